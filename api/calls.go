@@ -1,0 +1,31 @@
+package api
+
+// Delegation asks a task to add a child.
+type Delegation struct {
+	Attempt   int      `json:"attempt"`
+	Digest    string   `json:"digest"` // of the tool's name and arguments
+	Style     Style    `json:"style"`
+	Role      Role     `json:"role"` // from the tree's snapshot
+	Title     string   `json:"title"`
+	Prompt    Text     `json:"prompt"`
+	DependsOn []string `json:"depends_on,omitempty"` // task IDs
+	Priority  *int     `json:"priority,omitempty"`   // default: the role's
+}
+
+// Return is an agent's result.
+type Return struct {
+	Attempt int    `json:"attempt"`
+	Text    Text   `json:"text,omitzero"`
+	Output  Text   `json:"output,omitzero"` // JSON
+	Blocked bool   `json:"blocked,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Reply answers a tool call that changes a task.
+type Reply struct {
+	TaskID  string `json:"task_id,omitempty"`
+	EndTurn bool   `json:"end_turn,omitempty"`
+	// Refusal is set when the refusal itself had to be recorded. Any other
+	// refusal rejects the Update, with the Error as its details.
+	Refusal *Error `json:"refusal,omitempty"`
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Code names why something was refused or why a task did not end done.
+type Code string
+
+// Refusals of a request or a tool call.
+const (
+	CodeBadArgument      Code = "bad-argument"
+	CodeBadFile          Code = "bad-file"
+	CodeUnknownRole      Code = "unknown-role"
+	CodeUnknownTask      Code = "unknown-task"
+	CodeTooLarge         Code = "too-large"
+	CodeStaleAttempt     Code = "stale-attempt"
+	CodeTurnOver         Code = "turn-over"
+	CodeStyleLocked      Code = "style-locked"
+	CodeDepthExceeded    Code = "depth-exceeded"
+	CodeMaxTasks         Code = "max-tasks"
+	CodeNotAllowed       Code = "not-allowed"
+	CodeUntrustedProject Code = "untrusted-project"
+	CodeProjectNotFound  Code = "project-not-found"
+	CodeNoEngine         Code = "no-engine"
+	CodeTimeout          Code = "timeout"
+)
+
+// Endings of a task.
+const (
+	CodeResumeLimit      Code = "resume-limit"
+	CodeDependencyFailed Code = "dependency-failed"
+	CodeChildFailed      Code = "child-failed"
+	CodeMergeConflict    Code = "merge-conflict"
+	CodeBudgetExhausted  Code = "budget-exhausted"
+	CodeTokenLimit       Code = "token-limit"
+	CodeTurnLimit        Code = "turn-limit"
+	CodeTimeLimit        Code = "time-limit"
+	CodeAgentMissing     Code = "agent-missing"
+	CodeAgentFailed      Code = "agent-failed"
+	CodeAuthFailed       Code = "auth-failed"
+	CodeProviderError    Code = "provider-error"
+	CodeUsageLimit       Code = "usage-limit"
+	CodeWorkspaceError   Code = "workspace-error"
+	CodeWorkerLost       Code = "worker-lost"
+	CodeTerminated       Code = "terminated"
+	CodeInternal         Code = "internal"
+)
+
+// Error is a refusal or a failure as agents and scripts see it. Its message
+// names the thing, the cause and the remedy.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// Allowed lists the values that would have been accepted. It is empty but
+	// not nil when there is a list and nothing is on it.
+	Allowed []string `json:"allowed,omitzero"`
+}
+
+// Errorf returns an [Error] with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Allowing sets the values that would have been accepted, and returns e.
+func (e *Error) Allowing(values []string) *Error {
+	e.Allowed = append([]string{}, values...)
+	return e
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// AsError gives err a code: that of the [Error] it wraps, else [CodeInternal].
+// The message keeps the context that wrapping added.
+func AsError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return &Error{Code: e.Code, Message: err.Error(), Allowed: e.Allowed}
+	}
+	return &Error{Code: CodeInternal, Message: err.Error()}
+}

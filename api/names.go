@@ -1,0 +1,83 @@
+package api
+
+// Task queues. Agents have a queue of their own, so that a worker whose agent
+// slots are all busy still starts, merges and cancels tasks.
+const (
+	TaskQueue  = "baton"
+	AgentQueue = "baton-agents"
+)
+
+// TaskWorkflow is the workflow type of a task. It takes a [TaskInput] and ends
+// with an [Outcome].
+const TaskWorkflow = "Task"
+
+// Activities.
+const (
+	PrepareActivity = "Prepare" // PrepareInput -> Prepared
+	TurnActivity    = "Turn"    // TurnInput -> TurnResult, with Progress as its heartbeat
+	MergeActivity   = "Merge"   // MergeInput -> Work
+	FinishActivity  = "Finish"  // FinishInput -> Outcome
+)
+
+// StateQuery returns a task's [State].
+const StateQuery = "state"
+
+// Updates on a task. Each is the durable half of an agent's tool call and
+// answers with a [Reply].
+const (
+	DelegateUpdate = "delegate" // Delegation
+	ReturnUpdate   = "return"   // Return
+)
+
+// Search attributes of a task, all of type Keyword.
+const (
+	AttrProject = "BatonProject"
+	AttrRoot    = "BatonRoot"
+	AttrRole    = "BatonRole"
+	AttrTitle   = "BatonTitle"
+	AttrStatus  = "BatonStatus"
+)
+
+// SearchAttributes lists what a namespace must have registered before it can
+// run tasks.
+func SearchAttributes() []string {
+	return []string{AttrProject, AttrRoot, AttrRole, AttrTitle, AttrStatus}
+}
+
+// Built-in backends.
+const (
+	BackendClaude  = "claude"
+	BackendCommand = "command"
+)
+
+// DefaultRole takes a request that names no role.
+const DefaultRole = "lead"
+
+// Variables that Baton sets in an agent's environment.
+const (
+	EnvTaskID       = "BATON_TASK_ID"
+	EnvResumes      = "BATON_RESUMES"
+	EnvTurn         = "BATON_TURN"
+	EnvMCPURL       = "BATON_MCP_URL"
+	EnvMCPToken     = "BATON_MCP_TOKEN" //nolint:gosec // A variable's name, not its value.
+	EnvBin          = "BATON_BIN"
+	EnvSystemPrompt = "BATON_SYSTEM_PROMPT_FILE"
+)
+
+// Fixed limits. Input past one is refused with [CodeTooLarge].
+const (
+	MaxPromptBytes  = 1 << 20
+	MaxFileBytes    = 1 << 20 // a role, task, plan or settings file
+	MaxResultBytes  = 16 << 20
+	MaxChildren     = 1000
+	MaxDependencies = 50_000 // depends_on entries over all of one task's children
+	MaxIDBytes      = 200    // a root's ID
+)
+
+// InlineResultBytes is how much of a child's result an agent is handed in its
+// message. It reads the rest with read_result.
+const InlineResultBytes = 16 << 10
+
+// PriorityLevels is how many priorities the agent queue tells apart. A cluster
+// needs matching.priorityLevels set to it.
+const PriorityLevels = 101

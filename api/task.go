@@ -1,0 +1,155 @@
+package api
+
+import "time"
+
+// TaskInput is the input of the Task workflow. A person fills in the request:
+// at least Project and Prompt. Baton fills in State, for a child and for each
+// run after a continue-as-new.
+type TaskInput struct {
+	Request
+	State *State `json:"state,omitempty"`
+}
+
+// Request asks for a root task.
+type Request struct {
+	Project string   `json:"project,omitempty"` // an absolute directory
+	Role    string   `json:"role,omitempty"`    // default: DefaultRole
+	Prompt  Text     `json:"prompt,omitzero"`
+	Title   string   `json:"title,omitempty"`  // default: the prompt's first line
+	Budget  *float64 `json:"budget,omitempty"` // USD; default: the role's
+	Backend string   `json:"backend,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Base    string   `json:"base,omitempty"` // a git revision; default: HEAD
+	// Settings carries the caller's BATON_* variables, as NAME=VALUE, to the
+	// worker, which has an environment of its own.
+	Settings []string `json:"settings,omitempty"`
+}
+
+// Status is where a task is in its life.
+type Status string
+
+// A task moves between the first three, and ends as one of the others.
+const (
+	StatusPending    Status = "pending" // for a dependency or a slot
+	StatusRunning    Status = "running"
+	StatusWaiting    Status = "waiting" // for its children
+	StatusDone       Status = "done"
+	StatusFailed     Status = "failed"
+	StatusUnfinished Status = "unfinished" // out of money, tokens, model calls or time
+	StatusBlocked    Status = "blocked"
+	StatusCancelled  Status = "cancelled"
+)
+
+// Ended reports whether s is final.
+func (s Status) Ended() bool {
+	return s != "" && s != StatusPending && s != StatusRunning && s != StatusWaiting
+}
+
+// Spec is what is settled about a task when it starts.
+type Spec struct {
+	ID string `json:"id"`
+	// Key names the task's files: its worktree, and its transcript in the store.
+	// Unlike the ID it is safe in a path, and never used again.
+	Key       string    `json:"key"`
+	Root      string    `json:"root"`
+	Parent    string    `json:"parent,omitempty"`
+	SpawnedBy string    `json:"spawned_by,omitempty"` // the task that called queue_task
+	Depth     int       `json:"depth"`
+	Project   string    `json:"project"`
+	Snapshot  string    `json:"snapshot"` // the tree's roles and settings, in the store
+	Role      Role      `json:"role"`     // with the backend and the model resolved
+	Title     string    `json:"title"`
+	Prompt    Text      `json:"prompt"`
+	Created   time.Time `json:"created"`
+}
+
+// State is everything that a task knows. It is the input of each run, the
+// answer to [StateQuery], and the record that an ended task leaves in the store.
+type State struct {
+	Spec
+	Status    Status   `json:"status"`
+	WaitingOn string   `json:"waiting_on,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+
+	Inputs  []Result `json:"inputs,omitempty"` // of its dependencies
+	Resumes int      `json:"resumes"`
+	Turn    Turn     `json:"turn"`
+	Text    Text     `json:"text,omitzero"`   // what the agent last said
+	Output  Text     `json:"output,omitzero"` // the JSON that it returned
+
+	Conversation Conversation `json:"conversation,omitzero"`
+	Work         Work         `json:"work,omitzero"`
+
+	Used  Usage `json:"used,omitzero"`   // by its own agent
+	Share Money `json:"share_micro_usd"` // what it and its descendants may spend so far
+
+	Style    Style  `json:"style,omitempty"`
+	Members  []Role `json:"members,omitempty"` // the roles of its children
+	Children []Node `json:"children,omitempty"`
+
+	Outcome *Outcome  `json:"outcome,omitempty"` // set when it has ended
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Style is how a task delegates. The first one that it uses is its only one.
+type Style string
+
+// The delegation styles.
+const (
+	StyleAssign Style = "assign"      // one child a turn
+	StyleCreate Style = "create_task" // many, with dependencies
+)
+
+// Node is a row in a task's table of children. It is pending until Started,
+// and has ended when it has an Outcome; one that is blocked or cancelled first
+// ends without ever being a workflow.
+type Node struct {
+	Role      string `json:"role"`
+	Title     string `json:"title"`
+	Prompt    Text   `json:"prompt"`
+	Grant     Grant  `json:"grant"`
+	DependsOn []int  `json:"depends_on,omitempty"` // indexes of earlier nodes
+
+	Started bool     `json:"started,omitempty"`
+	Share   Money    `json:"share_micro_usd,omitempty"` // reserved while it runs
+	Outcome *Outcome `json:"outcome,omitempty"`
+	Told    bool     `json:"told,omitempty"` // the parent's agent has had the result
+}
+
+// ChildID returns the ID of the child at index i.
+func (s *State) ChildID(i int) string { return s.ID + ChildSuffix(i, s.Children[i].Role) }
+
+// Total returns the usage of the task and of its children that have ended.
+func (s *State) Total() Usage {
+	total := s.Used
+	for _, n := range s.Children {
+		if n.Outcome != nil {
+			total = total.Add(n.Outcome.Usage)
+		}
+	}
+	return total
+}
+
+// Outcome is how a task ended. It is the workflow's result when the task is
+// done, and otherwise the details of the workflow's failure or cancellation.
+type Outcome struct {
+	Status Status `json:"status"`
+	Code   Code   `json:"code,omitempty"`
+	// Text is the result. For a task that is not done it is what the task had
+	// made, followed by the reason unless it was simply cancelled.
+	Text   Text   `json:"text,omitzero"`
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	Usage  Usage  `json:"usage,omitzero"`   // with its descendants
+	Record string `json:"record,omitempty"` // its last State, in the store
+}
+
+// Result is a task's ending as another agent is told of it.
+type Result struct {
+	ID     string `json:"id"`
+	Role   string `json:"role"`
+	Title  string `json:"title"`
+	Status Status `json:"status"`
+	Code   Code   `json:"code,omitempty"`
+	Text   Text   `json:"text,omitzero"`
+}

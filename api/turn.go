@@ -1,0 +1,114 @@
+package api
+
+import "time"
+
+// Turn is a task's current turn: one run of its agent until it stops, in as
+// many attempts as that takes.
+type Turn struct {
+	Number  int   `json:"number"`            // from 1
+	Attempt int   `json:"attempt,omitempty"` // rises over the task's whole life
+	Cause   Cause `json:"cause"`
+
+	// What the agent's tool calls have done in this turn, over all attempts.
+	Accepted []Accepted `json:"accepted,omitempty"`
+	Returned *Return    `json:"returned,omitempty"`
+	// Overran is set when the agent tried to delegate with no resume left.
+	Overran bool `json:"overran,omitempty"`
+}
+
+// Cause is why a turn is taken. It decides what the agent is told.
+type Cause string
+
+// The causes of a turn.
+const (
+	CauseStart    Cause = "start"
+	CauseResults  Cause = "results"  // children have ended
+	CauseConflict Cause = "conflict" // a merge needs the agent
+)
+
+// Accepted remembers a call that added a child, so that a retried attempt that
+// repeats the call gets the same child.
+type Accepted struct {
+	Digest  string `json:"digest"`
+	Attempt int    `json:"attempt"`
+	Child   int    `json:"child"`
+}
+
+// Conversation identifies an agent's conversation, which outlives its process.
+type Conversation struct {
+	ID  string `json:"id,omitempty"`
+	Ref string `json:"ref,omitempty"` // the backend's file, in the store
+}
+
+// TurnInput is the input of one attempt of a turn.
+type TurnInput struct {
+	Task    Spec  `json:"task"`
+	Number  int   `json:"number"`
+	Attempt int   `json:"attempt"`
+	Retried bool  `json:"retried,omitempty"` // an earlier attempt of this turn may have run
+	Cause   Cause `json:"cause"`
+	Resumes int   `json:"resumes"`
+
+	Inputs   []Result `json:"inputs,omitempty"`   // of the task's dependencies
+	Children []Result `json:"children,omitempty"` // every child, with its text once it has ended
+	News     []int    `json:"news,omitempty"`     // the children whose results this turn delivers
+
+	Conversation Conversation `json:"conversation,omitzero"`
+	Work         Work         `json:"work,omitzero"`
+
+	// Both count from the start of the task, so booking is safe to repeat.
+	Used      Usage `json:"used,omitzero"`
+	Allowance Usage `json:"allowance"`
+}
+
+// TurnResult is how an attempt ended.
+type TurnResult struct {
+	Stop    Stop      `json:"stop"`
+	Error   *Error    `json:"error,omitempty"`
+	RetryAt time.Time `json:"retry_at,omitzero"` // when a usage limit resets
+
+	Text         Text         `json:"text,omitzero"`
+	Used         Usage        `json:"used,omitzero"`
+	Conversation Conversation `json:"conversation,omitzero"`
+	Work         Work         `json:"work,omitzero"`
+	Warnings     []string     `json:"warnings,omitempty"`
+}
+
+// Stop is why an attempt ended.
+type Stop string
+
+// The ways in which an attempt ends.
+const (
+	StopFinished    Stop = "finished"    // the agent ended its turn
+	StopFailed      Stop = "failed"      // Error says why
+	StopLimit       Stop = "limit"       // it used up its allowance; Error says which part
+	StopInterrupted Stop = "interrupted" // by a cancel, or by its worker shutting down
+)
+
+// Progress is a running attempt's heartbeat.
+type Progress struct {
+	Used  Usage  `json:"used"`
+	Doing string `json:"doing,omitempty"` // the agent's latest step, in one line
+}
+
+// Event is one entry of a task's transcript.
+type Event struct {
+	Time time.Time `json:"time"`
+	Turn int       `json:"turn"`
+	Kind EventKind `json:"kind"`
+	Tool string    `json:"tool,omitempty"`
+	Text string    `json:"text"`
+}
+
+// EventKind says who is speaking in an [Event].
+type EventKind string
+
+// The kinds of event.
+const (
+	EventMessage    EventKind = "message"     // Baton to the agent
+	EventText       EventKind = "text"        // the agent's words, or a command's stdout
+	EventTool       EventKind = "tool"        // a tool call; Text has its arguments
+	EventToolResult EventKind = "tool_result" // what the tool answered
+	EventStderr     EventKind = "stderr"
+	EventNote       EventKind = "note" // Baton to the reader
+)

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Task is a task as people, scripts and agents see it, with its descendants.
+// Its lists are never null.
+type Task struct {
+	ID        string          `json:"id"`
+	Role      string          `json:"role"`
+	Title     string          `json:"title"`
+	Status    Status          `json:"status"`
+	Code      Code            `json:"code"`
+	Text      string          `json:"text"`
+	Output    json.RawMessage `json:"output"`
+	Depth     int             `json:"depth"`
+	Resumes   int             `json:"resumes"`
+	SpawnedBy string          `json:"spawned_by"`
+	IssueID   *int            `json:"issue_id"`
+	Branch    string          `json:"branch"`
+	WaitingOn string          `json:"waiting_on"`
+	Doing     string          `json:"doing,omitempty"` // a running agent's latest step
+	Warnings  []string        `json:"warnings"`
+	Grant     TaskGrant       `json:"grant"`
+	Usage     TaskUsage       `json:"usage"`
+	Project   string          `json:"project,omitempty"`
+	CreatedAt time.Time       `json:"created_at,omitzero"`
+	EndedAt   time.Time       `json:"ended_at,omitzero"`
+	Children  []Task          `json:"children"` // in order of creation
+}
+
+// TaskGrant is a [Grant] with its budget in USD.
+type TaskGrant struct {
+	Backend  string   `json:"backend"`
+	Model    string   `json:"model"`
+	Repo     string   `json:"repo"`
+	Tools    []string `json:"tools"`
+	Budget   float64  `json:"budget"`
+	Priority int      `json:"priority"`
+	ReadOnly bool     `json:"read_only"`
+}
+
+// TaskUsage covers a task and the descendants that share its budget.
+type TaskUsage struct {
+	USD    float64 `json:"usd"`
+	Tokens int64   `json:"tokens"`
+}
