@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"gocloud.dev/gcerrors"
+
+	"github.com/baton/baton/api"
+)
+
+// Checkpoint is the latest word from a task's agent. It is written while a turn
+// runs, so it outlives a worker that dies before the workflow hears from it.
+type Checkpoint struct {
+	Turn    int       `json:"turn"`
+	Attempt int       `json:"attempt"`
+	Used    api.Usage `json:"used"`           // by the task's own agent, in all its turns
+	Text    string    `json:"text,omitempty"` // the end of what the agent has said in this turn
+	// Conversation is the ID that the agent's conversation had in this attempt.
+	Conversation string `json:"conversation,omitempty"`
+	// Result is set once the agent has finished the turn, so that a retry
+	// reports it and does not do the work again.
+	Result *api.TurnResult `json:"result,omitempty"`
+}
+
+func checkpointKey(task string) string { return "tasks/" + task + "/checkpoint.json" }
+
+// PutCheckpoint replaces the checkpoint of the task with the given key.
+func (s *Store) PutCheckpoint(ctx context.Context, task string, c Checkpoint) error {
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, checkpointKey(task), data)
+}
+
+// Checkpoint returns the checkpoint of the task with the given key. It is the
+// zero value for a task whose agent has not run.
+func (s *Store) Checkpoint(ctx context.Context, task string) (Checkpoint, error) {
+	var c Checkpoint
+	data, err := s.read(ctx, checkpointKey(task))
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return c, nil
+	} else if err != nil {
+		return c, err
+	}
+	return c, json.Unmarshal(data, &c)
+}

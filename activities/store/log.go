@@ -1,0 +1,69 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gocloud.dev/blob"
+
+	"github.com/baton/baton/api"
+)
+
+func logPrefix(task string) string { return "tasks/" + task + "/log/" }
+
+// PutLog stores part n of one attempt's transcript. A blob cannot be appended
+// to, so a transcript is a series of parts whose names sort in order.
+func (s *Store) PutLog(ctx context.Context, task string, attempt, n int, events []api.Event) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	for _, e := range events {
+		if err := enc.Encode(e); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, fmt.Sprintf("%s%06d-%08d.jsonl", logPrefix(task), attempt, n), buf.Bytes())
+}
+
+// ReadLog calls visit for each event of a task's transcript that comes after
+// the cursor, and returns the cursor to go on from. The first cursor is "".
+func (s *Store) ReadLog(ctx context.Context, task, cursor string, visit func(api.Event) error) (string, error) {
+	parts := s.bucket.List(&blob.ListOptions{Prefix: logPrefix(task)})
+	for {
+		part, err := parts.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return cursor, nil
+		} else if err != nil {
+			return cursor, fmt.Errorf("list the transcript: %w", err)
+		}
+		// A part that is still being written has another suffix.
+		if part.Key <= cursor || !strings.HasSuffix(part.Key, ".jsonl") {
+			continue
+		}
+		if err := s.readPart(ctx, part.Key, visit); err != nil {
+			return cursor, err
+		}
+		cursor = part.Key
+	}
+}
+
+func (s *Store) readPart(ctx context.Context, key string, visit func(api.Event) error) error {
+	data, err := s.read(ctx, key)
+	if err != nil {
+		return err
+	}
+	for line := range bytes.Lines(data) {
+		var e api.Event
+		if err := json.Unmarshal(line, &e); err != nil {
+			return fmt.Errorf("transcript part %s: %w", key, err)
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
