@@ -22,6 +22,10 @@ const (
 // StateQuery returns a task's [State].
 const StateQuery = "state"
 
+// CancelChildSignal asks a task to cancel one of its children, which need not
+// have started. Its payload is the child's ID.
+const CancelChildSignal = "cancel-child"
+
 // Updates on a task. Each is the durable half of an agent's tool call and
 // answers with a [Reply].
 const (
