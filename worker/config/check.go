@@ -1,0 +1,130 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/baton/baton/api"
+)
+
+// loader lays sources of settings over one another, the weakest first.
+type loader struct {
+	merged   *viper.Viper
+	warnings []string
+}
+
+// A source is a file or a variable that is being checked against the schema.
+type source struct {
+	name string   // the file's path or the variable's name
+	code api.Code // of its errors
+	// machineFile is set for a project's file, and is where its author should
+	// put the settings that belong to the machine.
+	machineFile string
+	warnings    []string
+}
+
+// add checks a source's content and lays it over what came before.
+func (l *loader) add(s *source, root *yaml.Node) error {
+	values, err := s.mapping(schema, "", root)
+	if err != nil {
+		return err
+	}
+	l.warnings = append(l.warnings, s.warnings...)
+	return l.merged.MergeConfigMap(values)
+}
+
+// mapping checks the section or table at path, and returns it in viper's form.
+func (s *source) mapping(k key, path string, n *yaml.Node) (map[string]any, error) {
+	if n.Kind != yaml.MappingNode {
+		return nil, s.errorf(n, "%s", strings.TrimSpace(fmt.Sprint(path, " ", mustBe("`key: value` pairs", n))))
+	}
+	values := map[string]any{}
+	lines := map[string]int{}
+	for i := 0; i < len(n.Content); i += 2 {
+		at := follow(n.Content[i])
+		name := strings.ToLower(strings.TrimSpace(at.Value))
+		full := strings.TrimPrefix(path+"."+name, ".")
+		child, known := k.child(name)
+		switch {
+		case k.entry != nil && (name == "" || strings.ContainsRune(name, 0)):
+			return nil, s.errorf(at, "a key of %s %v", path, mustBe("a name", at))
+		case !known:
+			return nil, s.errorf(at, "unknown key %.80q; the nearest known key is %s", strings.TrimPrefix(path+"."+at.Value, "."), nearest(k, name))
+		case lines[name] != 0:
+			return nil, s.errorf(at, "%s is set again, after line %d; keep one of the two", full, lines[name])
+		case child.machine && s.machineFile != "":
+			return nil, s.errorf(at, "%s belongs to the machine, so a project cannot set it; move it to %s", full, s.machineFile)
+		}
+		lines[name] = at.Line
+		value, err := s.value(child, full, at, follow(n.Content[i+1]))
+		if err != nil {
+			return nil, err
+		}
+		if value != nil {
+			values[name] = value
+		}
+	}
+	for _, child := range k.keys {
+		if child.required && values[child.name] == nil {
+			return nil, s.errorf(n, "%s has no %s; add it, with 0 if it is free", path, child.name)
+		}
+	}
+	return values, nil
+}
+
+// value checks what the key at a given node is set to. It returns nil if that
+// changes nothing, as with a section whose lines are all comments.
+func (s *source) value(k key, path string, at, n *yaml.Node) (value any, err error) {
+	switch {
+	case isNull(n):
+		return nil, nil
+	case k.nested():
+		return s.mapping(k, path, n)
+	case k.parse != nil:
+		if value, err = k.parse(n); err != nil {
+			return nil, s.errorf(at, "%s %v", path, err)
+		}
+	}
+	if k.inert {
+		s.warnings = append(s.warnings, fmt.Sprintf("%s: this version of Baton does not act on %s", s.place(at), path))
+		return nil, nil
+	}
+	return value, nil
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+func (s *source) errorf(at *yaml.Node, format string, args ...any) error {
+	return api.Errorf(s.code, "%s: %s", s.place(at), fmt.Sprintf(format, args...))
+}
+
+func (s *source) place(at *yaml.Node) string {
+	if at.Line == 0 {
+		return s.name
+	}
+	return fmt.Sprintf("%s:%d", s.name, at.Line)
+}
+
+// nearest describes the known key that name most resembles. It looks beyond the
+// section in, because a wrong indent is as common as a wrong letter.
+func nearest(in key, name string) string {
+	name = fmt.Sprintf("%.80s", name[strings.LastIndex(name, ".")+1:])
+	best, least := "", unbounded
+	consider := func(keys []key, where string) {
+		for _, k := range keys {
+			if d := levenshtein.ComputeDistance(name, k.name); d < least {
+				best, least = fmt.Sprintf("%q%s", k.name, where), d
+			}
+		}
+	}
+	consider(in.keys, "")
+	consider(schema.keys, ", at the top level")
+	for _, section := range schema.keys {
+		consider(section.keys, ", indented under "+section.name)
+	}
+	return best
+}

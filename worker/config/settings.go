@@ -1,0 +1,81 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/viper"
+
+	"github.com/baton/baton/roles"
+)
+
+// defaultMaxAgents suits a laptop: an agent CLI holds a few hundred megabytes.
+const defaultMaxAgents = 8
+
+// Settings are the merged settings. The embedded ones travel with a task; the
+// rest belong to the machine, and no project can change them.
+type Settings struct {
+	roles.Settings `mapstructure:",squash"`
+
+	Worker struct {
+		MaxAgents int `mapstructure:"max_agents"` // agent processes at once
+	} `mapstructure:"worker"`
+	// PassEnv names the worker's variables that agents get beside the usual few.
+	PassEnv []string `mapstructure:"pass_env"`
+	// Store is the blob store's directory, if one is set; see [Settings.StoreDir].
+	Store string `mapstructure:"store"`
+	// Prices are the operator's own, keyed by the model's name in lower case.
+	Prices map[string]Price `mapstructure:"prices"`
+
+	// Warnings name the keys that are set but have no effect.
+	Warnings []string `mapstructure:"-"`
+}
+
+// Price is what a model charges, in USD per million tokens.
+type Price struct {
+	Input      float64 `mapstructure:"input"`
+	Output     float64 `mapstructure:"output"`
+	CacheWrite float64 `mapstructure:"cache_write"`
+	CacheRead  float64 `mapstructure:"cache_read"`
+}
+
+// LoadMachine reads the home's settings file and this process's variables.
+func LoadMachine(home Home) (Settings, error) { return load(home, "", os.Environ(), nil) }
+
+// StoreDir returns the blob store's directory. A relative setting starts at the
+// home, so that every process agrees on it wherever it was started.
+func (s Settings) StoreDir(home Home) string {
+	switch {
+	case s.Store == "":
+		return home.Blobs()
+	case filepath.IsAbs(s.Store):
+		return s.Store
+	default:
+		return filepath.Join(home.ConfigDir, s.Store)
+	}
+}
+
+// load merges every source. An empty project stands for none.
+func load(home Home, project string, environ, overrides []string) (Settings, error) {
+	// Model names hold dots, colons and slashes, so none of them can part keys.
+	l := &loader{merged: viper.NewWithOptions(viper.KeyDelimiter("\x00"))}
+	if err := l.addFile(home.ConfigDir, ""); err != nil {
+		return Settings{}, err
+	}
+	if project != "" && !home.IsIn(project) {
+		if err := l.addFile(filepath.Join(project, batonDir), home.ConfigFile()); err != nil {
+			return Settings{}, err
+		}
+	}
+	if err := l.addVariables(environ, overrides); err != nil {
+		return Settings{}, err
+	}
+
+	s := Settings{Settings: roles.DefaultSettings(), Warnings: l.warnings}
+	s.Worker.MaxAgents = defaultMaxAgents
+	if err := l.merged.Unmarshal(&s); err != nil {
+		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)
+	}
+	return s, nil
+}

@@ -1,0 +1,116 @@
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/baton/baton/api"
+)
+
+// maxNamed is how many files a refusal names.
+const maxNamed = 10
+
+// Trust accepts the project in dir, whatever its files say now or later. It
+// covers that directory alone: a repository cloned inside it is a stranger.
+func Trust(home Home, dir string) error {
+	dir, err := resolve(dir)
+	if err != nil {
+		return err
+	}
+	err = os.MkdirAll(home.trusted(), 0o700)
+	if err == nil {
+		err = renameio.WriteFile(home.trustRecord(dir), []byte(dir+"\n"), 0o600, renameio.WithTempDir(home.trusted()))
+	}
+	if err != nil {
+		return fmt.Errorf("record that %s is trusted: %w", dir, err)
+	}
+	return nil
+}
+
+// Distrust takes back [Trust]. Running tasks keep the roles they started with.
+func Distrust(home Home, dir string) error {
+	dir, err := resolve(dir)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(home.trustRecord(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("record that %s is no longer trusted: %w", dir, err)
+	}
+	return nil
+}
+
+// trustRecord names the file whose presence means that dir is trusted. With a
+// file for each project, concurrent writers have nothing to lock or to lose.
+func (h Home) trustRecord(dir string) string {
+	return filepath.Join(h.trusted(), fmt.Sprintf("%x", sha256.Sum256([]byte(dir))))
+}
+
+func checkTrust(home Home, p *Project) error {
+	if _, err := os.Stat(home.trustRecord(p.Dir)); err == nil {
+		return nil
+	}
+	files := p.NeedsTrust(home)
+	if len(files) == 0 {
+		return nil
+	}
+	named := fmt.Sprintf("%q", files[:min(len(files), maxNamed)])
+	if len(files) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(files)-maxNamed)
+	}
+	return api.Errorf(api.CodeUntrustedProject,
+		"the project %s is not trusted, and its files %s could start programs or change settings; read them, then run `baton trust` there or pass --trust to `baton run`",
+		p.Dir, named)
+}
+
+// NeedsTrust lists the project's files that take effect only once it is
+// trusted, relative to its directory.
+func (p *Project) NeedsTrust(home Home) []string {
+	files := activeFiles(p.Dir)
+	for _, file := range p.Roles.Programs() {
+		files = append(files, strings.TrimPrefix(file, p.Dir+string(filepath.Separator)))
+	}
+	if home.IsIn(p.Dir) {
+		files = slices.DeleteFunc(files, func(file string) bool {
+			return strings.HasPrefix(file, batonDir+string(filepath.Separator))
+		})
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// activeFiles lists the settings, roles and listeners in a project's .baton
+// directory. What cannot be listed is counted, since it may hide any of them.
+func activeFiles(dir string) []string {
+	if !isDir(filepath.Join(dir, batonDir)) {
+		return nil
+	}
+	entries, err := os.ReadDir(filepath.Join(dir, batonDir))
+	if err != nil {
+		return []string{batonDir}
+	}
+	var files []string
+	for _, entry := range entries {
+		path := filepath.Join(batonDir, entry.Name())
+		switch name := strings.ToLower(entry.Name()); {
+		case isSettingsFile(name):
+			files = append(files, path)
+		case name == "roles" || name == "listeners":
+			inside, err := os.ReadDir(filepath.Join(dir, path))
+			if err != nil {
+				files = append(files, path)
+			}
+			for _, file := range inside {
+				files = append(files, filepath.Join(path, file.Name()))
+			}
+		}
+	}
+	return files
+}
