@@ -1,0 +1,121 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/api"
+)
+
+// Locate returns the workspace of a root task in project, and warnings for the
+// user. Outside git it is the zero value. The task starts from base, or HEAD if
+// that is empty. Its branch is named after name, followed by unique if an
+// earlier task has used the name. Locate creates no ref and writes no index.
+func Locate(ctx context.Context, project, base, name, unique string) (_ api.Workspace, warnings []string, err error) {
+	defer classify(&err)
+	g := git{dir: project, flags: []string{"--no-optional-locks"}}
+	repo, err := g.output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	// Without "(or any", the message is about a broken .git file.
+	if err != nil && strings.Contains(err.Error(), "fatal: not a git repository (or any") {
+		if base != "" {
+			return api.Workspace{}, nil, api.Errorf(api.CodeBadArgument,
+				"base %.100q: %s is not in a git repository; leave the base out", base, project)
+		}
+		return api.Workspace{}, nil, nil
+	}
+	if err != nil {
+		return api.Workspace{}, nil, err
+	}
+	prefix, err := g.output(ctx, "rev-parse", "--show-prefix")
+	if err != nil {
+		return api.Workspace{}, nil, err
+	}
+	st, err := g.status(ctx, "--untracked-files=normal")
+	if err != nil {
+		return api.Workspace{}, nil, err
+	}
+
+	ws := api.Workspace{Repo: repo, Subdir: strings.TrimSuffix(prefix, "/"), Commit: st.head}
+	switch {
+	case base != "" && base != "HEAD":
+		ws.Commit, err = resolveBase(ctx, g, base)
+	case st.head == "":
+		ws.Commit, err = emptyCommit(ctx, g)
+		warnings = append(warnings, "the repository has no commit yet, so the task starts with no files; commit what it should see")
+	}
+	if err != nil {
+		return api.Workspace{}, nil, err
+	}
+	if st.dirty {
+		warnings = append(warnings, fmt.Sprintf(
+			"the checkout has uncommitted changes or untracked files, which the task will not see: it starts from commit %.12s", ws.Commit))
+	}
+	if ws.Subdir != "" {
+		entry, err := g.output(ctx, "ls-tree", "-d", "--full-tree", ws.Commit, "--", ws.Subdir)
+		if err != nil {
+			return api.Workspace{}, nil, err
+		}
+		if entry == "" {
+			warnings = append(warnings, fmt.Sprintf(
+				"the project's directory %q is not in commit %.12s, so the task starts with it empty; commit it first", ws.Subdir, ws.Commit))
+		}
+	}
+	if ws.Branch, err = freeBranch(ctx, g, name, unique); err != nil {
+		return api.Workspace{}, nil, err
+	}
+	return ws, warnings, nil
+}
+
+func resolveBase(ctx context.Context, g git, base string) (string, error) {
+	unknown := api.Errorf(api.CodeBadArgument,
+		"base %.100q is not a commit in %s; give a branch, a tag or a commit ID", base, g.dir)
+	if len(base) > 4096 || strings.ContainsRune(base, 0) {
+		return "", unknown
+	}
+	// Two steps, because a suffix would become part of a search such as ":/fix".
+	id, err := g.resolve(ctx, base)
+	if objectID.MatchString(id) {
+		id, err = g.resolve(ctx, id+"^{commit}")
+	}
+	if err != nil && exitCode(err) < 0 {
+		return "", err
+	}
+	if !objectID.MatchString(id) {
+		return "", unknown
+	}
+	return id, nil
+}
+
+func emptyCommit(ctx context.Context, g git) (string, error) {
+	tree, err := g.output(ctx, "mktree")
+	if err != nil {
+		return "", err
+	}
+	return g.commitTree(ctx, tree, "Start from an empty repository")
+}
+
+// freeBranch picks a name that is free for the root and for its descendants,
+// whose branches add a dot and a suffix and may outlive the root's.
+func freeBranch(ctx context.Context, g git, name, unique string) (string, error) {
+	out, err := g.output(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+	if err != nil {
+		return "", err
+	}
+	// Refs are files, and some file systems ignore case.
+	branches := strings.Fields(strings.ToLower(out))
+	prefix := "baton/"
+	if slices.Contains(branches, "baton") {
+		prefix = "baton-" // a ref cannot be both a file and a directory
+	}
+	for _, branch := range []string{prefix + name, prefix + name + "-" + unique} {
+		lower := strings.ToLower(branch)
+		if !slices.ContainsFunc(branches, func(b string) bool {
+			return b == lower || strings.HasPrefix(b, lower+".") || strings.HasPrefix(b, lower+"/")
+		}) {
+			return branch, nil
+		}
+	}
+	return "", fmt.Errorf("branches %s%s and %[1]s%[2]s-%s are both taken; give the task another ID", prefix, name, unique)
+}

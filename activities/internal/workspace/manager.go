@@ -1,0 +1,125 @@
+// Package workspace gives each task a git worktree and a branch, and moves
+// work between tasks by merging.
+//
+// In the user's repository it writes objects, the tasks' branches and its own
+// worktrees' entries. It never writes the user's files, index, HEAD or
+// configuration. Any step may be killed and repeated. The caller guarantees
+// that nothing else of a task, its agent included, runs during a call for that
+// task. It needs git 2.34 or later.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/baton/baton/api"
+)
+
+// Notes that Baton leaves in a worktree's git directory.
+const (
+	// readyNote exists from the end of the checkout to the start of the
+	// removal. Without it, the files are not anybody's work.
+	readyNote = "baton-ready"
+	// mergingNote exists while Baton merges into a saved tree. With it, any
+	// change to the files is git's and not an agent's.
+	mergingNote = "baton-merging"
+	// conflictsNote holds the commit of the last merge that was left to an
+	// agent, and its conflicts.
+	conflictsNote = "baton-conflicts"
+	// linkedNote holds the commit at which a submodule last agreed with its
+	// gitlink, which tells which of the two has moved since.
+	linkedNote = "baton-linked"
+)
+
+// lockReason marks Baton's worktrees, which are locked against pruning.
+const lockReason = "in use by a Baton task"
+
+// A Manager keeps worktrees in one directory. Any number of Managers and
+// processes may work on a repository at once.
+type Manager struct{ dir string }
+
+// New returns a Manager whose worktrees live in dir/<key>.
+func New(dir string) *Manager { return &Manager{dir: dir} }
+
+// Open returns the task's worktree as an earlier attempt left it, or makes it
+// from the tip of the task's branch, which starts at ws.Commit.
+func (m *Manager) Open(ctx context.Context, key string, ws api.Workspace) (_ *Tree, err error) {
+	defer classify(&err)
+	t, err := m.find(key, ws)
+	if err != nil {
+		return nil, err
+	}
+	if t.ready() {
+		err = t.repair(ctx)
+	} else {
+		err = t.create(ctx)
+	}
+	if err == nil {
+		err = os.MkdirAll(t.Dir(), 0o777)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Release saves the task's worktree if keep is set, removes it, and returns the
+// tip of the task's branch, which exists afterwards even if no worktree ever
+// did. A worktree that cannot be saved stays.
+func (m *Manager) Release(ctx context.Context, key string, ws api.Workspace, message string, keep bool) (commit string, err error) {
+	defer classify(&err)
+	t, err := m.find(key, ws)
+	if err != nil {
+		return "", err
+	}
+	if keep && t.ready() {
+		if err = t.repair(ctx); err == nil {
+			commit, err = t.Save(ctx, message)
+		}
+		if err != nil {
+			return "", api.Errorf(api.CodeWorkspaceError, "%v; the worktree is kept at %s", err, t.top)
+		}
+	} else if commit, err = t.ensureBranch(ctx); err != nil {
+		return "", err
+	}
+	if err := t.remove(ctx); err != nil {
+		return "", err
+	}
+	return commit, nil
+}
+
+// find returns the task's Tree, whose gitDir is empty if git has no entry for it.
+func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
+	if !filepath.IsLocal(key) || key == "." || key != filepath.Base(key) {
+		return nil, fmt.Errorf("worktree key %q is not a file name", key)
+	}
+	if !filepath.IsLocal(ws.Branch) || !objectID.MatchString(ws.Commit) {
+		return nil, fmt.Errorf("workspace %+v needs a branch and a full commit ID", ws)
+	}
+	if _, err := os.Stat(ws.Repo); err != nil {
+		return nil, fmt.Errorf("the task's repository cannot be read: %w; if it was moved, put it back", err)
+	}
+	// Git records a worktree under its real path.
+	dir, err := filepath.Abs(m.dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	t := &Tree{ws: ws, checkout: checkout{
+		top:    filepath.Join(dir, key),
+		copies: []string{ws.Repo},
+		spare:  filepath.Join(ws.Repo, "baton"),
+	}}
+	t.gitDir = findEntry(ws.Repo, t.top)
+	if t.gitDir == "" && hasFiles(t.top) {
+		return nil, fmt.Errorf("%s holds files but is not a worktree of %s; move it away, keeping what you need", t.top, ws.Repo)
+	}
+	return t, nil
+}

@@ -1,0 +1,200 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/api"
+)
+
+const saveBeforeMerge = "Save work before a merge"
+
+// MergeClean saves the tree, merges every source that merges without conflict,
+// and returns the rest. With a merge in progress it changes nothing, and
+// returns the sources that the branch lacks.
+func (t *Tree) MergeClean(ctx context.Context, sources []api.Source) (left []api.Source, err error) {
+	defer classify(&err)
+	if err := checkSources(sources...); err != nil || len(sources) == 0 {
+		return nil, err
+	}
+	if t.merging() {
+		return t.Unmerged(ctx, sources)
+	}
+	if _, err := t.Save(ctx, saveBeforeMerge); err != nil {
+		return nil, err
+	}
+	// A later source may hold the resolution of an earlier one's conflict, so a
+	// source is left only once it has conflicted with the final tree.
+	left = slices.Clone(sources)
+	for i := 0; i < len(left); {
+		conflicts, err := t.mergeSource(ctx, left[i])
+		if err != nil {
+			return nil, err
+		}
+		if len(conflicts) == 0 {
+			left, i = slices.Delete(left, i, i+1), 0
+			continue
+		}
+		if err := t.undoMerge(ctx); err != nil {
+			return nil, err
+		}
+		i++
+	}
+	return left, nil
+}
+
+// BeginMerge saves the tree and leaves the merge of source in progress for the
+// agent. It returns the conflicted paths, relative to [Tree.Dir], and the same
+// ones again while that merge lasts. A merge with no conflict is concluded.
+func (t *Tree) BeginMerge(ctx context.Context, source api.Source) (files []string, err error) {
+	defer classify(&err)
+	if err := checkSources(source); err != nil {
+		return nil, err
+	}
+	// Git forgets a conflict once the agent stages the file, markers or not.
+	if noted := splitRecords(readLine(t.note(conflictsNote))); len(noted) > 0 &&
+		noted[0] == source.Commit && readLine(t.note("MERGE_HEAD")) == source.Commit {
+		return noted[1:], nil
+	}
+	if _, err := t.Save(ctx, saveBeforeMerge); err != nil {
+		return nil, err
+	}
+	files, err = t.mergeSource(ctx, source)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	for i, file := range files {
+		if files[i], err = filepath.Rel(filepath.Clean(t.ws.Subdir), file); err != nil {
+			return nil, err
+		}
+	}
+	if err := writeLine(t.note(conflictsNote), source.Commit+"\x00"+strings.Join(files, "\x00")); err != nil {
+		return nil, err
+	}
+	return files, os.Remove(t.note(mergingNote))
+}
+
+// Unmerged returns the sources that the task's branch does not contain.
+func (t *Tree) Unmerged(ctx context.Context, sources []api.Source) (left []api.Source, err error) {
+	defer classify(&err)
+	if err := checkSources(sources...); err != nil || len(sources) == 0 {
+		return nil, err
+	}
+	args := []string{"rev-list", "^" + t.ref()}
+	for _, s := range sources {
+		args = append(args, s.Commit)
+	}
+	lacking, err := t.git().output(ctx, append(args, "--")...)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range sources {
+		if strings.Contains(lacking, s.Commit) {
+			left = append(left, s)
+		}
+	}
+	return left, nil
+}
+
+// marker leaves out the row of equals signs, which also underlines headings.
+var marker = regexp.MustCompile(`(?m)^\x{FEFF}?(<{7,}|>{7,}) `)
+
+// Marked returns those of files, relative to [Tree.Dir], that hold a conflict marker.
+func (t *Tree) Marked(files []string) []string {
+	var marked []string
+	for _, file := range files {
+		path := filepath.Join(t.top, t.ws.Subdir, file)
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && marker.MatchString(readLine(path)) {
+			marked = append(marked, file)
+		}
+	}
+	return marked
+}
+
+func checkSources(sources ...api.Source) error {
+	for _, s := range sources {
+		if !objectID.MatchString(s.Commit) {
+			return fmt.Errorf("cannot merge %s: %q is not a full commit ID", s.Branch, s.Commit)
+		}
+	}
+	return nil
+}
+
+// mergeSource merges into a saved tree. If there are conflicts, mergingNote
+// stays until the caller undoes the merge or hands it to the agent.
+func (t *Tree) mergeSource(ctx context.Context, source api.Source) ([]string, error) {
+	if err := writeLine(t.note(mergingNote), source.Commit); err != nil {
+		return nil, err
+	}
+	conflicts, err := t.merge(ctx, t.ws.Branch, source.Commit, "Merge "+source.Branch)
+	if err != nil {
+		// Even when cancelled, or the next Save would commit half a merge.
+		return nil, errors.Join(err, t.undoMerge(context.WithoutCancel(ctx)))
+	}
+	if len(conflicts) > 0 {
+		return conflicts, nil
+	}
+	return nil, os.Remove(t.note(mergingNote))
+}
+
+func (t *Tree) undoMerge(ctx context.Context) error {
+	if err := t.reset(ctx, "HEAD"); err != nil {
+		return err
+	}
+	return os.Remove(t.note(mergingNote))
+}
+
+// merge merges commit into HEAD, which is on branch or detached. If there are
+// conflicts it returns their paths and leaves the merge in progress.
+func (c checkout) merge(ctx context.Context, branch, commit, message string, flags ...string) ([]string, error) {
+	before, err := c.modules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	args := slices.Concat([]string{"merge", "--quiet", "--ff", "--no-edit", "--strategy=ort", "--cleanup=whitespace", "-m", message}, flags, []string{commit})
+	failure := c.git().with("-c", "branch."+branch+".mergeOptions=").run(ctx, args...)
+	if failure != nil && (exitCode(failure) != 1 || !c.merging()) {
+		return nil, failure
+	}
+	inner, err := c.followMerge(ctx, before, message, flags)
+	if err != nil || failure == nil {
+		return nil, err
+	}
+	records, err := c.git().records(ctx, "ls-files", "-z", "--unmerged")
+	if err != nil {
+		return nil, err
+	}
+	var conflicts []string
+	for _, record := range records {
+		_, path, _ := strings.Cut(record, "\t")
+		conflicts = append(conflicts, path)
+	}
+	if conflicts = append(slices.Compact(conflicts), inner...); len(conflicts) > 0 {
+		return conflicts, nil
+	}
+	// The only conflicts were between gitlinks, and their submodules have merged.
+	_, err = c.commit(ctx, branch, "", message)
+	return nil, err
+}
+
+// absorb merges commit into a detached HEAD and returns the result. Nobody is
+// there to resolve a conflict, so the agent's latest lines win it; the others
+// stay in the history.
+func (c checkout) absorb(ctx context.Context, commit string) (string, error) {
+	const message = "Merge the task's earlier work"
+	conflicts, err := c.merge(ctx, "", commit, message, "--strategy-option=ours", "--allow-unrelated-histories")
+	if err != nil {
+		return "", err
+	}
+	if len(conflicts) == 0 {
+		return c.git().resolve(ctx, "HEAD")
+	}
+	s, err := c.commit(ctx, "", "", message)
+	return s.commit, err
+}

@@ -1,0 +1,170 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A module is a submodule in a task's worktree. Its repository is private to
+// the task and borrows the objects of the user's copies. It is not a linked
+// worktree of one, because an agent's `git submodule update` would then rewrite
+// core.worktree in the user's.
+type module struct {
+	checkout
+	parent  git
+	path    string // below the parent's top
+	gitlink string // the commit in the parent's index; ours in a conflict
+	theirs  string // the other commit in a conflict
+}
+
+func (m module) linked() string { return readLine(m.note(linkedNote)) }
+
+func (m module) populated() bool {
+	return isDir(m.top) && exists(m.note("HEAD")) && (exists(filepath.Join(m.top, ".git")) || hasFiles(m.top))
+}
+
+// stranded reports whether there are files here that git does not see.
+func (m module) stranded() bool { return !m.populated() && hasFiles(m.top) }
+
+// populate makes the files those of the gitlink's commit. If no local copy has
+// that commit the directory is left empty, as git leaves it before an update.
+func (m module) populate(ctx context.Context) error {
+	found, err := m.has(ctx, m.gitlink)
+	if err != nil {
+		return err
+	}
+	if !found {
+		for _, dir := range []string{m.top, m.gitDir} {
+			if err := removeAll(dir); err != nil {
+				return err
+			}
+		}
+		return os.Mkdir(m.top, 0o777)
+	}
+	if err := m.link(); err != nil {
+		return err
+	}
+	if err := m.reset(ctx, m.gitlink); err != nil {
+		return err
+	}
+	return writeLine(m.note(linkedNote), m.gitlink)
+}
+
+// has reports whether commit is at hand, once the repository exists and borrows
+// from every copy that there is by now.
+func (m module) has(ctx context.Context, commit string) (bool, error) {
+	if !exists(m.note("HEAD")) {
+		if len(m.copies) == 0 {
+			return false, nil
+		}
+		if err := m.initialize(ctx, m.git(), m.gitDir); err != nil {
+			return false, err
+		}
+		// A shallow copy's history ends where its own list says.
+		if shallow := readLine(filepath.Join(m.copies[0], "shallow")); shallow != "" {
+			if err := writeLine(m.note("shallow"), shallow); err != nil {
+				return false, err
+			}
+		}
+	}
+	var stores []string
+	for _, repo := range m.copies {
+		stores = append(stores, filepath.Join(repo, "objects"))
+	}
+	if err := writeLine(m.note("objects/info/alternates"), strings.Join(stores, "\n")); err != nil {
+		return false, err
+	}
+	id, err := m.git().resolve(ctx, commit+"^{commit}")
+	return id != "", err
+}
+
+// initialize makes an empty repository for this submodule in gitDir.
+func (m module) initialize(ctx context.Context, g git, gitDir string, flags ...string) error {
+	if err := os.MkdirAll(gitDir, 0o777); err != nil {
+		return err
+	}
+	format := "--object-format=sha1"
+	if len(m.gitlink) == 64 {
+		format = "--object-format=sha256"
+	}
+	return g.run(ctx, append([]string{"init", "--quiet", "--template=", format}, flags...)...)
+}
+
+// save commits the submodule's files and stages the result in the parent. It
+// returns the directories whose files it could not commit.
+func (m module) save(ctx context.Context, message string) (stranded []string, err error) {
+	if !m.populated() {
+		if m.theirs != "" {
+			err = m.stage(ctx, m.gitlink)
+		}
+		if m.stranded() {
+			stranded = []string{m.top}
+		}
+		return stranded, err
+	}
+	if err := m.link(); err != nil {
+		return nil, err
+	}
+	linked := m.linked()
+	s, err := m.commit(ctx, "", linked, message)
+	switch {
+	case err != nil:
+	case s.commit != linked || m.theirs != "":
+		err = m.publish(ctx, s.commit)
+	case s.commit != m.gitlink && len(s.stranded) == 0:
+		// The agent moved the gitlink, by a merge or a reset, and not the files.
+		err = m.populate(ctx)
+	}
+	return s.stranded, err
+}
+
+// publish gives commit, which is HEAD, a ref in every copy, so that it outlives
+// the worktree, and then points the gitlink at it.
+func (m module) publish(ctx context.Context, commit string) error {
+	if len(m.copies) == 0 {
+		m.copies = []string{m.spare}
+		if err := os.MkdirAll(m.spare, 0o777); err != nil {
+			return err
+		}
+		err := exclusively(ctx, m.spare, func() error { return m.initialize(ctx, git{dir: m.spare}, m.spare, "--bare") })
+		if err != nil {
+			return err
+		}
+	}
+	for _, repo := range m.copies {
+		err := exclusively(ctx, repo, func() error {
+			return repository(repo).with("-c", "protocol.file.allow=always").run(ctx,
+				"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
+				"--update-shallow", m.gitDir, "+HEAD:refs/baton/"+commit)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := m.stage(ctx, commit); err != nil {
+		return err
+	}
+	return writeLine(m.note(linkedNote), commit)
+}
+
+func (m module) stage(ctx context.Context, commit string) error {
+	return m.parent.run(ctx, "update-index", "--add", "--cacheinfo", gitlinkMode, commit, m.path)
+}
+
+// mergeTheirs settles a conflict between gitlinks by merging in the submodule.
+// If that conflicts too, or cannot be done, the parent's conflict stands.
+func (m module) mergeTheirs(ctx context.Context, message string, flags []string) ([]string, error) {
+	if !m.populated() {
+		return nil, nil
+	}
+	if found, err := m.has(ctx, m.theirs); !found {
+		return nil, err
+	}
+	conflicts, err := m.merge(ctx, "", m.theirs, message, flags...)
+	if err != nil || len(conflicts) > 0 {
+		return conflicts, err
+	}
+	return m.save(ctx, message)
+}

@@ -1,0 +1,158 @@
+package workspace
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// modules returns the submodules that are both in .gitmodules and in the index.
+// A checkout without that file costs no run of git.
+func (c checkout) modules(ctx context.Context) ([]module, error) {
+	names, err := c.moduleNames(ctx)
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	args := []string{"ls-files", "-z", "--stage", "--"}
+	for dir := range names {
+		args = append(args, dir)
+	}
+	records, err := c.git().records(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	var modules []module
+	for _, record := range records {
+		info, dir, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(info)
+		mode, id, stage := fields[0], fields[1], fields[2]
+		if mode != gitlinkMode || names[dir] == "" || stage == "1" {
+			continue
+		}
+		if hasModule(modules, dir) {
+			modules[len(modules)-1].theirs = id
+			continue
+		}
+		// If a file or a link has taken its place, git records that instead.
+		top := filepath.Join(c.top, dir)
+		if resolved, _ := filepath.EvalSymlinks(top); resolved == top && isDir(top) {
+			modules = append(modules, c.module(names[dir], dir, id))
+		}
+	}
+	return modules, nil
+}
+
+func hasModule(modules []module, dir string) bool {
+	return slices.ContainsFunc(modules, func(m module) bool { return m.path == dir })
+}
+
+// moduleNames maps the paths in .gitmodules to their names.
+func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
+	if !exists(filepath.Join(c.top, ".gitmodules")) {
+		return nil, nil
+	}
+	read := func(from string) ([]string, error) {
+		records, err := c.git().records(ctx, "config", "-z", from, "--get-regexp", `^submodule\..*\.path$`)
+		if exitCode(err) == 1 {
+			return nil, nil
+		}
+		return records, err
+	}
+	records, err := read("--file=.gitmodules")
+	if err != nil && c.merging() { // the file has conflict markers
+		records, err = read("--blob=HEAD:.gitmodules")
+	}
+	names := map[string]string{}
+	for _, record := range records {
+		key, dir, _ := strings.Cut(record, "\n")
+		name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
+		// Both come from the repository, and become parts of paths.
+		if filepath.IsLocal(dir) && filepath.IsLocal(name) && path.Clean(name) != "." {
+			names[path.Clean(dir)] = name
+		}
+	}
+	return names, err
+}
+
+func (c checkout) module(name, dir, gitlink string) module {
+	m := module{parent: c.git(), path: dir, gitlink: gitlink, checkout: checkout{
+		top:    filepath.Join(c.top, dir),
+		gitDir: filepath.Join(c.gitDir, "modules", name), // where git itself would put it
+		spare:  filepath.Join(c.spare, "modules", name),
+	}}
+	if cloned := filepath.Join(m.top, ".git"); isDir(cloned) && !exists(m.gitDir) {
+		m.gitDir = cloned
+	}
+	var places []string
+	for _, repo := range c.copies {
+		places = append(places, filepath.Join(repo, "modules", name))
+		if filepath.Base(repo) == ".git" { // a clone that `git submodule add` found in place
+			places = append(places, filepath.Join(filepath.Dir(repo), dir, ".git"))
+		}
+		for _, entry := range entries(repo) { // each of the user's worktrees has its own
+			if readLine(filepath.Join(entry, "locked")) != lockReason {
+				places = append(places, filepath.Join(entry, "modules", name))
+			}
+		}
+	}
+	for _, place := range append(places, m.spare) {
+		if isDir(filepath.Join(place, "objects")) && !slices.Contains(m.copies, place) {
+			m.copies = append(m.copies, place)
+		}
+	}
+	return m
+}
+
+func (c checkout) resetModules(ctx context.Context) error {
+	modules, err := c.modules(ctx)
+	if err != nil {
+		return err
+	}
+	for _, m := range modules {
+		if err := m.populate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followMerge does for submodules what git merge leaves undone: it checks out
+// those that moved, removes those that went, and merges inside those that moved
+// on both sides. It returns the conflicts inside them.
+func (c checkout) followMerge(ctx context.Context, before []module, message string, flags []string) ([]string, error) {
+	modules, err := c.modules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range before {
+		if hasModule(modules, m.path) || !m.populated() {
+			continue
+		}
+		if err := removeAll(m.top); err != nil {
+			return nil, err
+		}
+		// The merge may have put ordinary files there.
+		if err := c.git().run(ctx, "checkout-index", "--all", "--force", "--index"); err != nil {
+			return nil, err
+		}
+	}
+	var conflicts []string
+	for _, m := range modules {
+		var inner []string
+		switch {
+		case m.theirs != "":
+			inner, err = m.mergeTheirs(ctx, message, flags)
+		case !m.populated() || m.gitlink != m.linked():
+			err = m.populate(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range inner {
+			conflicts = append(conflicts, path.Join(m.path, file))
+		}
+	}
+	return conflicts, nil
+}

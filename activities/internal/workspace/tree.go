@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/baton/baton/api"
+)
+
+// A Tree is one task's worktree. It is not safe for concurrent use.
+type Tree struct {
+	checkout
+	ws api.Workspace // Commit follows Save and Discard
+}
+
+func (t *Tree) ref() string { return "refs/heads/" + t.ws.Branch }
+
+// Dir is the project's directory in the worktree, where the agent runs.
+func (t *Tree) Dir() string {
+	dir := filepath.Join(t.top, t.ws.Subdir)
+	// Git removes a directory along with its last file. If it cannot be made
+	// again, whoever uses it says so.
+	if isDir(t.top) {
+		_ = os.MkdirAll(dir, 0o777)
+	}
+	return dir
+}
+
+// Save commits every file that is not ignored to the task's branch, and returns
+// the branch's tip. It concludes a merge in progress, resolved or not, and
+// brings the worktree back to the branch if the agent has left it.
+func (t *Tree) Save(ctx context.Context, message string) (commit string, err error) {
+	defer classify(&err)
+	if err := t.clearLocks(); err != nil {
+		return "", err
+	}
+	s, err := t.commit(ctx, t.ws.Branch, t.ws.Commit, message)
+	if err != nil {
+		return "", err
+	}
+	commit = s.commit
+	if s.before.branch != t.ws.Branch {
+		if commit, err = t.returnToBranch(ctx); err != nil {
+			return "", err
+		}
+	}
+	if s.before.head != t.ws.Commit {
+		if commit, err = t.keepHistory(ctx, commit, message); err != nil {
+			return "", err
+		}
+	}
+	t.ws.Commit = commit
+	if len(s.stranded) > 0 {
+		return "", fmt.Errorf("the files in %s cannot be saved, because it is a submodule that is not checked out; "+
+			"run `git submodule update --init --recursive` in your checkout before the next task", s.stranded[0])
+	}
+	return commit, nil
+}
+
+// returnToBranch moves the task's branch to what the agent made elsewhere,
+// merged with what the branch already had.
+func (t *Tree) returnToBranch(ctx context.Context) (string, error) {
+	tip, err := t.ensureBranch(ctx)
+	if err != nil {
+		return "", err
+	}
+	commit, err := t.absorb(ctx, tip)
+	if err != nil {
+		return "", err
+	}
+	if err := t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip); err != nil {
+		return "", err
+	}
+	return commit, t.git().run(ctx, "symbolic-ref", "HEAD", t.ref())
+}
+
+// keepHistory makes tip descend from the last saved commit, if the agent has
+// amended or reset that away. Other tasks started from it, and a merge with
+// them would otherwise bring back what the agent took out.
+func (t *Tree) keepHistory(ctx context.Context, tip, message string) (string, error) {
+	if err := t.git().run(ctx, "merge-base", "--is-ancestor", t.ws.Commit, tip); exitCode(err) != 1 {
+		return tip, err
+	}
+	commit, err := t.git().commitTree(ctx, tip+"^{tree}", message, t.ws.Commit, tip)
+	if err != nil {
+		return "", err
+	}
+	return commit, t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip)
+}
+
+// Discard puts the branch and the worktree back to commit, and reports whether
+// that changed anything. Ignored files stay.
+func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err error) {
+	defer classify(&err)
+	if !objectID.MatchString(commit) {
+		return false, fmt.Errorf("cannot go back to %q: it is not a full commit ID", commit)
+	}
+	if err := t.clearLocks(); err != nil {
+		return false, err
+	}
+	st, err := t.git().status(ctx, "--untracked-files=normal", "--ignore-submodules=none")
+	if err != nil {
+		return false, err
+	}
+	modules, err := t.modules(ctx)
+	if err != nil {
+		return false, err
+	}
+	t.ws.Commit = commit
+	changed = st.dirty || st.head != commit || st.branch != t.ws.Branch || t.merging() ||
+		slices.ContainsFunc(modules, module.stranded)
+	if !changed {
+		return false, t.quit(ctx)
+	}
+	// First, so that the reset moves no branch but the task's.
+	if err := t.git().run(ctx, "symbolic-ref", "HEAD", t.ref()); err != nil {
+		return false, err
+	}
+	return true, t.reset(ctx, commit)
+}

@@ -1,0 +1,133 @@
+package workspace
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// entries returns the git directories of a repository's linked worktrees.
+func entries(repo string) []string {
+	list, _ := os.ReadDir(filepath.Join(repo, "worktrees"))
+	dirs := make([]string, len(list))
+	for i, e := range list {
+		dirs[i] = filepath.Join(repo, "worktrees", e.Name())
+	}
+	return dirs
+}
+
+// findEntry returns the git directory of the worktree at top, or "". It asks
+// the repository, because the worktree's .git file is an agent's to break.
+func findEntry(repo, top string) string {
+	for _, entry := range entries(repo) {
+		link := readLine(filepath.Join(entry, "gitdir"))
+		if !filepath.IsAbs(link) {
+			link = filepath.Join(entry, link)
+		}
+		if link == filepath.Join(top, ".git") {
+			return entry
+		}
+	}
+	return ""
+}
+
+func (t *Tree) ready() bool { return t.gitDir != "" && exists(t.note(readyNote)) && isDir(t.top) }
+
+// create makes the worktree afresh, in place of any remains of one.
+func (t *Tree) create(ctx context.Context) error {
+	if err := t.remove(ctx); err != nil {
+		return err
+	}
+	if _, err := t.ensureBranch(ctx); err != nil {
+		return err
+	}
+	err := exclusively(ctx, t.ws.Repo, func() error {
+		return repository(t.ws.Repo).run(ctx,
+			"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lockReason, "--", t.top, t.ws.Branch)
+	})
+	if err != nil {
+		return err
+	}
+	t.gitDir = findEntry(t.ws.Repo, t.top)
+	if err := t.git().run(ctx, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	if err := t.resetModules(ctx); err != nil {
+		return err
+	}
+	return writeLine(t.note(readyNote), "")
+}
+
+// ensureBranch returns the branch's tip, after creating the branch if need be.
+func (t *Tree) ensureBranch(ctx context.Context) (string, error) {
+	g := repository(t.ws.Repo)
+	if tip, err := g.resolve(ctx, t.ref()); tip != "" || err != nil {
+		return tip, err
+	}
+	if err := t.clearLocks(); err != nil {
+		return "", err
+	}
+	return t.ws.Commit, g.run(ctx, "update-ref", t.ref(), t.ws.Commit, "")
+}
+
+// repair undoes what a kill or a careless agent did to an existing worktree,
+// and keeps the work in it.
+func (t *Tree) repair(ctx context.Context) error {
+	if err := t.clearLocks(); err != nil {
+		return err
+	}
+	if err := t.link(); err != nil {
+		return err
+	}
+	if exists(t.note(mergingNote)) {
+		return t.undoMerge(ctx)
+	}
+	return nil
+}
+
+// clearLocks removes the lock files that a killed git left on the task's branch
+// or in its worktree.
+func (t *Tree) clearLocks() error {
+	if lock := filepath.Join(t.ws.Repo, t.ref()+".lock"); exists(lock) {
+		if err := os.RemoveAll(lock); err != nil {
+			return err
+		}
+	}
+	if t.gitDir == "" {
+		return nil
+	}
+	return filepath.WalkDir(t.gitDir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() && strings.HasSuffix(path, ".lock") {
+			return os.Remove(path)
+		}
+		return err
+	})
+}
+
+// remove deletes the worktree and its entry, and no other. Unlike git's own
+// command it copes with submodules and with whatever a kill left of either.
+func (t *Tree) remove(ctx context.Context) error {
+	if t.gitDir == "" {
+		return removeAll(t.top)
+	}
+	if err := t.clearLocks(); err != nil {
+		return err
+	}
+	for _, path := range []string{t.note(readyNote), t.top, t.note("modules")} {
+		if err := removeAll(path); err != nil {
+			return err
+		}
+	}
+	return exclusively(ctx, t.ws.Repo, func() error {
+		// Without the first two, git ignores what is left and prunes it in time.
+		for _, path := range []string{t.note("locked"), t.note("gitdir"), t.gitDir} {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+		}
+		t.gitDir = ""
+		return nil
+	})
+}
