@@ -1,0 +1,51 @@
+// Package daemon finds, starts and stops a home's engine: the one process that
+// holds a worker and, unless a cluster is configured, an embedded Temporal
+// server. Both are injected, so the package imports neither.
+package daemon
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Info describes an engine. For a cluster that this home runs no worker for,
+// only Address, Namespace and Cluster are set.
+type Info struct {
+	PID       int       `json:"pid"`
+	Address   string    `json:"address"`
+	Namespace string    `json:"namespace"`
+	UI        string    `json:"ui"`
+	Cluster   bool      `json:"cluster"` // the server is not embedded
+	Build     string    `json:"build,omitempty"`
+	Started   time.Time `json:"started,omitzero"`
+	// An engine keeps the environment that it started with. Keys has the names
+	// of its [KeyNames], never their values, and Path its PATH.
+	Keys []string `json:"keys,omitempty"`
+	Path string   `json:"path,omitempty"`
+}
+
+// TraceURL returns a task's page in the Web UI, or "" when no UI is known.
+func (i Info) TraceURL(taskID string) string {
+	if i.UI == "" {
+		return ""
+	}
+	return i.UI + "/namespaces/" + url.PathEscape(i.Namespace) + "/workflows/" + url.PathEscape(taskID)
+}
+
+// KeyNames returns, sorted, the names of the variables in environ that agents
+// take credentials from. passEnv is the pass_env setting.
+func KeyNames(environ, passEnv []string) []string {
+	var names []string
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		isKey := strings.HasPrefix(name, "ANTHROPIC_") || strings.HasPrefix(name, "OPENAI_") ||
+			name == "CLAUDE_CODE_OAUTH_TOKEN" || slices.Contains(passEnv, name)
+		if isKey && value != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

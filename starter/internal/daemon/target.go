@@ -1,0 +1,83 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// envEngine marks a TEMPORAL_ADDRESS that came from `baton env`. While the engine
+// is down nothing else tells that address from a cluster's on the same port.
+const envEngine = "BATON_ENGINE"
+
+const dialTimeout = 5 * time.Second
+
+// Environment returns the variables that point Temporal's tools at an engine.
+func Environment(home config.Home, i Info) map[string]string {
+	env := map[string]string{"TEMPORAL_ADDRESS": i.Address, "TEMPORAL_NAMESPACE": i.Namespace}
+	if !i.Cluster {
+		env[envEngine] = mark(home, i.Address)
+	}
+	return env
+}
+
+func mark(home config.Home, address string) string { return address + "@" + home.Engine() }
+
+// findCluster returns the configured cluster, or nil when commands should use
+// the home's embedded server: none is configured, or it is that very server.
+func findCluster(home config.Home) (*client.Options, error) {
+	opts, configured, err := config.Cluster()
+	if err != nil || !configured || os.Getenv(envEngine) == mark(home, opts.HostPort) {
+		return nil, err
+	}
+	r, err := probe(home)
+	if err != nil || !r.Cluster && r.Address == opts.HostPort && r.Namespace == opts.Namespace {
+		return nil, err
+	}
+	return &opts, nil
+}
+
+// serves returns an error unless the engine works for the given cluster, or for
+// its own server when that is nil.
+func (i Info) serves(cluster *client.Options) error {
+	switch {
+	case cluster == nil && i.Cluster:
+		return api.Errorf(api.CodeNoEngine,
+			"this home's engine (pid %d) is a worker for the cluster at %s; set TEMPORAL_ADDRESS to that, or run `baton down` first",
+			i.PID, i.Address)
+	case cluster != nil && (i.Address != cluster.HostPort || i.Namespace != cluster.Namespace):
+		return api.Errorf(api.CodeNoEngine,
+			"this home's engine (pid %d) works for namespace %s at %s, not %s at %s; run `baton down` first, or use another BATON_HOME",
+			i.PID, i.Namespace, i.Address, cluster.Namespace, cluster.HostPort)
+	}
+	return nil
+}
+
+// dial always sets a logger, because the SDK's own writes to stdout.
+func dial(ctx context.Context, opts client.Options, logger *slog.Logger) (client.Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	opts.Logger = log.NewStructuredLogger(logger)
+	return client.DialContext(ctx, opts)
+}
+
+func dialCluster(ctx context.Context, opts client.Options, logger *slog.Logger) (client.Client, error) {
+	c, err := dial(ctx, opts, logger)
+	if err != nil {
+		return nil, api.Errorf(api.CodeNoEngine,
+			"the Temporal cluster at %s does not answer (%v); check TEMPORAL_ADDRESS or your Temporal profile, or unset them to use the embedded engine",
+			opts.HostPort, err)
+	}
+	return c, nil
+}
+
+func homeError(home config.Home, err error) error {
+	return api.Errorf(api.CodeNoEngine, "the engine cannot use %s (%v); make it writable, or set BATON_HOME to another directory", home.DataDir, err)
+}

@@ -1,0 +1,174 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// Server is an embedded Temporal server that is ready for calls.
+type Server interface {
+	Address() string
+	Namespace() string
+	UI() string
+	Stop() error
+}
+
+// Embed starts a server that keeps its files in dir.
+type Embed func(ctx context.Context, dir string, logger *slog.Logger) (Server, error)
+
+// UpOptions configure [Up].
+type UpOptions struct {
+	// Embed is nil in a program that has no server. Such a program is only a
+	// worker for a cluster: it is not the home's engine, and any number may run.
+	Embed Embed
+	// Work starts a worker on c. Its agents call Baton as bin.
+	Work    func(ctx context.Context, c client.Client, namespace, bin string) (stop func(), err error)
+	PassEnv []string // the pass_env setting
+	Logger  *slog.Logger
+	// Ready is called once, when the engine takes work. Its PID is another
+	// process's if one was running already.
+	Ready func(Info) error
+}
+
+// Up makes this process the home's engine until ctx ends, and the process should
+// exit when it returns. It returns at once if an engine is running already.
+func Up(ctx context.Context, home config.Home, o UpOptions) error {
+	exe, err := executable()
+	if err != nil {
+		return err
+	}
+	e := &engine{UpOptions: o, home: home, info: Info{
+		PID:     os.Getpid(),
+		Build:   exe.build,
+		Started: time.Now().Truncate(time.Second),
+		Keys:    KeyNames(os.Environ(), o.PassEnv),
+		Path:    os.Getenv("PATH"),
+	}}
+	if o.Embed == nil {
+		err = e.runWorkerOnly(ctx)
+	} else {
+		err = e.run(ctx)
+	}
+	if ctx.Err() != nil && !e.worked {
+		return nil // it was told to stop while it was starting
+	}
+	return err
+}
+
+type engine struct {
+	UpOptions
+	home   config.Home
+	info   Info
+	owner  bool // of the home
+	worked bool
+}
+
+func (e *engine) runWorkerOnly(ctx context.Context) error {
+	cluster, configured, err := config.Cluster()
+	if err != nil {
+		return err
+	}
+	if !configured {
+		return api.Errorf(api.CodeNoEngine,
+			"no Temporal cluster is configured, and this program has no server of its own; set TEMPORAL_ADDRESS, or run `baton up`")
+	}
+	return e.workForCluster(ctx, cluster)
+}
+
+func (e *engine) run(ctx context.Context) (err error) {
+	cluster, err := findCluster(e.home)
+	if err != nil {
+		return err
+	}
+	other, err := e.own(ctx)
+	if err != nil {
+		return err
+	}
+	if !e.owner {
+		if err := other.serves(cluster); err != nil {
+			return err
+		}
+		return e.Ready(other)
+	}
+	go trimLogUntilDone(ctx, e.home, e.Logger)
+	if cluster != nil {
+		return e.workForCluster(ctx, *cluster)
+	}
+
+	server, err := e.Embed(ctx, e.home.Engine(), e.Logger)
+	if err != nil {
+		return api.Errorf(api.CodeNoEngine, "%v", err)
+	}
+	// The worker needs the server to record how its agents stopped.
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	e.info.Address, e.info.Namespace, e.info.UI = server.Address(), server.Namespace(), server.UI()
+	c, err := dial(ctx, client.Options{HostPort: e.info.Address, Namespace: e.info.Namespace}, e.Logger)
+	if err != nil {
+		return api.Errorf(api.CodeNoEngine, "the embedded server does not answer at %s: %v", e.info.Address, err)
+	}
+	return e.work(ctx, c)
+}
+
+// own waits until this process owns the home, or returns the engine that does.
+func (e *engine) own(ctx context.Context) (Info, error) {
+	var claimErr error
+	r, err := await(ctx, e.home, func(r record) bool {
+		if r.Phase == absent {
+			e.owner, claimErr = claim(e.home, e.info)
+		}
+		return r.Phase == ready || e.owner || claimErr != nil
+	})
+	if claimErr != nil {
+		return Info{}, homeError(e.home, claimErr)
+	}
+	return r.Info, err
+}
+
+func (e *engine) workForCluster(ctx context.Context, cluster client.Options) error {
+	c, err := dialCluster(ctx, cluster, e.Logger)
+	if err != nil {
+		return err
+	}
+	e.info.Address, e.info.Namespace, e.info.Cluster = cluster.HostPort, cluster.Namespace, true
+	return e.work(ctx, c)
+}
+
+// work runs a worker until ctx ends, and closes c.
+func (e *engine) work(ctx context.Context, c client.Client) error {
+	defer c.Close()
+	bin, release, err := pin(e.home)
+	if err != nil {
+		return homeError(e.home, err)
+	}
+	defer release()
+	stop, err := e.Work(ctx, c, e.info.Namespace, bin)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if err := e.announce(ready); err != nil {
+		return homeError(e.home, err)
+	}
+	e.worked = true
+	if err := e.Ready(e.info); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	e.Logger.Info("stopping; running tasks go on at the next start")
+	return e.announce(stopping)
+}
+
+func (e *engine) announce(p phase) error {
+	if !e.owner {
+		return nil
+	}
+	return record{e.info, p}.write(e.home)
+}

@@ -1,0 +1,64 @@
+package temporaldev
+
+import (
+	"time"
+
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+)
+
+const clusterName = "active"
+
+// staticConfig describes a cluster of one process. The server brings the
+// cluster's stored address up to date by itself, and with static hosts it keeps
+// no membership rows, so a restart may use other ports.
+func staticConfig(db *config.SQL, ports services) *config.Config {
+	const store = "sqlite"
+	frontend := address(ports.frontend())
+	c := &config.Config{
+		Global: config.Global{Membership: config.Membership{BroadcastAddress: loopback}},
+		Persistence: config.Persistence{
+			DefaultStore:     store,
+			VisibilityStore:  store,
+			NumHistoryShards: 1,
+			DataStores:       map[string]config.DataStore{store: {SQL: db}},
+		},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: 10,
+			MasterClusterName:        clusterName,
+			CurrentClusterName:       clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+			},
+		},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		PublicClient:        config.PublicClient{HostPort: frontend},
+		Services:            map[string]config.Service{},
+	}
+	for name, port := range ports {
+		c.Services[string(name)] = config.Service{RPC: config.RPC{BindOnIP: loopback, GRPCPort: port}}
+	}
+	return c
+}
+
+// tuning replaces the defaults that suit a large shared cluster.
+func tuning(priorityLevels int) dynamicconfig.StaticClient {
+	return dynamicconfig.StaticClient{
+		// It would report to Temporal's makers.
+		dynamicconfig.EnableServerVersionCheck.Key(): false,
+
+		// Priority is exact only within a partition.
+		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+		dynamicconfig.MatchingPriorityLevels.Key():              priorityLevels,
+
+		// At the default of 20 a second, each step of a workflow waits up to 50 ms.
+		dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,
+		// The default holds back a continue-as-new, or the reuse of an ID, until
+		// the previous run is a second old.
+		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+		// The default of 10 lists a second is shared by every client and the UI.
+		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
+	}
+}

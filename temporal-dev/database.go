@@ -1,0 +1,72 @@
+package temporaldev
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/common/primitives/timestamp"
+	schema "go.temporal.io/server/schema/sqlite"
+)
+
+const retentionDays = 30
+
+// openDatabase returns the settings for the database in dir, which it creates
+// on first use.
+func openDatabase(dir string, searchAttributes []string) (*config.SQL, error) {
+	path := filepath.Join(dir, "temporal.db")
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = createDatabase(path, searchAttributes)
+	}
+	return sqliteFile(path, map[string]string{"journal_mode": "wal", "busy_timeout": "10000"}), err
+}
+
+// createDatabase builds the file aside and then renames it, so that a crash
+// cannot leave half a schema for the next start to trust.
+func createDatabase(path string, searchAttributes []string) error {
+	// SQLite would replay a deleted database's log into the new one.
+	if err := errors.Join(os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm")); err != nil {
+		return err
+	}
+	aside, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = aside.Cleanup() }()
+
+	keywords := map[string]enums.IndexedValueType{}
+	for _, name := range searchAttributes {
+		keywords[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+	}
+	ns, err := schema.NewNamespaceConfig(clusterName, namespace, false, keywords)
+	if err != nil {
+		return err
+	}
+	ns.Detail.Config.Retention = timestamp.DurationFromDays(retentionDays)
+
+	// The file is synced once, before the rename, and not after each statement.
+	db := sqliteFile(aside.Name(), map[string]string{"journal_mode": "memory", "synchronous": "off"})
+	if err := schema.SetupSchema(db); err != nil {
+		return err
+	}
+	if err := schema.CreateNamespaces(db, ns); err != nil {
+		return err
+	}
+	return aside.CloseAtomicallyReplace()
+}
+
+func sqliteFile(path string, pragmas map[string]string) *config.SQL {
+	return &config.SQL{
+		PluginName: sqlite.PluginName,
+		// The plugin puts the name in a URI as it is.
+		DatabaseName:      (&url.URL{Path: path}).EscapedPath(),
+		ConnectAttributes: pragmas,
+	}
+}
