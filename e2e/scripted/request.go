@@ -1,0 +1,126 @@
+package scripted
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Request is a model call, as the model sees it.
+type Request struct {
+	Model    string
+	System   string
+	Tools    []string // their names
+	Messages []Message
+	Stream   bool
+	Header   http.Header
+	Body     []byte
+}
+
+// Message is one side's contribution to a conversation.
+type Message struct {
+	Role    string // user, assistant or system
+	Text    string
+	Calls   []string // the names of the tools that it calls
+	Results []ToolResult
+}
+
+// ToolResult is what a tool answered.
+type ToolResult struct {
+	Text    string
+	IsError bool
+}
+
+// LastUserText returns the text that came after the model's last answer. The CLI
+// adds notes of its own to what it was given, so look for a part of it.
+func (r Request) LastUserText() string {
+	var texts []string
+	for _, m := range r.unanswered() {
+		texts = append(texts, m.Text)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// ToolResults returns the results of the calls in the model's last answer.
+func (r Request) ToolResults() (results []ToolResult) {
+	for _, m := range r.unanswered() {
+		results = append(results, m.Results...)
+	}
+	return results
+}
+
+// Said reports whether the text is anywhere in the conversation.
+func (r Request) Said(text string) bool {
+	return slices.ContainsFunc(r.Messages, func(m Message) bool {
+		return strings.Contains(m.Text, text) ||
+			slices.ContainsFunc(m.Results, func(result ToolResult) bool { return strings.Contains(result.Text, text) })
+	})
+}
+
+func (r Request) unanswered() []Message {
+	for i, m := range slices.Backward(r.Messages) {
+		if m.Role == "assistant" {
+			return r.Messages[i+1:]
+		}
+	}
+	return r.Messages
+}
+
+// content is a list of blocks, which the API also takes as one string.
+type content []part
+
+type part struct {
+	Type, Text, Name string
+	Content          content
+	IsError          bool `json:"is_error"`
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]part)(c))
+	}
+	*c = content{{Type: "text"}}
+	return json.Unmarshal(data, &(*c)[0].Text)
+}
+
+func (c content) text() string {
+	var texts []string
+	for _, p := range c {
+		if p.Type == "text" {
+			texts = append(texts, p.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func parseRequest(body []byte) (Request, error) {
+	var wire struct {
+		Model    string
+		Stream   bool
+		System   content
+		Tools    []struct{ Name string }
+		Messages []struct {
+			Role    string
+			Content content
+		}
+	}
+	err := json.Unmarshal(body, &wire)
+	r := Request{Model: wire.Model, System: wire.System.text(), Stream: wire.Stream, Body: body}
+	for _, tool := range wire.Tools {
+		r.Tools = append(r.Tools, tool.Name)
+	}
+	for _, m := range wire.Messages {
+		message := Message{Role: m.Role, Text: m.Content.text()}
+		for _, p := range m.Content {
+			switch p.Type {
+			case "tool_use":
+				message.Calls = append(message.Calls, p.Name)
+			case "tool_result":
+				message.Results = append(message.Results, ToolResult{Text: p.Content.text(), IsError: p.IsError})
+			}
+		}
+		r.Messages = append(r.Messages, message)
+	}
+	return r, err
+}
