@@ -21,10 +21,13 @@ const (
 	CodeDepthExceeded    Code = "depth-exceeded"
 	CodeMaxTasks         Code = "max-tasks"
 	CodeNotAllowed       Code = "not-allowed"
+	CodeOverBudget       Code = "over-budget"
+	CodePaused           Code = "paused"
 	CodeUntrustedProject Code = "untrusted-project"
 	CodeProjectNotFound  Code = "project-not-found"
 	CodeNoEngine         Code = "no-engine"
 	CodeTimeout          Code = "timeout"
+	CodeInterrupted      Code = "interrupted"
 )
 
 // Endings of a task.
