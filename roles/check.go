@@ -1,0 +1,61 @@
+package roles
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/samber/lo"
+)
+
+// Report is the verdict on one role file. Its lists are never nil, except
+// Tools, where nil is all of them.
+type Report struct {
+	File        string   `json:"file"`
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Model       string   `json:"model"`
+	Tools       []string `json:"tools"`
+	OK          bool     `json:"ok"`
+	Warnings    []string `json:"warnings"`
+	Errors      []string `json:"errors"`
+}
+
+// List reports on the role that each name stands for, in the order of names.
+func (l *Library) List() []Report { return l.reports(l.winners()) }
+
+// Check reports on the files at paths, and those in the directories among
+// them. With no paths it takes every file of the project and of the home.
+func (l *Library) Check(paths ...string) []Report {
+	if len(paths) == 0 {
+		return l.reports(slices.Concat(l.project, l.home))
+	}
+	// The files may be on each other's teams without being installed.
+	given := &Library{byName: map[string]*file{}}
+	var all []*file
+	for _, path := range paths {
+		var files []*file
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			files = walk(path).files
+		} else {
+			files = []*file{readFile(os.DirFS(filepath.Dir(path)), filepath.Base(path), path)}
+		}
+		given.register(files)
+		all = append(all, files...)
+	}
+	both := &Library{byName: maps.Clone(l.byName)}
+	maps.Copy(both.byName, given.byName)
+	return both.reports(all)
+}
+
+func (l *Library) reports(files []*file) []Report {
+	return lo.Map(files, func(f *file, _ int) Report {
+		_, team := l.members(f)
+		r, errs := f.role, f.messages(slices.Concat(f.errors, team))
+		return Report{
+			File: r.File, Name: r.Name, Description: r.Description, Model: r.Model, Tools: r.Tools,
+			OK: len(errs) == 0, Warnings: f.messages(f.warnings), Errors: errs,
+		}
+	})
+}

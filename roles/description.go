@@ -1,0 +1,158 @@
+package roles
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+var (
+	// example matches a passage in which no line is a key.
+	example = regexp.MustCompile("(?is)<example>.*?</example>|<commentary>.*?</commentary>|(?m:^```).*?(?m:^```)")
+	// speaker matches the labels that the examples in a description use.
+	speaker = regexp.MustCompile(`(?i)^(user|human|assistant|context|examples?|commentary|note)$`)
+	// comment needs two spaces before it, so that "fixes bug # 12" stays whole.
+	comment = regexp.MustCompile(`\s{2,}# .*$`)
+	// blockHeader matches the | or > above text that was then not indented.
+	blockHeader = regexp.MustCompile(`^[|>][-+]?$`)
+)
+
+// cutDescription takes the description out of a frontmatter, leaving blank
+// lines. People write it as free text, which YAML rejects or, worse, reads as
+// a comment, a list or further keys. It returns nothing where the description
+// is absent or is properly quoted.
+func (d *decoder) cutDescription(lines []string) []field {
+	start := slices.IndexFunc(lines, func(l string) bool {
+		key, _ := splitKey(l)
+		return foldKey(key) == "description"
+	})
+	if start < 0 {
+		return nil
+	}
+	key, first := splitKey(lines[start])
+	if _, ok := quoted(lines[start:nextKey(lines, start)]); ok {
+		return nil
+	}
+	rows := d.descriptionRows(lines, start)
+	own := lo.Map(rows, func(i, _ int) string { return lines[i] })
+	text, ok := quoted(own)
+	if !ok {
+		text = freeText(first, own[1:])
+	}
+	for _, i := range rows {
+		lines[i] = ""
+	}
+	at := position{start + 1, 1}
+	return []field{{at, key, &node{position: at, kind: kindText, text: text}}}
+}
+
+// quoted reads an entry whose value is text in YAML's quotes or block style.
+func quoted(entry []string) (string, bool) {
+	_, first := splitKey(entry[0])
+	value := strings.TrimSpace(first + "\n" + strings.Join(entry[1:], "\n"))
+	if value == "" || !strings.ContainsAny(value[:1], `"'|>`) {
+		return "", false
+	}
+	n, p := parseYAML(strings.Join(entry, "\n") + "\n")
+	if p != nil || len(n.fields) != 1 || n.fields[0].value.kind != kindText {
+		return "", false
+	}
+	text := n.fields[0].value.text
+	return text, text != ""
+}
+
+// freeText joins the lines of a description. Lines that are all indented are
+// one wrapped paragraph, as in YAML.
+func freeText(first string, rest []string) string {
+	first = blockHeader.ReplaceAllString(comment.ReplaceAllString(first, ""), "")
+	text := strings.TrimSpace(first + "\n" + strings.Join(rest, "\n"))
+	if lo.EveryBy(rest, func(l string) bool { return blank(l) || indented(l) }) {
+		lines := lo.Map(strings.Split(text, "\n"), func(l string, _ int) string { return strings.TrimSpace(l) })
+		text = strings.Join(lo.Compact(lines), " ")
+	}
+	return text
+}
+
+// row is what one line of a frontmatter looks like.
+type row struct {
+	key     string // folded; empty if the line does not start with one
+	known   bool
+	example bool // inside an example
+	prose   bool // it can only be text that ran past the margin
+}
+
+func classify(lines []string, start int) []row {
+	rows := make([]row, len(lines))
+	text := strings.Join(lines[start:], "\n")
+	line, offset := start, 0
+	for _, span := range example.FindAllStringIndex(text, -1) {
+		line += strings.Count(text[offset:span[0]], "\n")
+		for range strings.Count(text[span[0]:span[1]], "\n") {
+			line++
+			rows[line].example = true
+		}
+		offset = span[1]
+	}
+	for i, l := range lines {
+		key, _ := splitKey(l)
+		r := &rows[i]
+		r.key = foldKey(key)
+		_, r.known = roleKeys.find(key)
+		r.prose = !continues(l) && (key == "" || r.example || speaker.MatchString(key))
+	}
+	return rows
+}
+
+// descriptionRows returns the lines that belong to the description on line
+// start. Where a line could be a key or text it takes the reading that grants
+// less: a limit is a key, and any other key amid prose is text.
+func (d *decoder) descriptionRows(lines []string, start int) []int {
+	rows := classify(lines, start)
+	_, lastProse, _ := lo.FindLastIndexOf(rows, func(r row) bool { return r.prose })
+	setIn := func(rows []row, key string) bool {
+		return slices.ContainsFunc(rows, func(r row) bool { return r.key == key && !r.example })
+	}
+	own, inProse := []int{start}, false
+	for i := start + 1; i < len(lines); i++ {
+		r, at, proseFollows := rows[i], position{line: i + 1}, i < lastProse
+		key, _ := splitKey(lines[i])
+		limit := limitOn(lines[i])
+		switch {
+		case r.key == "" || r.prose:
+			if !inProse && !proseFollows && strings.HasPrefix(lines[i], "#") {
+				continue // a comment
+			}
+			if limit != "" && !setIn(rows, foldKey(limit)) {
+				d.warn(at, limit, "is read as part of the description, so it limits nothing; to apply it, move it to the top, unindented")
+			}
+			inProse = inProse || r.prose
+		case !r.known:
+			// A misspelt key must get its warning, not vanish into the text.
+			if !proseFollows && (!inProse || roleKeys.misspelt(key)) || !inProse && !proseNext(rows[i:]) {
+				return own
+			}
+		case setIn(rows[:start], r.key) && (inProse || proseFollows), setIn(rows[i+1:], r.key) && proseFollows:
+			d.warn(at, key, "is set on another line, so this one is read as part of the description; indent it to say so")
+		case !inProse || !proseFollows:
+			return own
+		case limit != "":
+			d.warn(at, key, "is in the middle of the description, and is read as a limit; indent it if it is only text")
+			for i+1 < len(lines) && continues(lines[i+1]) {
+				i++
+			}
+			continue
+		default:
+			d.warn(at, key, "is read as part of the description; to apply it, move it to the top")
+		}
+		own = append(own, i)
+	}
+	return own
+}
+
+// proseNext reports whether prose comes before the next known key.
+func proseNext(rows []row) bool {
+	r, _ := lo.Find(rows, func(r row) bool { return r.prose || r.known })
+	return r.prose
+}

@@ -1,0 +1,81 @@
+package roles
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// Vars holds the values of the variables in a role's prompts.
+type Vars struct {
+	Prompt      string
+	ProjectName string
+	IssueID     string
+	IssueTitle  string
+	IssueBody   string
+	Event       string
+}
+
+// fill makes one pass, so a value that looks like a variable stays as it is.
+func (v Vars) fill(template string) string {
+	return strings.NewReplacer(
+		"{{prompt}}", v.Prompt,
+		"{{project_name}}", v.ProjectName,
+		"{{issue_id}}", v.IssueID,
+		"{{issue_title}}", v.IssueTitle,
+		"{{issue_body}}", v.IssueBody,
+		"{{event}}", v.Event,
+	).Replace(template)
+}
+
+// Prompt returns a task's first message: the role's prompt_template filled in,
+// or the prompt itself if there is no template.
+func (r *Role) Prompt(v Vars) string {
+	if blank(r.PromptTemplate) {
+		return v.Prompt
+	}
+	return v.fill(r.PromptTemplate)
+}
+
+var requestVariable = regexp.MustCompile(`{{(prompt|event|issue_(id|title|body))}}`)
+
+// dropsPrompt reports whether the role's template replaces every request with
+// the same text. That is only meant where the board starts the role.
+func (r *Role) dropsPrompt() bool {
+	return !blank(r.PromptTemplate) && r.Dispatch == nil && !requestVariable.MatchString(r.PromptTemplate+r.SystemPrompt)
+}
+
+const howTasksWork = `## How this task works
+
+You are running unattended, as a task in Baton. Nobody will answer a question: make the most reasonable assumption, and state it in your result.
+
+Stay in your working directory. In a git repository it is a worktree of your own, and Baton commits it for you after each turn, so do not commit, switch branches or push.
+
+To finish, call ` + "`return_result`" + ` with your result, or end with it as your last message. Whoever gave you the task sees that text and none of your other messages, so make it complete. If the task cannot be done, call ` + "`return_result`" + ` with status "blocked" and the reason.`
+
+const readOnly = `This task is read-only. Do not create, change or delete files; describe in your result any change that you think is needed.`
+
+// SystemPrompt returns all that r's agent is told before its task. Variables
+// are filled in the role's own prompt only, never in a file that is quoted.
+func (s *Snapshot) SystemPrompt(r *Role, v Vars) string {
+	parts := []string{v.fill(r.SystemPrompt), howTasksWork}
+	if r.ReadOnly {
+		parts = append(parts, readOnly)
+	}
+	for _, name := range r.Skills {
+		if skill, ok := s.Skills[name]; ok {
+			parts = append(parts, fmt.Sprintf("## Skill: %s\n\nThe files that this skill mentions are in %s. Do not change them there.\n\n%s",
+				name, filepath.Join(s.Project, filepath.Dir(skill.Path)), skill.Text))
+		}
+	}
+	for _, doc := range s.Instructions {
+		parts = append(parts, fmt.Sprintf("## Project instructions: %s\n\n%s", doc.Path, doc.Text))
+	}
+	if len(r.Team) > 0 {
+		parts = append(parts, s.teamBlock(r), s.howToDelegate(r))
+	}
+	return strings.Join(lo.Compact(parts), "\n\n") + "\n"
+}

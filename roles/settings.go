@@ -1,0 +1,37 @@
+package roles
+
+// Settings is the part of the configuration that shapes a tree of tasks.
+type Settings struct {
+	Orchestration Orchestration `json:"orchestration" mapstructure:"orchestration"`
+	// Tiers maps a name that roles may give as their model to a real model.
+	Tiers map[string]string `json:"tiers" mapstructure:"tiers"`
+	// Instructions lists the files, relative to the project, that every agent
+	// is given.
+	Instructions []string `json:"instructions" mapstructure:"instructions"`
+}
+
+// Orchestration holds the bounds of a task whose role sets none.
+type Orchestration struct {
+	MaxDepth               int `json:"max_depth" mapstructure:"max_depth"` // the root is 0
+	MaxResumes             int `json:"max_resumes" mapstructure:"max_resumes"`
+	MaxTasks               int `json:"max_tasks" mapstructure:"max_tasks"`
+	MaxConcurrentSubagents int `json:"max_concurrent_subagents" mapstructure:"max_concurrent_subagents"`
+	DefaultMaxDurationSecs int `json:"default_max_duration_secs" mapstructure:"default_max_duration_secs"`
+	LeakReminderMax        int `json:"leak_reminder_max" mapstructure:"leak_reminder_max"`
+}
+
+// DefaultSettings returns the settings of a project that configures nothing.
+func DefaultSettings() Settings {
+	return Settings{
+		Orchestration: Orchestration{
+			MaxDepth:               2,
+			MaxResumes:             15,
+			MaxTasks:               25,
+			MaxConcurrentSubagents: 4,
+			DefaultMaxDurationSecs: 3600,
+			LeakReminderMax:        2,
+		},
+		Tiers:        map[string]string{"nano": "haiku", "micro": "sonnet", "deci": "opus"},
+		Instructions: []string{"AGENTS.md", "CLAUDE.md"},
+	}
+}

@@ -1,0 +1,135 @@
+package roles
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// Limits of a role that sets none, and that no setting replaces.
+const (
+	defaultMaxTurns  = 500
+	defaultMaxTokens = 2_000_000
+)
+
+// Snapshot is everything that a tree of tasks knows of its project's roles,
+// read once when its root starts. It survives JSON. It holds the roles'
+// variables and headers, so it belongs in the store and never in a history.
+type Snapshot struct {
+	Project      string              `json:"project"`
+	Settings     Settings            `json:"settings"`
+	Roles        []*Role             `json:"roles"` // the root first, then those that it can reach
+	Instructions []Document          `json:"instructions,omitempty"`
+	Skills       map[string]Document `json:"skills,omitempty"` // those that are more than a label
+	Warnings     []string            `json:"warnings,omitempty"`
+}
+
+// Snapshot freezes the role called root, every role that it can reach through
+// teams, and the instructions and skills that they are given. The caller may
+// fill in the servers' Tools: the library does not share them.
+func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
+	first := l.byName[foldName(root)]
+	if first == nil {
+		names := l.names()
+		return nil, api.Errorf(api.CodeUnknownRole, "there is no role %q; did you mean %s? `baton roles list` shows them all",
+			api.Clip(root, maxNameBytes), nearest(root, names)).Allowing(names)
+	}
+	s := &Snapshot{Project: l.dir, Settings: settings}
+	files := []*file{first}
+	for i := 0; i < len(files); i++ {
+		f := files[i]
+		team, problems := l.members(f)
+		if problems = slices.Concat(f.errors, problems); len(problems) > 0 {
+			return nil, f.refusal(problems)
+		}
+		r := *f.role
+		r.MCPServers, r.Team = maps.Clone(r.MCPServers), nil
+		for _, member := range team {
+			r.Team = append(r.Team, member.role.Name)
+			if !slices.Contains(files, member) {
+				files = append(files, member)
+			}
+		}
+		s.Roles = append(s.Roles, &r)
+		s.Warnings = append(s.Warnings, f.messages(f.warnings)...)
+	}
+	if err := s.readDocuments(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Role finds a role by its name, in any case, or else by its slug. A slug is
+// only certain to be unique within one team: see [Snapshot.Member].
+func (s *Snapshot) Role(nameOrSlug string) (*Role, bool) { return findRole(s.Roles, nameOrSlug) }
+
+// Member finds a member of r's team by its name or slug.
+func (s *Snapshot) Member(r *Role, nameOrSlug string) (*Role, bool) {
+	return findRole(s.team(r), nameOrSlug)
+}
+
+func (s *Snapshot) team(r *Role) []*Role {
+	return lo.FilterMap(r.Team, func(name string, _ int) (*Role, bool) { return s.Role(name) })
+}
+
+func findRole(roles []*Role, nameOrSlug string) (*Role, bool) {
+	want := foldName(nameOrSlug)
+	if r, ok := lo.Find(roles, func(r *Role) bool { return foldName(r.Name) == want }); ok {
+		return r, true
+	}
+	return lo.Find(roles, func(r *Role) bool { return api.Slug(r.Name) == want })
+}
+
+// Model returns the model that name stands for: a tier's, or none for
+// "inherit", or else name itself.
+func (s *Snapshot) Model(name string) string {
+	name = cmp.Or(s.Settings.Tiers[name], s.Settings.Tiers[strings.ToLower(name)], name)
+	if strings.EqualFold(name, "inherit") {
+		return ""
+	}
+	return name
+}
+
+// Root returns the contract of the tree's root. A built-in role's own budget
+// is meant to leave the decision to its parent, so with no parent it gets the
+// ordinary default.
+func (s *Snapshot) Root() api.Role {
+	r := *s.Roles[0]
+	if r.BuiltIn && !r.delegates() {
+		r.Budget = nil
+	}
+	return s.Contract(&r)
+}
+
+// Contract returns what the gate needs to know of r, with defaults filled in.
+func (s *Snapshot) Contract(r *Role) api.Role {
+	o := s.Settings.Orchestration
+	return api.Role{
+		Name: r.Name,
+		Grant: api.Grant{
+			Backend:  r.Backend,
+			Model:    s.Model(r.Model),
+			Tools:    slices.Clone(r.Permissions),
+			Budget:   lo.FromPtrOr(r.Budget, lo.Ternary(r.delegates(), api.DefaultOrchestratorBudget, api.DefaultBudget)),
+			Priority: lo.FromPtrOr(r.Priority, api.DefaultPriority),
+			ReadOnly: r.ReadOnly,
+		},
+		Limits: api.Limits{
+			Depth:      o.MaxDepth,
+			Resumes:    lo.FromPtrOr(r.MaxResumes, o.MaxResumes),
+			Tasks:      lo.FromPtrOr(r.MaxTasks, o.MaxTasks),
+			Concurrent: lo.FromPtrOr(r.MaxConcurrentSubagents, o.MaxConcurrentSubagents),
+			Calls:      lo.FromPtrOr(r.MaxTurns, defaultMaxTurns),
+			Tokens:     lo.FromPtrOr(r.MaxTokens, defaultMaxTokens),
+			Seconds:    lo.FromPtrOr(r.MaxDurationSecs, int64(o.DefaultMaxDurationSecs)),
+		},
+		Team:        slices.Clone(r.Team),
+		AfterFanOut: cmp.Or(r.AfterFanOut, api.FanInCompile),
+		SpawnPolicy: r.SpawnPolicy,
+	}
+}

@@ -1,0 +1,223 @@
+package roles
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/baton/baton/api"
+)
+
+// The parser's time and memory grow with the square of these.
+const (
+	maxTokens   = 40_000
+	maxKeyBytes = 256
+	maxIndent   = 4 * maxDepth
+)
+
+// decimal matches the numbers, such as 2e6, that the parser leaves as text.
+var decimal = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d+)?$`)
+
+// parseYAML returns the one document in text, which is null if there is none.
+func parseYAML(text string) (*node, *problem) {
+	tokens := lexer.Tokenize(text)
+	if p := checkTokens(tokens); p != nil {
+		return nil, p
+	}
+	// The decoder finds repeated keys itself, in any letter case.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		at, cause := position{line: 1}, err.Error()
+		if e, ok := errors.AsType[yaml.Error](err); ok {
+			at, cause = positionOf(e.GetToken()), e.GetMessage() // without the source, which may hold a key
+		}
+		return nil, badFile(at, `not valid YAML: %s; indent with spaces, close every bracket and quote, and quote text that contains ": "`, cause)
+	}
+	root := &node{kind: kindNull}
+	for _, doc := range file.Docs {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if root.kind != kindNull {
+			return nil, badFile(positionOf(doc.Body.GetToken()), "a second YAML document starts here; give it a file of its own")
+		}
+		var p *problem
+		if root, p = (anchors{}).convert(doc.Body); p != nil {
+			return nil, p
+		}
+	}
+	return root, nil
+}
+
+// checkTokens refuses a document that the parser would take minutes over.
+func checkTokens(tokens token.Tokens) *problem {
+	if len(tokens) > maxTokens {
+		return tooLarge(positionOf(tokens[maxTokens]), "there are more than %d YAML tokens; remove some, or use JSON", maxTokens)
+	}
+	brackets := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets = max(brackets-1, 0)
+		case token.SequenceEntryType, token.MappingKeyType:
+			if t.Position.Column > maxIndent {
+				return tooDeep(positionOf(t))
+			}
+		case token.MappingValueType:
+			if t.Prev != nil && len(t.Prev.Value) > maxKeyBytes {
+				return badFile(positionOf(t), `the text before this ": " is too long for a key; put the whole value in quotes`)
+			}
+		default:
+		}
+		if brackets > maxDepth {
+			return tooDeep(positionOf(t))
+		}
+	}
+	return nil
+}
+
+func positionOf(t *token.Token) position {
+	if t == nil || t.Position == nil {
+		return position{line: 1}
+	}
+	return position{t.Position.Line, t.Position.Column}
+}
+
+// parseNumber returns NaN, which every range check refuses, for anything that
+// is not a decimal number.
+func parseNumber(text string) float64 {
+	v, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return v
+}
+
+// anchors holds the values that an alias may name. An alias shares its value
+// and adds to the size, so a bomb is measured without being set off.
+type anchors map[string]*node
+
+func (a anchors) convert(from ast.Node) (*node, *problem) {
+	if from == nil {
+		return &node{kind: kindNull}, nil
+	}
+	t := from.GetToken()
+	n := &node{position: positionOf(t), text: t.Value, size: len(t.Value) + 1}
+	switch from := from.(type) {
+	case *ast.NullNode:
+		n.kind = kindNull
+		if t.Type == token.ImplicitNullType {
+			n.text = ""
+		}
+	case *ast.BoolNode:
+		n.kind, n.truth = kindBool, from.Value
+	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
+		n.kind, n.number = kindNumber, parseNumber(n.text)
+	case *ast.StringNode:
+		n.kind, n.text = kindText, from.Value
+		if t.Type == token.StringType && decimal.MatchString(n.text) {
+			n.kind, n.number = kindNumber, parseNumber(n.text)
+		}
+	case *ast.LiteralNode:
+		n.kind, n.text, n.size = kindText, from.Value.Value, len(from.Value.Value)+1
+	case *ast.MappingKeyNode:
+		return a.convert(from.Value)
+	case *ast.AnchorNode:
+		value, p := a.convert(from.Value)
+		a[from.Name.GetToken().Value] = value
+		return value, p
+	case *ast.AliasNode:
+		if value := a[from.Value.GetToken().Value]; value != nil {
+			return value, nil
+		}
+		return nil, badFile(n.position, "this alias has no anchor before it; put text that starts with * in quotes")
+	case *ast.TagNode:
+		return a.tagged(from)
+	case *ast.SequenceNode:
+		n.kind = kindList
+		for _, v := range from.Values {
+			item, p := a.convert(v)
+			if p != nil {
+				return nil, p
+			}
+			n.items, n.size = append(n.items, item), n.size+item.size
+		}
+	case *ast.MappingNode:
+		if p := a.fill(n, from.Values); p != nil {
+			return nil, p
+		}
+	default:
+		return nil, badFile(n.position, "this is not a YAML value; put it in quotes")
+	}
+	if n.size > 2*api.MaxFileBytes {
+		return nil, tooLarge(n.position, "YAML aliases expand this value past 1 MiB; remove some")
+	}
+	return n, nil
+}
+
+func (a anchors) tagged(from *ast.TagNode) (*node, *problem) {
+	tag := from.Start.Value
+	if !strings.HasPrefix(tag, "!!") {
+		return nil, badFile(positionOf(from.Start), "the YAML tag %s means nothing here; put text that starts with ! in quotes", tag)
+	}
+	n, p := a.convert(from.Value)
+	if p == nil && tag == "!!str" && n.kind != kindList && n.kind != kindMap {
+		n = &node{position: n.position, kind: kindText, text: n.text, size: n.size}
+	}
+	return n, p
+}
+
+// fill makes n a map of entries, and of what their merge keys (<<) bring in.
+func (a anchors) fill(n *node, entries []*ast.MappingValueNode) *problem {
+	n.kind = kindMap
+	var merged []*node
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		value, p := a.convert(entry.Value)
+		if p != nil {
+			return p
+		}
+		n.size += value.size
+		if entry.Key.IsMergeKey() {
+			if value.kind == kindList {
+				merged = append(merged, value.items...)
+			} else {
+				merged = append(merged, value)
+			}
+			continue
+		}
+		key, p := a.convert(entry.Key)
+		if p != nil {
+			return p
+		}
+		n.fields, n.size = append(n.fields, field{key.position, key.text, value}), n.size+key.size
+		seen[key.text] = true
+	}
+	if n.size > 2*api.MaxFileBytes {
+		return nil // convert refuses it
+	}
+	for _, m := range merged {
+		if m.kind != kindMap {
+			return badFile(m.position, "<< merges maps, not %s; name the anchor of a map", m)
+		}
+		for _, f := range m.fields {
+			if !seen[f.key] {
+				n.fields, seen[f.key] = append(n.fields, f), true
+			}
+		}
+	}
+	if len(n.fields) > 0 {
+		n.position = n.fields[0].position
+	}
+	return nil
+}
