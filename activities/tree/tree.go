@@ -1,0 +1,168 @@
+// Package tree reads a task and its descendants as people, scripts and agents
+// see them. What has ended comes from the blob store, and what is under way from
+// Temporal. It changes nothing.
+package tree
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+)
+
+// maxReads is how many tasks of one tree are read at once. Each query takes a
+// worker's time away from running tasks.
+const maxReads = 8
+
+// Reader is safe for concurrent use.
+type Reader struct {
+	Client client.Client
+	Store  *store.Store
+}
+
+// reading is what is known of one task, apart from its descendants.
+type reading struct {
+	api.State
+	doing string
+}
+
+// Task returns a task with its descendants, or an unknown-task error. Each text
+// is clipped to textLimit bytes, and a larger output is left out; 0 keeps both
+// whole.
+func (r Reader) Task(ctx context.Context, id string, textLimit int) (api.Task, error) {
+	top, err := r.find(ctx, id)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return walk{r, textLimit, semaphore.NewWeighted(maxReads)}.task(ctx, top)
+}
+
+// State returns a task's latest state, with its Outcome set if it has ended in
+// any way. The Key of a task that has not begun is empty.
+func (r Reader) State(ctx context.Context, id string) (api.State, error) {
+	found, err := r.find(ctx, id)
+	return found.State, err
+}
+
+// childID splits off what [api.ChildSuffix] adds.
+var childID = regexp.MustCompile(`^(.+)\.\d+-[a-z0-9_]*$`)
+
+// find reads a task from its workflow, or from its parent if it has none.
+func (r Reader) find(ctx context.Context, id string) (reading, error) {
+	found, err := r.workflow(ctx, id)
+	match := childID.FindStringSubmatch(id)
+	if !unknown(err) || match == nil {
+		return found, err
+	}
+	parent, parentErr := r.find(ctx, match[1])
+	if parentErr != nil && !unknown(parentErr) {
+		return reading{}, parentErr
+	}
+	for i := range parent.Children {
+		if parent.ChildID(i) == id {
+			return r.child(ctx, &parent.State, i)
+		}
+	}
+	return reading{}, err
+}
+
+func (r Reader) child(ctx context.Context, parent *api.State, i int) (reading, error) {
+	node := parent.Children[i]
+	if node.Outcome != nil && node.Outcome.Record != "" {
+		return r.record(ctx, parent.ChildID(i), *node.Outcome)
+	}
+	if node.Started {
+		// A node is marked as started a moment before its workflow exists.
+		found, err := r.workflow(ctx, parent.ChildID(i))
+		if err != nil && !unknown(err) {
+			return reading{}, err
+		}
+		// The ID may belong to a root that took it first.
+		if err == nil && found.Parent == parent.ID {
+			if found.Key != "" {
+				return found, nil
+			}
+			// It ended before it had a state, so its parent knows more of it.
+			s := nodeState(parent, i)
+			s.Outcome = found.Outcome
+			return reading{State: s}, nil
+		}
+	}
+	return reading{State: nodeState(parent, i)}, nil
+}
+
+func (r Reader) record(ctx context.Context, id string, outcome api.Outcome) (reading, error) {
+	var s api.State
+	if err := r.Store.GetJSON(ctx, outcome.Record, &s); err != nil {
+		return reading{}, fmt.Errorf("the record of task %s: %w", id, err)
+	}
+	s.Outcome = &outcome
+	return reading{State: s}, nil
+}
+
+func unknown(err error) bool { return err != nil && api.AsError(err).Code == api.CodeUnknownTask }
+
+// walk is one descent of a tree.
+type walk struct {
+	Reader
+	textLimit int
+	reads     *semaphore.Weighted
+}
+
+func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
+	children := make([]api.Task, len(t.Children))
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i := range t.Children {
+		// A place is given up before the descent, or a deep tree would deadlock.
+		if err := w.reads.Acquire(groupCtx, 1); err != nil {
+			group.Go(func() error { return err })
+			break
+		}
+		group.Go(func() error {
+			child, err := w.child(groupCtx, &t.State, i)
+			w.reads.Release(1)
+			if err == nil {
+				children[i], err = w.task(groupCtx, child)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return api.Task{}, err
+	}
+
+	text, err := w.text(ctx, result(t.State))
+	if err != nil {
+		return api.Task{}, fmt.Errorf("the text of task %s: %w", t.ID, err)
+	}
+	output, err := w.output(ctx, t.Output)
+	if err != nil {
+		return api.Task{}, fmt.Errorf("the output of task %s: %w", t.ID, err)
+	}
+	return view(t, text, output, children), nil
+}
+
+func (w walk) text(ctx context.Context, t api.Text) (string, error) {
+	if w.textLimit == 0 {
+		return w.Store.Text(ctx, t)
+	}
+	if w.textLimit <= api.PreviewBytes {
+		return api.Clip(t.Preview, w.textLimit), nil
+	}
+	text, err := w.Store.Text(ctx, t)
+	return api.Clip(text, w.textLimit), err
+}
+
+// output is all or nothing, because clipped JSON is not JSON.
+func (w walk) output(ctx context.Context, t api.Text) (string, error) {
+	if w.textLimit > 0 && max(t.Size, len(t.Preview)) > w.textLimit {
+		return "", nil
+	}
+	return w.Store.Text(ctx, t)
+}

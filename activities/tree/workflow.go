@@ -1,0 +1,174 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/baton/baton/api"
+)
+
+// queryTimeout gives a query 8 s, since the SDK allows a call half of the time
+// that is left. The server spends the first 5 s on the worker that last ran the
+// task, which may have died, before it asks another.
+const queryTimeout = 16 * time.Second
+
+// workflow reads a task from its own workflow.
+func (r Reader) workflow(ctx context.Context, id string) (reading, error) {
+	described, err := r.Client.DescribeWorkflowExecution(ctx, id, "")
+	info := described.GetWorkflowExecutionInfo()
+	switch {
+	case is[*serviceerror.NotFound](err) || is[*serviceerror.InvalidArgument](err),
+		err == nil && info.GetType().GetName() != api.TaskWorkflow:
+		return reading{}, api.Errorf(api.CodeUnknownTask, "there is no task %q; `baton list --all` shows the root tasks", api.Clip(id, api.ReasonBytes))
+	case err != nil:
+		return reading{}, fmt.Errorf("describe task %s: %w", id, err)
+	}
+
+	switch info.GetStatus() {
+	case enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		s, err := r.query(ctx, info)
+		return live(s, described.GetPendingActivities()), err
+	default:
+		return r.closed(ctx, info)
+	}
+}
+
+// query asks a worker for a task's state. When that fails it still returns the
+// little that the server knows.
+func (r Reader) query(ctx context.Context, info *workflowpb.WorkflowExecutionInfo) (api.State, error) {
+	known := outline(info)
+	queryCtx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+
+	var s api.State
+	answer, err := r.Client.QueryWorkflow(queryCtx, known.ID, "", api.StateQuery)
+	if err == nil {
+		err = answer.Get(&s)
+	}
+	switch {
+	case err == nil:
+		if s.Created.IsZero() {
+			s.Created = known.Created
+		}
+		return s, nil
+	case ctx.Err() != nil:
+		return known, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded), is[*serviceerror.DeadlineExceeded](err), is[*serviceerror.FailedPrecondition](err):
+		return known, api.Errorf(api.CodeNoEngine, "no worker answers for task %s; check `baton status`, or start baton-worker on a cluster of your own", known.ID)
+	default:
+		return known, fmt.Errorf("query task %s: %w", known.ID, err)
+	}
+}
+
+func (r Reader) closed(ctx context.Context, info *workflowpb.WorkflowExecutionInfo) (reading, error) {
+	id := info.GetExecution().GetWorkflowId()
+	var outcome api.Outcome
+	err := r.Client.GetWorkflow(ctx, id, info.GetExecution().GetRunId()).Get(ctx, &outcome)
+	if failure, ok := errors.AsType[*temporal.WorkflowExecutionError](err); ok {
+		outcome = outcomeOf(failure.Unwrap())
+	} else if err != nil {
+		return reading{}, fmt.Errorf("the result of task %s: %w", id, err)
+	}
+	if outcome.Record != "" {
+		return r.record(ctx, id, outcome)
+	}
+
+	// The ending is known, so it is shown even without a state. A workflow that
+	// never got as far as having one fails the query, and nothing is missing.
+	s, err := r.query(ctx, info)
+	if ctx.Err() != nil {
+		return reading{}, ctx.Err()
+	} else if is[*api.Error](err) {
+		s.Warnings = append(s.Warnings, "its details are missing: "+err.Error())
+	}
+	s.Ended = info.GetCloseTime().AsTime()
+	if s.Key == "" {
+		s.Outcome = &outcome
+		return reading{State: s}, nil
+	}
+	checkpoint, err := r.Store.Checkpoint(ctx, s.Key)
+	if err != nil {
+		return reading{}, fmt.Errorf("the checkpoint of task %s: %w", id, err)
+	}
+	return reading{State: salvage(s, outcome, checkpoint)}, nil
+}
+
+// outcomeOf reads the error that a workflow closed with. It makes up an Outcome
+// for one that had no chance to give its own.
+func outcomeOf(cause error) api.Outcome {
+	var given api.Outcome
+	if d, ok := cause.(interface{ Details(...any) error }); ok && d.Details(&given) == nil && given.Status.Ended() { //nolint:errorlint // Details further down are an activity's.
+		return given
+	}
+	switch {
+	case is[*temporal.TerminatedError](cause):
+		return api.Outcome{Status: api.StatusCancelled, Code: api.CodeTerminated}
+	case is[*temporal.CanceledError](cause):
+		return api.Outcome{Status: api.StatusCancelled}
+	case is[*temporal.TimeoutError](cause):
+		return api.Outcome{Status: api.StatusUnfinished, Code: api.CodeTimeLimit}
+	}
+	message, code := fmt.Sprint(cause), api.CodeInternal
+	if failure, ok := errors.AsType[*temporal.ApplicationError](cause); ok {
+		message = failure.Message()
+	}
+	// The SDK has no error type for this.
+	if strings.Contains(message, "unable to decode the workflow function input") {
+		code = api.CodeBadArgument
+	}
+	return api.Outcome{Status: api.StatusFailed, Code: code, Text: api.Inline(message)}
+}
+
+// outline is what the server knows of a task without asking a worker.
+func outline(info *workflowpb.WorkflowExecutionInfo) api.State {
+	return api.State{Spec: api.Spec{
+		ID:      info.GetExecution().GetWorkflowId(),
+		Parent:  info.GetParentExecution().GetWorkflowId(),
+		Project: Attribute(info, api.AttrProject),
+		Role:    api.Role{Name: Attribute(info, api.AttrRole)},
+		Title:   Attribute(info, api.AttrTitle),
+		Created: info.GetStartTime().AsTime(),
+	}}
+}
+
+// Attribute returns one of a task's search attributes, or "" if it is not set.
+func Attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
+	var value string
+	if converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value) != nil {
+		return ""
+	}
+	return value
+}
+
+// live adds what only the server knows: whether a worker has taken the task's
+// turn, and how that turn is going.
+func live(s api.State, activities []*workflowpb.PendingActivityInfo) reading {
+	t := reading{State: s}
+	for _, a := range activities {
+		if a.GetActivityType().GetName() != api.TurnActivity || s.Status != api.StatusRunning {
+			continue
+		}
+		if a.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
+			t.Status, t.WaitingOn = api.StatusPending, "a free agent slot"
+		}
+		var progress api.Progress
+		if converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &progress) == nil {
+			t.Used, t.doing = s.Used.Max(progress.Used), progress.Doing
+		}
+	}
+	return t
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}

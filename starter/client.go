@@ -1,0 +1,92 @@
+// Package starter is the Go client of Baton: it starts tasks, and watches,
+// lists and cancels them. The command line is built on it.
+//
+//	c, err := starter.Connect(home, starter.Options{})
+//	...
+//	defer c.Close()
+//	id, _, err := c.Start(ctx, api.Request{Project: dir, Prompt: api.Inline("Fix the build")}, "")
+//	...
+//	task, err := c.Wait(ctx, id, nil)
+//
+// An error that a person can act on wraps an [*api.Error]. A task that ends
+// badly is not an error: its status and code say what happened.
+package starter
+
+import (
+	"context"
+	"sync"
+
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// Options configure a [Client].
+type Options struct {
+	// Warn is told, once each, of trouble that does not end a call, such as a
+	// lost connection. The default is to say nothing.
+	Warn func(message string)
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	home   config.Home
+	store  *store.Store
+	opts   Options
+	warned sync.Map
+
+	mu   sync.Mutex
+	conn *connection // nil until a call needs the engine
+}
+
+// Connect returns a client of the configured Temporal cluster, or else of the
+// home's own engine. The engine is reached, and started if need be, by the first
+// call that needs it, so a request that is refused starts nothing.
+func Connect(home config.Home, o Options) (*Client, error) {
+	settings, err := config.LoadMachine(home)
+	if err != nil {
+		return nil, err
+	}
+	blobs, err := store.Open(settings.StoreDir(home))
+	if err != nil {
+		return nil, err
+	}
+	return &Client{home: home, store: blobs, opts: o}, nil
+}
+
+// Close releases the client. Its tasks go on.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn != nil {
+		c.conn.Client.Close()
+	}
+	return c.store.Close()
+}
+
+// Show returns a task as it stands, with its descendants and whole texts. The
+// ID may be a child's, even one that has not started.
+func (c *Client) Show(ctx context.Context, id string) (task api.Task, err error) {
+	err = c.once(ctx, func(conn *connection) error {
+		task, err = conn.Task(ctx, id, 0)
+		return err
+	})
+	return task, err
+}
+
+// TraceURL returns a task's page in the Temporal Web UI. It is empty before the
+// client has reached the engine, and for a cluster whose UI is not known.
+func (c *Client) TraceURL(id string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == nil {
+		return ""
+	}
+	return c.conn.info.TraceURL(id)
+}
+
+func (c *Client) warn(message string) {
+	if _, again := c.warned.LoadOrStore(message, true); !again && c.opts.Warn != nil {
+		c.opts.Warn(message)
+	}
+}

@@ -1,0 +1,116 @@
+package starter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/baton/baton/activities/tree"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker/config"
+)
+
+// connection is one life of the engine. The next may be on another port.
+type connection struct {
+	tree.Reader
+	info daemon.Info
+}
+
+// connect returns the current connection, and makes one if there is none.
+func (c *Client) connect(ctx context.Context) (*connection, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == nil {
+		temporal, info, err := daemon.Connect(ctx, c.home, daemon.ConnectOptions{Start: true, Warn: c.warn})
+		if err != nil {
+			return nil, err
+		}
+		c.conn = &connection{tree.Reader{Client: temporal, Store: c.store}, info}
+	}
+	return c.conn, nil
+}
+
+// drop forgets a lost connection, unless another call has already replaced it.
+func (c *Client) drop(conn *connection) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conn == conn {
+		c.conn = nil
+		conn.Client.Close()
+	}
+}
+
+// once runs f against the engine, and turns a lost connection into no-engine.
+func (c *Client) once(ctx context.Context, f func(*connection) error) error {
+	conn, err := c.connect(ctx)
+	if err == nil {
+		err = f(conn)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return ctx.Err()
+	case conn != nil && lost(err):
+		c.drop(conn)
+		return api.Errorf(api.CodeNoEngine, "the engine at %s stopped answering (%v); check `baton status`", conn.info.Address, err)
+	}
+	return err
+}
+
+// persist is once, but runs f again whenever it loses the engine or finds no
+// worker. It gives up after about two minutes without an engine.
+func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
+	const maxFailures = 30
+	var last *connection
+	for failures := 1; ; failures++ {
+		err := c.once(ctx, func(conn *connection) error {
+			last, failures = conn, 1
+			err := f(conn)
+			if hasCode(err, api.CodeNoEngine) {
+				c.warn(err.Error())
+			}
+			return err
+		})
+		if !hasCode(err, api.CodeNoEngine) || last == nil || failures > maxFailures {
+			return err
+		}
+		if !sleep(ctx, min(time.Duration(failures)*250*time.Millisecond, 5*time.Second)) {
+			return ctx.Err()
+		}
+		if !last.info.Cluster && stoppedOnPurpose(c.home) {
+			return api.Errorf(api.CodeNoEngine, "the engine was stopped; its tasks go on after `baton up --detach`")
+		}
+		c.warn("the engine does not answer; trying again")
+	}
+}
+
+// stoppedOnPurpose reads the last word of the home's engine. One that was told
+// to stop says so in its record, and one that crashed had no time to.
+func stoppedOnPurpose(home config.Home) bool {
+	var record struct {
+		Phase string `json:"phase"`
+	}
+	data, err := os.ReadFile(filepath.Join(home.Engine(), "engine.json"))
+	// A home that has been removed is not to be made again.
+	return errors.Is(err, fs.ErrNotExist) || json.Unmarshal(data, &record) == nil && record.Phase == "stopping"
+}
+
+// lost reports whether a call failed for want of a server to answer it.
+func lost(err error) bool {
+	return is[*serviceerror.Unavailable](err) ||
+		is[*serviceerror.DeadlineExceeded](err) || errors.Is(err, context.DeadlineExceeded) ||
+		is[*serviceerror.Canceled](err) || errors.Is(err, context.Canceled)
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func hasCode(err error, code api.Code) bool { return err != nil && api.AsError(err).Code == code }

@@ -1,0 +1,158 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// inlinePromptBytes is the largest prompt that goes into the workflow's input,
+// where the Web UI shows it.
+const inlinePromptBytes = 16 << 10
+
+// Start starts a root task under the key, or under a new ID if the key is empty,
+// and returns the ID. If a task already has that key, running or ended, nothing
+// is started and existed is true.
+//
+// What can be known to be wrong with the request is refused before the engine is
+// reached. [Client.Accepted] reports what only a worker can know.
+func (c *Client) Start(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
+	if key != "" {
+		if err := CheckID(key); err != nil {
+			return "", false, err
+		}
+	}
+	if req, err = c.complete(ctx, req); err != nil {
+		return "", false, err
+	}
+	err = c.once(ctx, func(conn *connection) error {
+		for {
+			id = cmp.Or(key, newID())
+			// Once sent, the start is seen through: the caller needs the ID of a
+			// task that may exist.
+			_, err := conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), startOptions(id, req), api.TaskWorkflow, api.TaskInput{Request: req})
+			switch existed = is[*serviceerror.WorkflowExecutionAlreadyStarted](err); {
+			case existed && key == "":
+				continue
+			case existed || err == nil:
+				return nil
+			case is[*serviceerror.InvalidArgument](err) && strings.Contains(err.Error(), "search attribute"):
+				return api.Errorf(api.CodeNoEngine, "namespace %s is not set up for Baton (%v); start baton-worker, which does that", conn.info.Namespace, err)
+			default:
+				return fmt.Errorf("start task %s: %w", id, err)
+			}
+		}
+	})
+	return id, existed, err
+}
+
+// complete checks a request and fills in what the caller leaves to Baton.
+func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, error) {
+	prompt, err := c.store.Text(ctx, req.Prompt)
+	if err != nil {
+		return req, err
+	}
+	if err := api.CheckPrompt("the prompt", prompt); err != nil {
+		return req, err
+	}
+	if req.Budget != nil {
+		if _, err := api.ParseBudget(*req.Budget); err != nil {
+			return req, err
+		}
+	}
+	if req.Project, err = config.FindProject(req.Project); err != nil {
+		return req, err
+	}
+	req.Settings = config.Overrides(os.Environ())
+	project, err := config.OpenProject(c.home, req.Project, req.Settings)
+	if err != nil {
+		return req, err
+	}
+	snapshot, err := project.Roles.Snapshot(cmp.Or(req.Role, api.DefaultRole), project.Settings.Settings)
+	if err != nil {
+		return req, err
+	}
+	req.Role = snapshot.Roles[0].Name
+	req.Title = api.Title(cmp.Or(req.Title, prompt))
+	if len(prompt) > inlinePromptBytes {
+		req.Prompt, err = c.store.PutText(ctx, prompt)
+	}
+	return req, err
+}
+
+func startOptions(id string, req api.Request) client.StartWorkflowOptions {
+	keyword := func(name, value string) temporal.SearchAttributeUpdate {
+		return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
+	}
+	return client.StartWorkflowOptions{
+		ID:        id,
+		TaskQueue: api.TaskQueue,
+		// The server decides, so two commands that race start one task.
+		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		WorkflowIDConflictPolicy:                 enumspb.WORKFLOW_ID_CONFLICT_POLICY_FAIL,
+		WorkflowExecutionErrorWhenAlreadyStarted: true,
+		StaticSummary:                            api.Clip(req.Role+": "+req.Title, api.ReasonBytes),
+		TypedSearchAttributes: temporal.NewSearchAttributes(
+			keyword(api.AttrProject, req.Project),
+			keyword(api.AttrRoot, id),
+			keyword(api.AttrRole, req.Role),
+			keyword(api.AttrTitle, req.Title),
+			keyword(api.AttrStatus, string(api.StatusPending)),
+		),
+	}
+}
+
+// CheckID refuses an ID that a root task cannot have.
+func CheckID(id string) error {
+	switch {
+	case len(id) > api.MaxIDBytes:
+		return api.Errorf(api.CodeTooLarge, "the ID has %d bytes; choose one of at most %d", len(id), api.MaxIDBytes)
+	case strings.TrimSpace(id) == "":
+		return api.Errorf(api.CodeBadArgument, "the ID is blank; give one, or leave it out to get a new one")
+	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl):
+		return api.Errorf(api.CodeBadArgument, "the ID %q has control characters or is not UTF-8; choose one of plain text", id)
+	}
+	return nil
+}
+
+// newID is short enough to type. Start draws again if it is taken.
+func newID() string { return strings.ToLower(rand.Text()[:8]) }
+
+// Accepted waits until a worker has looked at a root task's request. It returns
+// the worker's refusal, or a nil refusal for a task that was not refused.
+func (c *Client) Accepted(ctx context.Context, id string) (refusal *api.Error, err error) {
+	const interval = 25 * time.Millisecond
+	err = c.once(ctx, func(conn *connection) error {
+		for began := time.Now(); ; {
+			s, err := conn.State(ctx, id)
+			switch {
+			case err != nil || s.Key != "":
+				return err
+			case s.Outcome != nil && s.Outcome.Status == api.StatusFailed:
+				reason, err := c.store.Text(ctx, s.Outcome.Text)
+				refusal = &api.Error{Code: s.Outcome.Code, Message: reason}
+				return err
+			case s.Outcome != nil:
+				return nil
+			}
+			if !sleep(ctx, min(interval+time.Since(began)/10, time.Second)) {
+				return ctx.Err()
+			}
+		}
+	})
+	return refusal, err
+}

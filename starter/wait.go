@@ -1,0 +1,171 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"github.com/baton/baton/api"
+)
+
+// longPoll bounds one request for a workflow's end. The server answers "not yet"
+// well before it.
+const longPoll = 65 * time.Second
+
+// Wait returns a task once it has ended. It outlasts a crash of the engine, and
+// starts it again; after `baton down` it fails with no-engine.
+//
+// Meanwhile watch, unless it is nil, is given the tree with clipped texts: a few
+// times a second at first, and less often later. Calls do not overlap.
+func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (task api.Task, err error) {
+	err = c.persist(ctx, func(conn *connection) error {
+		err := conn.follow(ctx, id, func(ctx context.Context) error {
+			if watch == nil {
+				return nil
+			}
+			// A glance that fails is no reason to stop waiting.
+			if glance, err := conn.Task(ctx, id, api.PreviewBytes); err == nil {
+				watch(glance)
+			} else if ctx.Err() == nil && !lost(err) {
+				c.warn(err.Error())
+			}
+			return nil
+		})
+		if err == nil {
+			task, err = conn.Task(ctx, id, 0)
+		}
+		return err
+	})
+	return task, err
+}
+
+// Cancel cancels a task and its descendants, and returns it once it has ended.
+// A task that had already ended is returned as it is.
+func (c *Client) Cancel(ctx context.Context, id string) (api.Task, error) {
+	if err := c.once(ctx, func(conn *connection) error { return conn.cancel(ctx, id) }); err != nil {
+		return api.Task{}, err
+	}
+	return c.Wait(ctx, id, nil)
+}
+
+func (conn *connection) cancel(ctx context.Context, id string) error {
+	exists, err := conn.hasWorkflow(ctx, id)
+	if err != nil {
+		return err
+	}
+	if exists {
+		err = conn.Client.CancelWorkflow(ctx, id, "")
+	} else {
+		var s api.State
+		if s, err = conn.State(ctx, id); err != nil || s.Outcome != nil {
+			return err
+		}
+		err = conn.Client.SignalWorkflow(ctx, s.Parent, "", api.CancelChildSignal, id)
+	}
+	// NotFound is the answer for a workflow that has closed.
+	if err != nil && !is[*serviceerror.NotFound](err) {
+		return fmt.Errorf("cancel task %s: %w", id, err)
+	}
+	return nil
+}
+
+// follow returns when a task has ended, or with the first error of look, which
+// it calls now and then until that moment. It does not wait for a call of look
+// to finish by itself, so a slow one does not delay the news.
+func (conn *connection) follow(ctx context.Context, id string, look func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	var looking sync.WaitGroup
+	var lookErr error
+	looking.Go(func() {
+		for began := time.Now(); sleep(ctx, pace(time.Since(began))); {
+			if err := look(ctx); err != nil && ctx.Err() == nil {
+				lookErr = err
+				stop()
+			}
+		}
+	})
+	err := conn.awaitEnd(ctx, id)
+	stop()
+	looking.Wait()
+	if lookErr != nil {
+		return lookErr
+	}
+	return err
+}
+
+// pace is the pause between two looks at a task that has been watched so long.
+func pace(watched time.Duration) time.Duration {
+	return min(max(watched/60, 250*time.Millisecond), 2*time.Second)
+}
+
+func (conn *connection) awaitEnd(ctx context.Context, id string) error {
+	for began := time.Now(); ; {
+		if exists, err := conn.hasWorkflow(ctx, id); err != nil {
+			return err
+		} else if exists {
+			return conn.awaitClose(ctx, id)
+		}
+		// A child that has not started: it will become a workflow, or end as it is.
+		if s, err := conn.State(ctx, id); err != nil || s.Outcome != nil {
+			return err
+		}
+		if !sleep(ctx, pace(time.Since(began))) {
+			return ctx.Err()
+		}
+	}
+}
+
+// hasWorkflow reports whether id names a Task workflow. It needs no worker.
+func (conn *connection) hasWorkflow(ctx context.Context, id string) (bool, error) {
+	described, err := conn.Client.DescribeWorkflowExecution(ctx, id, "")
+	if is[*serviceerror.NotFound](err) || is[*serviceerror.InvalidArgument](err) {
+		return false, nil
+	}
+	return described.GetWorkflowExecutionInfo().GetType().GetName() == api.TaskWorkflow, err
+}
+
+// awaitClose long-polls for the end of a workflow's last run. It calls the
+// service itself, because the SDK would retry a dead address for a minute.
+func (conn *connection) awaitClose(ctx context.Context, id string) error {
+	req := &workflowservice.GetWorkflowExecutionHistoryRequest{
+		Namespace:              conn.info.Namespace,
+		Execution:              &commonpb.WorkflowExecution{WorkflowId: id},
+		WaitNewEvent:           true,
+		HistoryEventFilterType: enumspb.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
+		SkipArchival:           true,
+	}
+	for {
+		pollCtx, cancel := context.WithTimeout(ctx, longPoll)
+		page, err := conn.Client.WorkflowService().GetWorkflowExecutionHistory(pollCtx, req)
+		cancel()
+		if is[*serviceerror.ResourceExhausted](err) && sleep(ctx, time.Second) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("wait for task %s: %w", id, err)
+		}
+		req.NextPageToken = page.GetNextPageToken()
+		for _, event := range page.GetHistory().GetEvents() {
+			next := event.GetWorkflowExecutionContinuedAsNewEventAttributes()
+			if next == nil {
+				return nil
+			}
+			req.Execution.RunId, req.NextPageToken = next.GetNewExecutionRunId(), nil
+		}
+	}
+}
+
+// sleep reports whether d passed before ctx was done.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
