@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -80,7 +81,7 @@ func (s *source) mapping(k key, path string, n *yaml.Node) (map[string]any, erro
 // changes nothing, as with a section whose lines are all comments.
 func (s *source) value(k key, path string, at, n *yaml.Node) (value any, err error) {
 	switch {
-	case isNull(n):
+	case isNull(n) && !slices.ContainsFunc(k.keys, func(c key) bool { return c.required }):
 		return nil, nil
 	case k.nested():
 		return s.mapping(k, path, n)

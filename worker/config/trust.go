@@ -57,7 +57,7 @@ func checkTrust(home Home, p *Project) error {
 	if _, err := os.Stat(home.trustRecord(p.Dir)); err == nil {
 		return nil
 	}
-	files := p.NeedsTrust(home)
+	files := p.needsTrust(home)
 	if len(files) == 0 {
 		return nil
 	}
@@ -70,9 +70,9 @@ func checkTrust(home Home, p *Project) error {
 		p.Dir, named)
 }
 
-// NeedsTrust lists the project's files that take effect only once it is
+// needsTrust lists the project's files that take effect only once it is
 // trusted, relative to its directory.
-func (p *Project) NeedsTrust(home Home) []string {
+func (p *Project) needsTrust(home Home) []string {
 	files := activeFiles(p.Dir)
 	for _, file := range p.Roles.Programs() {
 		files = append(files, strings.TrimPrefix(file, p.Dir+string(filepath.Separator)))

@@ -1,0 +1,233 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+const everyKey = `# Réglages
+orchestration:
+  max_depth: 0
+  max_resumes: 1
+  max_tasks: 1000
+  max_concurrent_subagents: 7
+  default_max_duration_secs: 60
+  leak_reminder_max: 0
+tiers: {nano: Tiny-1.5, gpt-4.1: big}
+instructions:
+  - docs/Règles.md
+worker:
+  max_agents: 3
+pass_env: [GOFLAGS, npm_token]
+store: /srv/blobs
+prices:
+  gpt-4.1: &price {input: 2, output: 8.5, cache_write: 0, cache_read: 0.5}
+  arn:aws:bedrock::x/y.z: *price
+`
+
+func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
+	t.Parallel()
+	price := Price{Input: 2, Output: 8.5, CacheRead: 0.5}
+	want := Settings{
+		Settings: roles.Settings{
+			Orchestration: roles.Orchestration{MaxResumes: 1, MaxTasks: 1000, MaxConcurrentSubagents: 7, DefaultMaxDurationSecs: 60},
+			Tiers:         map[string]string{"nano": "Tiny-1.5", "micro": "sonnet", "deci": "opus", "gpt-4.1": "big"},
+			Instructions:  []string{"docs/Règles.md"},
+		},
+		PassEnv: []string{"GOFLAGS", "npm_token"},
+		Store:   "/srv/blobs",
+		Prices:  map[string]Price{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
+	}
+	want.Worker.MaxAgents = 3
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
+	require.NoError(t, err)
+
+	for name, content := range map[string]files{
+		"clean":           {"config.yaml": everyKey},
+		"CRLF":            {"config.yaml": strings.ReplaceAll(everyKey, "\n", "\r\n")},
+		"BOM":             {"config.yaml": "\ufeff" + everyKey},
+		"UTF-16":          {"config.yaml": utf16},
+		"blank lines":     {"config.yaml": strings.ReplaceAll(everyKey, "\n", " \n\n")},
+		"markers":         {"config.yaml": "---\n" + everyKey + "---\n"},
+		"upper-case keys": {"config.yaml": regexp.MustCompile(`[\w.-]+:`).ReplaceAllStringFunc(everyKey, strings.ToUpper)},
+		"yml":             {"config.yml": everyKey},
+		"upper-case name": {"Config.YAML": everyKey},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got, err := load(homeAt(tree(t, content)), "", nil, nil)
+			require.NoError(t, err)
+			require.Equal(t, want, got)
+		})
+	}
+}
+
+func TestEmptyFilesLeaveTheDefaults(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"", "\ufeff", "\r\n\r\n", "# nothing\n", "---\n", "{}", "orchestration:\n  # max_depth: 1\ntiers:\n"} {
+		got, err := load(homeWith(t, text), projectWith(t, text), nil, nil)
+		require.NoError(t, err, "%q", text)
+		require.Equal(t, roles.DefaultSettings(), got.Settings)
+		require.Equal(t, 8, got.Worker.MaxAgents)
+	}
+}
+
+func TestPrecedence(t *testing.T) {
+	t.Parallel()
+	home := homeWith(t, `
+orchestration: {max_depth: 1, max_resumes: 1, max_tasks: 1, max_concurrent_subagents: 1}
+tiers: {micro: home, deci: home}
+instructions: [A.md, B.md]
+worker: {max_agents: 1}
+pass_env: [A, B, C]`)
+	project := projectWith(t, `
+orchestration: {max_depth: 2, max_resumes: 2, max_tasks: 2}
+tiers: {Deci: project}
+instructions: []`)
+	got, err := load(home, project, []string{
+		"BATON_ORCHESTRATION_MAX_DEPTH=3", "BATON_ORCHESTRATION_MAX_RESUMES=3", "BATON_ORCHESTRATION_MAX_TASKS=3",
+		"BATON_WORKER_MAX_AGENTS=3", "BATON_PASS_ENV=X, Y", "BATON_TIERS_EXTRA_BIG=a=b", "BATON_TASK_ID=no-setting",
+	}, []string{"BATON_ORCHESTRATION_MAX_DEPTH=4", "BATON_ORCHESTRATION_MAX_TASKS="})
+	require.NoError(t, err)
+
+	require.Equal(t, roles.Orchestration{
+		MaxDepth: 4, MaxResumes: 3, MaxTasks: 2, MaxConcurrentSubagents: 1, DefaultMaxDurationSecs: 3600, LeakReminderMax: 2,
+	}, got.Orchestration)
+	require.Equal(t, map[string]string{"nano": "haiku", "micro": "home", "deci": "project", "extra_big": "a=b"}, got.Tiers)
+	require.Empty(t, got.Instructions)
+	require.Equal(t, 3, got.Worker.MaxAgents)
+	require.Equal(t, []string{"X", "Y"}, got.PassEnv)
+}
+
+func TestMistakesInAFile(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"\r\norchestration:\r\n  max_dept: 1": `:3: unknown key "orchestration.max_dept"; the nearest known key is "max_depth"`,
+		"max_depth: 1":                        `"max_depth", indented under orchestration`,
+		"worker.max_agents: 1":                `"max_agents", indented under worker`,
+		"worker:\n  tiers: {}":                `"tiers", at the top level`,
+		"orchestration: {max_depth: -1}":      `:1: orchestration.max_depth must be a whole number, 0 or more, not "-1"`,
+		"orchestration: {max_depth: 1.5}":     `not "1.5"`,
+		"orchestration: {max_depth: [1]}":     "not a list",
+		"orchestration: {max_resumes: 0}":     "1 or more",
+		"orchestration: {max_tasks: 1001}":    "from 1 to 1000",
+		"worker: {max_agents: 99999999999}":   "from 1 to 2147483647",
+		"worker: 4":                           "worker must be `key: value` pairs",
+		"- a":                                 ":1: must be `key: value` pairs, not a list",
+		"tiers: {nano: ''}":                   "tiers.nano must be a model's name",
+		"tiers: &loop {nano: *loop}":          "not a mapping",
+		"tiers: {a: b}\nTiers: {c: d}":        ":2: tiers is set again, after line 1",
+		"instructions: [../secret]":           "paths inside the project",
+		"pass_env: [A=b]":                     "names of variables",
+		"store: s3://bucket":                  "only in a directory",
+		"store: ~bob/blobs":                   "must be a full path",
+		"sandbox: Required":                   "this version has no sandbox",
+		"sandbox: true":                       "auto, required or off",
+		"prices: {m: {input: -1}}":            "prices.m.input must be USD per million tokens",
+		"prices: {m: {input: nan}}":           "prices.m.input must be USD per million tokens",
+		"prices: {m: {input: 1, output: 1}}":  "prices.m has no cache_write",
+		"prices:\n  m:\n":                     ":2: prices.m must be `key: value` pairs",
+		"worker:\n\tmax_agents: 1":            "line 2",
+		"store: caf\xe9 noir":                 "UTF-8",
+		"store: a\n---\nstore: b":             ":2: a second YAML document",
+		strings.Repeat("[", api.MaxFileBytes): "max depth",
+	} {
+		home := homeWith(t, text)
+		_, err := load(home, "", nil, nil)
+		requireRefusal(t, err, api.CodeBadFile, home.ConfigFile(), want)
+	}
+}
+
+func TestFilesThatAreNotRead(t *testing.T) {
+	t.Parallel()
+	_, err := load(homeWith(t, strings.Repeat("#", api.MaxFileBytes+1)), "", nil, nil)
+	requireRefusal(t, err, api.CodeTooLarge, "1 MiB")
+
+	for want, content := range map[string]files{
+		"two settings files": {"config.yaml": "", "config.yml": ""},
+		"not TOML":           {"config.toml": ""},
+		"not a regular file": {"config.yaml/inside": ""},
+	} {
+		_, err := load(homeAt(tree(t, content)), "", nil, nil)
+		requireRefusal(t, err, api.CodeBadFile, want)
+	}
+}
+
+func TestMistakesInAVariable(t *testing.T) {
+	t.Parallel()
+	for entry, want := range map[string]string{
+		"BATON_ORCHESTRATION_MAX_DEPTH=deep": `BATON_ORCHESTRATION_MAX_DEPTH: orchestration.max_depth must be a whole number`,
+		"BATON_ORCHESTRATION_MAXDEPTH=1":     `the nearest known key is "max_depth"`,
+		"BATON_TIERS=haiku":                  "BATON_TIERS_<KEY>",
+		"BATON_PRICES_M_INPUT=1":             "a variable cannot set prices",
+		"BATON_SANDBOX=required":             "no sandbox",
+	} {
+		_, err := load(homeWith(t, ""), "", []string{entry}, nil)
+		requireRefusal(t, err, api.CodeBadArgument, want)
+	}
+}
+
+func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
+	t.Parallel()
+	home := homeWith(t, "")
+	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_writable", "projects", "backends"} {
+		_, err := load(home, projectWith(t, "\n"+name+": x"), nil, nil)
+		requireRefusal(t, err, api.CodeBadFile, ":2: "+name+" belongs to the machine", home.ConfigFile())
+
+		entry := []string{"BATON_" + strings.ToUpper(name) + "=x"}
+		require.Empty(t, Overrides(entry))
+		_, err = load(home, projectWith(t, ""), nil, entry)
+		requireRefusal(t, err, api.CodeBadArgument, "belongs to the machine")
+	}
+	require.Equal(t, []string{"BATON_TIERS_NANO=x", "BATON_INSTRUCTIONS=A.md"}, Overrides([]string{
+		"PATH=/bin", "BATON_HOME=/h", "BATON_TIERS_NANO=x", "BATON_WORKER_MAX_AGENTS=1", "BATON_MCP_TOKEN=t", "BATON_INSTRUCTIONS=A.md",
+	}))
+}
+
+func TestKeysWithNoEffectWarn(t *testing.T) {
+	t.Parallel()
+	home, project := homeWith(t, "sandbox: auto"), projectWith(t, "\nworkspace: {setup: npm ci}")
+	got, err := load(home, project, nil, nil)
+	require.NoError(t, err)
+	require.Equal(t, []string{
+		home.ConfigFile() + ":1: this version of Baton does not act on sandbox",
+		project + "/.baton/config.yaml:2: this version of Baton does not act on workspace",
+	}, got.Warnings)
+}
+
+func TestStoreDir(t *testing.T) {
+	t.Setenv("HOME", "/home/ada")
+	for text, want := range map[string]string{"": "/data/blobs", "store: /s": "/s", "store: ~/s": "/home/ada/s", "store: s": "/config/s"} {
+		got, err := load(homeWith(t, text), "", nil, nil)
+		require.NoError(t, err)
+		require.Equal(t, want, got.StoreDir(Home{ConfigDir: "/config", DataDir: "/data"}))
+	}
+}
+
+func TestTheManualIsTrue(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "settings.md"))
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(manual, -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		got, err := load(homeWith(t, string(example[1])), "", nil, nil)
+		require.NoError(t, err)
+		require.Empty(t, got.Warnings)
+	}
+	for _, k := range schema.keys {
+		require.Contains(t, string(manual), "`"+k.name)
+		for _, inner := range k.keys {
+			require.Contains(t, string(manual), "`"+k.name+"."+inner.name+"`")
+		}
+	}
+}
