@@ -1,0 +1,173 @@
+version: "2"
+
+run:
+  # The first run analyses the Temporal server too.
+  timeout: 30m
+  tests: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/baton/baton]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+
+  exclusions:
+    presets: [std-error-handling]
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Who may import whom. A file must pass every rule that matches it.
+    depguard:
+      rules:
+        api:
+          files: ["${base-path}/api/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/api
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: api may import nothing of Baton's
+        policy:
+          files: ["${base-path}/policy/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/api
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: policy may import only api
+        roles:
+          files: ["${base-path}/roles/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: roles may import only api and policy
+        workflows:
+          files: ["${base-path}/workflows/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/workflows
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: workflows may import only api and policy
+        activities:
+          files: ["${base-path}/activities/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/activities
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: activities may import only api, policy and roles
+        worker:
+          files: ["${base-path}/worker/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/worker
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/workflows
+            - github.com/baton/baton/activities
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: worker may import only api, policy, roles, workflows and activities
+        starter:
+          files: ["${base-path}/starter/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/starter
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/workflows
+            - github.com/baton/baton/activities
+            - github.com/baton/baton/worker
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: starter may import only api, policy, roles, workflows, activities and worker
+        temporal-dev:
+          files: ["${base-path}/temporal-dev/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/temporal-dev
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: temporal-dev may import nothing of Baton's
+
+        pure-policy:
+          # A list of what is allowed, since no list of what does I/O is complete.
+          files: ["${base-path}/policy/**", "!$test"]
+          list-mode: strict
+          allow:
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/samber/lo$
+            - cmp$
+            - container/
+            - errors$
+            - fmt$
+            - iter$
+            - maps$
+            - math$
+            - slices$
+            - sort$
+            - strconv$
+            - strings$
+            - time$
+            - unicode
+        server:
+          files: [$all, "!${base-path}/temporal-dev/**"]
+          list-mode: lax
+          deny:
+            - pkg: go.temporal.io/server
+              desc: only temporal-dev imports the server, which takes minutes to compile
+            - pkg: github.com/temporalio/ui-server
+              desc: only temporal-dev imports the Web UI
+        embedding:
+          files: [$all, "!${base-path}/temporal-dev/**", "!${base-path}/cmd/baton/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/baton/baton/temporal-dev
+              desc: only cmd/baton embeds the server
+        test-support:
+          files: ["!$test", "!${base-path}/e2e/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/baton/baton/e2e
+              desc: only tests import e2e/scripted

@@ -1,0 +1,70 @@
+# `.ci/install` puts the pinned task, golangci-lint and temporal in .tools/bin.
+version: "3"
+
+env:
+  CGO_ENABLED: "0"
+
+vars:
+  TAGS: agents,temporalcli,bench
+
+tasks:
+  default:
+    silent: true
+    cmd: "{{.TASK_EXE}} --list"
+
+  build:
+    desc: Build bin/baton and bin/baton-worker
+    cmd: go build -o bin/ ./cmd/baton ./cmd/baton-worker
+
+  test:
+    desc: Run the tests that need only Go, git and sh
+    cmd: go test {{.CLI_ARGS}} ./...
+
+  test:agents:
+    desc: Run the pinned agent CLIs against a scripted model (needs npm)
+    deps: [install:agents]
+    cmd: go test -tags agents -run '^TestClaude' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/...
+
+  test:temporal:
+    desc: Drive tasks from Temporal's CLI and Web UI (needs temporal and chromium)
+    preconditions:
+      - sh: command -v temporal && command -v chromium
+        msg: temporal and chromium must be on PATH; run .ci/install and add .tools/bin to PATH
+    cmd: go test -tags temporalcli -run '^TestTemporal' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./e2e/
+
+  test:example:
+    desc: Vet and test the example, which is a module of its own
+    dir: examples/go-report
+    cmds:
+      - go vet ./...
+      - go test ./...
+
+  bench:
+    desc: Measure latency, recovery and memory against their targets
+    cmd: go test -tags bench -run Bench -count=1 -v -timeout 20m ./e2e/
+
+  lint:
+    desc: Run golangci-lint, go vet and workflowcheck
+    cmds:
+      - task: lint:golangci
+      - task: lint:vet
+      - task: lint:workflows
+
+  lint:golangci:
+    preconditions:
+      - sh: command -v golangci-lint
+        msg: golangci-lint must be on PATH; run .ci/install and add .tools/bin to PATH
+    cmd: golangci-lint run --build-tags {{.TAGS}} ./...
+
+  lint:vet:
+    cmd: go vet -tags {{.TAGS}} ./...
+
+  lint:workflows:
+    cmds:
+      - go -C tools build -o ../.tools/bin/ tool
+      - .tools/bin/workflowcheck -test=false ./workflows/...
+
+  install:agents:
+    internal: true
+    dir: tools/agents
+    cmd: npm ci --no-audit --no-fund
