@@ -178,11 +178,13 @@ func follow(n *yaml.Node) *yaml.Node {
 }
 
 func mustBe(what string, got *yaml.Node) error {
-	switch got.Kind {
-	case yaml.MappingNode:
+	switch {
+	case got.Kind == yaml.MappingNode:
 		return fmt.Errorf("must be %s, not a mapping", what)
-	case yaml.SequenceNode:
+	case got.Kind == yaml.SequenceNode:
 		return fmt.Errorf("must be %s, not a list", what)
+	case strings.ContainsRune(got.Value, '\u00a0'): // pasted from a web page, and invisible
+		return fmt.Errorf("must be %s, not %.80q; replace its no-break space with a plain one", what, got.Value)
 	default:
 		return fmt.Errorf("must be %s, not %.80q", what, got.Value)
 	}

@@ -137,6 +137,7 @@ func TestMistakesInAFile(t *testing.T) {
 		"prices: {m: {input: 1, output: 1}}":  "prices.m has no cache_write",
 		"prices:\n  m:\n":                     ":2: prices.m must be `key: value` pairs",
 		"worker:\n\tmax_agents: 1":            "line 2",
+		"worker:\n  max_agents:\u00a01":       "no-break space",
 		"store: caf\xe9 noir":                 "UTF-8",
 		"store: a\n---\nstore: b":             ":2: a second YAML document",
 		strings.Repeat("[", api.MaxFileBytes): "max depth",
