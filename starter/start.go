@@ -105,7 +105,7 @@ func startOptions(id string, req api.Request) client.StartWorkflowOptions {
 		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowIDConflictPolicy:                 enumspb.WORKFLOW_ID_CONFLICT_POLICY_FAIL,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
-		StaticSummary:                            api.Clip(req.Role+": "+req.Title, api.ReasonBytes),
+		StaticSummary:                            api.Summary(req.Role, req.Title),
 		TypedSearchAttributes: temporal.NewSearchAttributes(
 			keyword(api.AttrProject, req.Project),
 			keyword(api.AttrRoot, id),

@@ -84,7 +84,7 @@ func (r Reader) child(ctx context.Context, parent *api.State, i int) (reading, e
 			return reading{}, err
 		}
 		// The ID may belong to a root that took it first.
-		if err == nil && found.Parent == parent.ID {
+		if err == nil && (found.Parent == parent.ID || found.SpawnedBy == parent.ID) {
 			if found.Key != "" {
 				return found, nil
 			}

@@ -46,7 +46,9 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 
 	used := t.Used
 	for _, child := range children {
-		used = used.Add(api.Usage{Cost: api.FromUSD(child.Usage.USD), Tokens: child.Usage.Tokens})
+		if child.SpawnedBy == "" { // Work that was handed off has a budget of its own.
+			used = used.Add(api.Usage{Cost: api.FromUSD(child.Usage.USD), Tokens: child.Usage.Tokens})
+		}
 	}
 	if o := t.Outcome; o != nil {
 		task.Status, task.Code, task.Branch = o.Status, o.Code, o.Branch
@@ -81,6 +83,12 @@ func nodeState(parent *api.State, i int) api.State {
 		},
 		Status:  api.StatusPending,
 		Outcome: node.Outcome,
+	}
+	if node.Queued {
+		s.SpawnedBy = parent.ID
+	}
+	if node.Earlier != nil && node.Outcome == nil {
+		s.Used = node.Earlier.Usage
 	}
 	switch {
 	case node.Outcome != nil:

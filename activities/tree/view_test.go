@@ -31,7 +31,10 @@ func TestViewHasEveryPublicKeyAndNoNullList(t *testing.T) {
 func TestViewSumsUsageExactly(t *testing.T) {
 	t.Parallel()
 	s := api.State{Used: api.Usage{Cost: 100_000, Tokens: 1}}
-	task := view(reading{State: s}, "", `{"n":1}`, []api.Task{{Usage: api.TaskUsage{USD: 0.2, Tokens: 2}}})
+	task := view(reading{State: s}, "", `{"n":1}`, []api.Task{
+		{Usage: api.TaskUsage{USD: 0.2, Tokens: 2}},
+		{Usage: api.TaskUsage{USD: 9, Tokens: 9}, SpawnedBy: "a"},
+	})
 	assert.Equal(t, api.TaskUsage{USD: 0.3, Tokens: 3}, task.Usage)
 	assert.JSONEq(t, `{"n":1}`, string(task.Output))
 }

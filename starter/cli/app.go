@@ -1,0 +1,47 @@
+// Package cli is the baton command line. Each command lives in a file of its
+// own and returns errors; [Main] alone prints them and picks the exit code.
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Options are what a command takes from its process.
+type Options struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Embed starts the embedded Temporal server.
+	Embed Embed
+}
+
+// app is what every command shares: the global flags and the streams.
+type app struct {
+	Options
+	dir  string // -C
+	json bool   // --json
+}
+
+// print writes a command's result to stdout: v as one JSON document under
+// --json, and otherwise whatever human writes.
+func (a *app) print(v any, human func(w io.Writer)) error {
+	if !a.json {
+		human(a.Stdout)
+		return nil
+	}
+	enc := json.NewEncoder(a.Stdout)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// note writes a line to stderr.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, plain(fmt.Sprintf(format, args...)))
+}
+
+// warn writes a line to stderr, marked as a warning.
+func (a *app) warn(format string, args ...any) {
+	a.note("warning: %s", fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+// withClient runs f with a client of the home's engine.
+func (a *app) withClient(f func(*starter.Client) error) error {
+	home, err := config.FindHome()
+	if err != nil {
+		return err
+	}
+	c, err := starter.Connect(home, starter.Options{Warn: func(message string) { a.warn("%s", message) }})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close() }()
+	return f(c)
+}
+
+// oneID accepts a task's ID and nothing else.
+func oneID(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 || args[0] == "" {
+		return api.Errorf(api.CodeBadArgument, "%s takes the ID of one task, as `baton list` shows it", cmd.Name())
+	}
+	return nil
+}
+
+// argOrStdin returns arg, or for "-" the text on stdin. It stops one byte past
+// the limit, which is enough for the caller to refuse it.
+func (a *app) argOrStdin(ctx context.Context, arg string, limit int64) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	var data []byte
+	read := make(chan error, 1)
+	go func() { // A read cannot be interrupted, and Ctrl-C must still work.
+		var err error
+		data, err = io.ReadAll(io.LimitReader(transform.NewReader(a.Stdin, unicode.BOMOverride(transform.Nop)), limit+1))
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		if err != nil {
+			return "", api.Errorf(api.CodeBadArgument, "stdin cannot be read: %v", err)
+		}
+		return string(data), nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var all bool
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the project's root tasks, newest first",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			var project string
+			if !all {
+				if project, err = config.FindProject(a.dir); err != nil {
+					return err
+				}
+			}
+			return a.withClient(func(c *starter.Client) error {
+				tasks, err := c.List(cmd.Context(), project, limit)
+				if err != nil {
+					return err
+				}
+				if len(tasks) == limit {
+					a.note("Showing the newest %d; a higher --limit shows any older ones.", limit)
+				}
+				return a.print(tasks, func(w io.Writer) {
+					switch {
+					case len(tasks) > 0:
+						writeList(w, tasks, all)
+					case all:
+						a.note("No tasks yet. Start one with `baton run PROMPT`.")
+					default:
+						a.note("No tasks in %s. `baton list --all` looks in every project.", project)
+					}
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list the tasks of every project")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` tasks")
+	return cmd
+}

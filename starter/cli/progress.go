@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/baton/baton/api"
+)
+
+// progress remembers what has been said about a tree of tasks, so that each
+// change is said once. The zero value has said nothing.
+type progress struct {
+	steps    map[string]step // by task ID
+	warnings map[string]bool
+}
+
+type step struct {
+	status api.Status
+	doing  string
+}
+
+// news returns a line for each change in the tree since the last call.
+func (p *progress) news(t api.Task) (lines []string) {
+	if p.steps == nil {
+		p.steps, p.warnings = map[string]step{}, map[string]bool{}
+	}
+	last, known := p.steps[t.ID]
+	var own []string
+	if t.Status != last.status {
+		line := t.ID + " " + standing(t)
+		if !known {
+			line += fmt.Sprintf(" [%s] %s", t.Role, t.Title)
+		}
+		own = append(own, oneLine(line))
+	}
+	if t.Doing != "" && t.Doing != last.doing {
+		own = append(own, oneLine(t.ID+" > "+t.Doing))
+		last.doing = t.Doing
+	}
+	p.steps[t.ID] = step{t.Status, last.doing}
+
+	for _, warning := range t.Warnings {
+		if !p.warnings[warning] {
+			p.warnings[warning] = true
+			lines = append(lines, oneLine(t.ID+" warning: "+warning))
+		}
+	}
+	var below []string
+	for _, child := range t.Children {
+		below = append(below, p.news(child)...)
+	}
+	// In the order in which it happened: a task ends after its children.
+	if t.Status.Ended() {
+		return append(append(lines, below...), own...)
+	}
+	return append(append(lines, own...), below...)
+}

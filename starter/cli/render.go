@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+// standing is a task's status, with why it ended so or what it waits for.
+func standing(t api.Task) string {
+	switch {
+	case t.Code != "":
+		return fmt.Sprintf("%s (%s)", t.Status, t.Code)
+	case t.WaitingOn != "":
+		return fmt.Sprintf("%s (on %s)", t.Status, t.WaitingOn)
+	}
+	return string(t.Status)
+}
+
+func cost(t api.Task) string { return api.FromUSD(t.Usage.USD).String() }
+
+// summary is the last word on a task.
+func summary(t api.Task) string {
+	lines := []string{"Status: " + standing(t)}
+	if t.Branch != "" {
+		lines = append(lines, "Branch: "+t.Branch)
+	}
+	return strings.Join(append(lines, fmt.Sprintf("Cost:   %s (%d tokens)", cost(t), t.Usage.Tokens)), "\n")
+}
+
+// columns lines up rows of cells, each made safe for a terminal.
+type columns struct{ *tabwriter.Writer }
+
+func newColumns(w io.Writer) columns { return columns{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+func (c columns) row(indent string, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = oneLine(cell)
+	}
+	fmt.Fprintln(c, indent+strings.Join(cells, "\t"))
+}
+
+// writeTree draws a task and its descendants, one a line, and then their warnings.
+func writeTree(w io.Writer, root api.Task) {
+	table := newColumns(w)
+	table.row("", "ID", "ROLE", "STATUS", "COST", "TITLE")
+	var warnings []string
+	var draw func(t api.Task, branch, trunk string)
+	draw = func(t api.Task, branch, trunk string) {
+		title := t.Title
+		if t.Doing != "" {
+			title += " > " + t.Doing
+		}
+		table.row(branch, t.ID, t.Role, standing(t), cost(t), title)
+		for _, warning := range t.Warnings {
+			warnings = append(warnings, oneLine(t.ID+" warning: "+warning))
+		}
+		for i, child := range t.Children {
+			if i < len(t.Children)-1 {
+				draw(child, trunk+"├─ ", trunk+"│  ")
+			} else {
+				draw(child, trunk+"└─ ", trunk+"   ")
+			}
+		}
+	}
+	draw(root, "", "")
+	_ = table.Flush() // Like the prints around it.
+	if len(warnings) > 0 {
+		fmt.Fprintf(w, "\n%s\n", strings.Join(warnings, "\n"))
+	}
+}
+
+// writeTask is a task in full: its tree, how it stands and its text.
+func writeTask(w io.Writer, t api.Task, trace string) {
+	writeTree(w, t)
+	fmt.Fprintf(w, "\n%s\n", plain(summary(t)))
+	if trace != "" {
+		fmt.Fprintf(w, "Trace:  %s\n", trace)
+	}
+	if text := cmp.Or(t.Text, string(t.Output)); text != "" {
+		fmt.Fprintf(w, "\n%s", endLine(plain(text)))
+	}
+}
+
+// writeList is a table of root tasks.
+func writeList(w io.Writer, tasks []api.Task, withProject bool) {
+	table := newColumns(w)
+	row := func(project string, cells ...string) {
+		if withProject {
+			cells = append(cells, project)
+		}
+		table.row("", cells...)
+	}
+	row("PROJECT", "ID", "ROLE", "STATUS", "COST", "STARTED", "TITLE")
+	for _, t := range tasks {
+		const titleBytes = 60
+		t.WaitingOn = "" // It would widen every row.
+		row(t.Project, t.ID, t.Role, standing(t), cost(t), t.CreatedAt.Local().Format(time.DateTime), api.Clip(t.Title, titleBytes))
+	}
+	_ = table.Flush() // Like any other print.
+}

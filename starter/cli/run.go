@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+type runOptions struct {
+	api.Request
+	id            string
+	detach, trust bool
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var o runOptions
+	var budget float64
+	cmd := &cobra.Command{
+		Use:   "run [flags] PROMPT",
+		Short: "Start a task, show its progress and print its result",
+		Long: `Start a task, show its progress on stderr and print its result on stdout.
+
+A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.`,
+		Example: `  baton run "Add a --verbose flag, with tests"
+  baton run --role reviewer --budget 2 - < request.md`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return api.Errorf(api.CodeBadArgument, "run takes one prompt, not %d arguments; put it in quotes, or give - to read it from stdin", len(args))
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("budget") {
+				o.Budget = &budget
+			}
+			// An unset shell variable must not turn "attach" into "run again".
+			if cmd.Flags().Changed("id") {
+				if err := starter.CheckID(o.id); err != nil {
+					return err
+				}
+			}
+			prompt, err := a.argOrStdin(cmd.Context(), args[0], api.MaxPromptBytes)
+			if err != nil {
+				return err
+			}
+			o.Prompt = api.Inline(prompt)
+			if o.Project, err = a.runProject(o.trust); err != nil {
+				return err
+			}
+			return a.withClient(func(c *starter.Client) error { return a.run(cmd.Context(), c, o) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Role, "role", api.DefaultRole, "the `ROLE` that takes the task")
+	flags.Float64Var(&budget, "budget", 0, "the most that the task and its descendants may spend, in `USD` (default: the role's)")
+	flags.StringVar(&o.Backend, "backend", "", "run on this `BACKEND` instead of the role's")
+	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
+	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
+	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
+	flags.BoolVar(&o.detach, "detach", false, "print the task's ID and return")
+	flags.BoolVar(&o.trust, "trust", false, "trust the project first, like baton trust")
+	return cmd
+}
+
+func (a *app) runProject(trust bool) (string, error) {
+	dir, err := config.FindProject(a.dir)
+	if err != nil || !trust {
+		return dir, err
+	}
+	home, err := config.FindHome()
+	if err != nil {
+		return "", err
+	}
+	return dir, config.Trust(home, dir)
+}
+
+func (a *app) run(ctx context.Context, c *starter.Client, o runOptions) error {
+	id, existed, err := c.Start(ctx, o.Request, o.id)
+	if err != nil {
+		return err
+	}
+	if existed {
+		a.note("Task %s exists: attaching to it, and starting nothing.", id)
+	}
+	if trace := c.TraceURL(id); trace != "" {
+		a.note("Trace: %s", trace)
+	}
+	if o.detach {
+		return a.detach(ctx, c, id)
+	}
+
+	task, err := a.watch(ctx, c, id)
+	if err != nil {
+		return err
+	}
+	// A task can also end with such a code long after its request was accepted.
+	if badInput(task.Code) {
+		if refusal, err := c.Accepted(ctx, id); err == nil && refusal != nil {
+			return refusal
+		}
+	}
+	if existed && task.Project != "" && task.Project != o.Project {
+		a.warn("task %s belongs to another project, %s; choose another --id to run here", id, task.Project)
+	}
+	return a.report(task)
+}
+
+// detach prints the ID once it is known that a worker did not refuse the task.
+func (a *app) detach(ctx context.Context, c *starter.Client, id string) error {
+	refusal, err := c.Accepted(ctx, id)
+	if refusal != nil && badInput(refusal.Code) {
+		return refusal
+	}
+	var task api.Task
+	if err == nil && (a.json || refusal != nil) {
+		task, err = c.Show(ctx, id)
+	}
+	switch {
+	case err != nil && api.AsError(err).Code == api.CodeUnknownTask:
+		return err
+	case err != nil:
+		a.note("Task %s was started. %s", id, reattach(id))
+		return err
+	case refusal != nil:
+		return a.report(task)
+	}
+	return a.print(task, func(w io.Writer) { fmt.Fprintln(w, id) })
+}
+
+// badInput reports whether a refusal is the fault of the request or its files.
+func badInput(code api.Code) bool {
+	return exitCode(code) == exitUsage || code == api.CodeUntrustedProject
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "wait ID",
+		Short: "Wait for a task to end and print its result",
+		Args:  oneID,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if timeout < 0 {
+				return api.Errorf(api.CodeBadArgument, "--timeout is a duration such as 30s, or 0 for none, not %v", timeout)
+			}
+			ctx := cmd.Context()
+			return a.withClient(func(c *starter.Client) error {
+				task, err := a.watchFor(ctx, c, args[0], timeout)
+				if err != nil {
+					return err
+				}
+				return a.report(task)
+			})
+		},
+	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this `DURATION`, such as 30s; the task goes on (default: never)")
+	return cmd
+}
+
+// watchFor is watch, but returns the task as it stands after a time-out.
+func (a *app) watchFor(ctx context.Context, c *starter.Client, id string, timeout time.Duration) (api.Task, error) {
+	if timeout == 0 {
+		return a.watch(ctx, c, id)
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	task, err := a.watch(limited, c, id)
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return task, err
+	}
+	if task, err = c.Show(ctx, id); err == nil && !task.Status.Ended() {
+		a.note("Timed out after %v.", timeout)
+	}
+	return task, err
+}
+
+// watch shows a task's progress until it ends. After Ctrl-C it returns the task
+// as it stands.
+func (a *app) watch(ctx context.Context, c *starter.Client, id string) (api.Task, error) {
+	var seen progress
+	show := func(task api.Task) {
+		for _, line := range seen.news(task) {
+			a.note("%s %s", time.Now().Format(time.TimeOnly), line)
+		}
+	}
+	task, err := c.Wait(ctx, id, show)
+	if errors.Is(err, context.Canceled) {
+		const lastLook = 2 * time.Second
+		a.note("Detached.")
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
+		defer cancel()
+		if task, err = c.Show(ctx, id); err != nil {
+			return task, api.Errorf(api.CodeInterrupted, "task %s goes on. %s", id, reattach(id))
+		}
+	}
+	if err == nil {
+		show(task)
+	}
+	return task, err
+}
+
+// report prints the result on stdout and how the task stands on stderr. The
+// command fails unless the task is done.
+func (a *app) report(task api.Task) error {
+	var err error
+	if a.json {
+		err = a.print(task, nil)
+	} else {
+		text := cmp.Or(task.Text, string(task.Output))
+		err = writeResult(a.Stdout, text)
+		if endLine(text) != text && !isTerminal(a.Stdout) {
+			a.note("") // Stderr may be on its way to the same place.
+		}
+	}
+	if err != nil {
+		return err
+	}
+	a.note("%s", summary(task))
+	if !task.Status.Ended() {
+		a.note("The task goes on. %s", reattach(task.ID))
+	}
+	if task.Status != api.StatusDone {
+		return exitError(exitFailed)
+	}
+	return nil
+}
+
+func reattach(id string) string {
+	return "Attach with `baton wait " + shellWord(id) + "`, or stop it with `baton cancel " + shellWord(id) + "`."
+}
+
+var bareWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// shellWord writes an ID so that it can be pasted into a shell as an argument.
+func shellWord(id string) string {
+	word := id
+	if !bareWord.MatchString(id) {
+		word = "'" + strings.ReplaceAll(id, "'", `'\''`) + "'"
+	}
+	if strings.HasPrefix(id, "-") {
+		return "-- " + word
+	}
+	return word
+}
