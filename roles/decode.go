@@ -43,7 +43,14 @@ type key[T any] struct {
 }
 
 // table lists the keys of a map.
-type table[T any] []key[T]
+type table[T any] struct {
+	keys   []key[T]
+	byName map[string]key[T] // folded
+}
+
+func newTable[T any](keys []key[T]) table[T] {
+	return table[T]{keys, lo.KeyBy(keys, func(k key[T]) string { return foldKey(k.name) })}
+}
 
 // What to make of a key that is not in the table.
 const (
@@ -57,12 +64,12 @@ func foldKey(name string) string { return separators.Replace(strings.ToLower(nam
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 func (t table[T]) find(name string) (key[T], bool) {
-	name = foldKey(name)
-	return lo.Find(t, func(k key[T]) bool { return foldKey(k.name) == name })
+	k, ok := t.byName[foldKey(name)]
+	return k, ok
 }
 
 func (t table[T]) names() []string {
-	return lo.FilterMap(t, func(k key[T], _ int) (string, bool) { return k.name, k.set != nil })
+	return lo.FilterMap(t.keys, func(k key[T], _ int) (string, bool) { return k.name, k.set != nil })
 }
 
 // misspelt reports whether name is a slip of the hand away from a key.
@@ -72,7 +79,7 @@ func (t table[T]) misspelt(name string) bool { return distance(name, nearest(nam
 // that is absent or null leaves its field as it was.
 func (t table[T]) decode(v value, into *T, strict bool) map[string]value {
 	seen := map[string]value{}
-	if !v.is(kindMap, "a map of keys, such as "+t[0].name) {
+	if !v.is(kindMap, "a map of keys, such as "+t.keys[0].name) {
 		return seen
 	}
 	for _, f := range v.fields {

@@ -12,7 +12,7 @@ var (
 	// example matches a passage in which no line is a key.
 	example = regexp.MustCompile("(?is)<example>.*?</example>|<commentary>.*?</commentary>|(?m:^```).*?(?m:^```)")
 	// speaker matches the labels that the examples in a description use.
-	speaker = regexp.MustCompile(`(?i)^(user|human|assistant|context|examples?|commentary|note)$`)
+	speaker = regexp.MustCompile(`^((?i:user|human|assistant)|Context|Examples?|Commentary|Note)$`)
 	// comment needs two spaces before it, so that "fixes bug # 12" stays whole.
 	comment = regexp.MustCompile(`\s{2,}# .*$`)
 	// blockHeader matches the | or > above text that was then not indented.
@@ -37,7 +37,8 @@ func (d *decoder) cutDescription(lines []string) []field {
 	}
 	rows := d.descriptionRows(lines, start)
 	own := lo.Map(rows, func(i, _ int) string { return lines[i] })
-	text, ok := quoted(own)
+	// Quoted text that runs on at the margin lacks only its indentation.
+	text, ok := quoted(strings.Split(strings.Join(own, "\n  "), "\n"))
 	if !ok {
 		text = freeText(first, own[1:])
 	}

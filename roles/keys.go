@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/samber/lo"
 
@@ -16,7 +17,7 @@ const (
 )
 
 // roleKeys is the schema of a role.
-var roleKeys = table[Role]{
+var roleKeys = newTable([]key[Role]{
 	{name: "name", set: func(r *Role, v value) { r.Name = v.word() }},
 	{name: "description", set: func(r *Role, v value) { r.Description = v.word() }},
 	{name: "skills", set: func(r *Role, v value) { r.Skills = lo.Uniq(v.list()) }},
@@ -72,7 +73,7 @@ var roleKeys = table[Role]{
 	{name: "isolation"},
 	{name: "memory"},
 	{name: "$schema"},
-}
+})
 
 // dormantKeys are checked, but change nothing about a task.
 var dormantKeys = []string{"can_spawn", "output_schema", "verify", "cancelable", "forkable", "dispatch"}
@@ -126,8 +127,8 @@ func (v value) tools() []string {
 			depth++
 		case c == ')':
 			depth--
-		case depth == 0 && (c == ',' || c == ' ' || c == '\t' || c == '\n'):
-			tools, start = append(tools, strings.Trim(text[start:i], `"'`)), i+1
+		case depth == 0 && (c == ',' || unicode.IsSpace(c)):
+			tools, start = append(tools, strings.Trim(text[start:i], `"'`)), i+utf8.RuneLen(c)
 		}
 	}
 	if depth != 0 {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
 )
 
 // maxFrontmatterLines bounds the work of repairing a frontmatter.
@@ -52,7 +54,7 @@ func (d *decoder) markdown(text string) (*node, string) {
 func (d *decoder) frontmatter(lines []string) *node {
 	description := d.cutDescription(lines)
 	root, p := parseYAML(strings.Join(lines, "\n") + "\n")
-	if p != nil || root.kind == kindText {
+	if p != nil && p.code != api.CodeTooLarge || p == nil && root.kind == kindText {
 		repair(lines)
 		root, p = parseYAML(strings.Join(lines, "\n") + "\n")
 	}
@@ -85,7 +87,8 @@ func repair(lines []string) {
 				clear(entry)
 				entry[0] = key + ": ignored"
 			}
-		case !lo.EveryBy(entry[1:], blankOrComment), k.name != "tools" && aliasLike.MatchString(value):
+		case !lo.EveryBy(entry[1:], blankOrComment), aliasLike.MatchString(value):
+			// Left for the parser to report.
 		case parses(value):
 			entry[0] = key + ": " + value // it lacked the space after the colon
 		case !strings.ContainsAny(value[:1], `[{"'`):

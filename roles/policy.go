@@ -29,7 +29,7 @@ func (v value) permissions() []string {
 	return slices.Compact(held)
 }
 
-var spawnPolicyKeys = table[api.SpawnPolicy]{
+var spawnPolicyKeys = newTable([]key[api.SpawnPolicy]{
 	{name: "max_tasks", set: func(p *api.SpawnPolicy, v value) { p.MaxTasks = v.count(1, api.MaxChildren) }},
 	{name: "backends", set: func(p *api.SpawnPolicy, v value) { p.Backends = v.list() }},
 	{name: "models", set: func(p *api.SpawnPolicy, v value) { p.Models = v.list() }},
@@ -39,7 +39,7 @@ var spawnPolicyKeys = table[api.SpawnPolicy]{
 	{name: "max_budget", set: func(p *api.SpawnPolicy, v value) { p.MaxBudget = v.money() }},
 	{name: "priority", set: func(p *api.SpawnPolicy, v value) { p.Priority = v.priority() }},
 	{name: "read_only", set: func(p *api.SpawnPolicy, v value) { p.ReadOnly = new(v.flag()) }},
-}
+})
 
 // spawnPolicy refuses an unknown key, because a misspelt bound is no bound.
 func (v value) spawnPolicy() *api.SpawnPolicy {
@@ -62,12 +62,12 @@ func (v value) repos() []string {
 
 var triggers = []string{"has_open_issues", "has_in_review_issues", "idle", "always"}
 
-var dispatchKeys = table[Dispatch]{
+var dispatchKeys = newTable([]key[Dispatch]{
 	{name: "trigger", set: func(d *Dispatch, v value) { d.Trigger = v.oneOf(triggers...) }},
 	{name: "max", set: func(d *Dispatch, v value) { d.Max = new(v.count(0, api.MaxChildren)) }},
 	{name: "pre_claim", set: func(d *Dispatch, v value) { d.PreClaim = new(v.flag()) }},
 	{name: "label", set: func(d *Dispatch, v value) { d.Label = v.word() }},
-}
+})
 
 func (v value) dispatch() *Dispatch {
 	d := &Dispatch{}

@@ -9,7 +9,7 @@ import (
 
 var serverName = regexp.MustCompile(`^[\w.-]+$`)
 
-var serverKeys = table[MCPServer]{
+var serverKeys = newTable([]key[MCPServer]{
 	{name: "command", set: func(s *MCPServer, v value) { s.Command = v.word() }},
 	{name: "args", set: func(s *MCPServer, v value) { s.Args = v.arguments() }},
 	{name: "env", set: func(s *MCPServer, v value) { s.Env = v.variables() }},
@@ -18,7 +18,7 @@ var serverKeys = table[MCPServer]{
 	{name: "type", set: func(s *MCPServer, v value) {
 		s.Type = strings.TrimPrefix(v.oneOf("stdio", "http", "streamable-http", "sse"), "streamable-")
 	}},
-}
+})
 
 // servers reads a map of servers by name, or Claude Code's list, whose items
 // are such maps or the names of servers that it has configured elsewhere.

@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 )
@@ -38,6 +39,9 @@ func parseYAML(text string) (*node, *problem) {
 		at, cause := position{line: 1}, err.Error()
 		if e, ok := errors.AsType[yaml.Error](err); ok {
 			at, cause = positionOf(e.GetToken()), e.GetMessage() // without the source, which may hold a key
+		}
+		if line, _ := lo.Nth(strings.Split(text, "\n"), at.line-1); strings.Contains(line, "\u00a0") {
+			return nil, badFile(at, "not valid YAML: the line has a no-break space, as text copied from a web page does; retype its spaces")
 		}
 		return nil, badFile(at, `not valid YAML: %s; indent with spaces, close every bracket and quote, and quote text that contains ": "`, cause)
 	}
@@ -160,7 +164,7 @@ func (a anchors) convert(from ast.Node) (*node, *problem) {
 		return nil, badFile(n.position, "this is not a YAML value; put it in quotes")
 	}
 	if n.size > 2*api.MaxFileBytes {
-		return nil, tooLarge(n.position, "YAML aliases expand this value past 1 MiB; remove some")
+		return nil, tooLarge(n.position, "YAML aliases expand this value past 2 MiB; remove some")
 	}
 	return n, nil
 }

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+	"github.com/baton/baton/worker/config"
+)
+
+func (a *app) rolesCommand() *cobra.Command {
+	// Reading a role runs nothing, so it needs neither trust nor an engine.
+	withProject := func(f func(*config.Project, []string) error) func(*cobra.Command, []string) error {
+		return func(_ *cobra.Command, args []string) error {
+			home, err := config.FindHome()
+			if err != nil {
+				return err
+			}
+			dir, err := config.FindProject(a.dir)
+			if err != nil {
+				return err
+			}
+			p, err := config.ReadProject(home, dir, nil)
+			if err != nil {
+				return err
+			}
+			return f(p, args)
+		}
+	}
+	cmd := &cobra.Command{
+		Use: "roles", Short: "List, show and check the roles that a project can use",
+		Args: cobra.NoArgs, RunE: withProject(a.listRoles),
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "list", Short: "List the roles, and the file that each comes from",
+		Args: cobra.NoArgs, RunE: withProject(a.listRoles),
+	}, &cobra.Command{
+		Use: "show ROLE", Short: "Show a role's effective settings and its whole system prompt",
+		Args: cobra.ExactArgs(1), RunE: withProject(a.showRole),
+	}, &cobra.Command{
+		Use: "check [PATH...]", Short: "Check role files, or directories of them (default: the project's and the home's)",
+		RunE: withProject(a.checkRoles),
+	})
+	return cmd
+}
+
+func (a *app) listRoles(p *config.Project, _ []string) error {
+	reports := p.Roles.List()
+	if broken := lo.CountBy(reports, func(r roles.Report) bool { return !r.OK }); broken > 0 {
+		a.warn("%d of the roles cannot run; `baton roles check` says why", broken)
+	}
+	return a.print(reports, func(w io.Writer) {
+		rows := [][]string{{"NAME", "FILE", "DESCRIPTION"}}
+		for _, r := range reports {
+			description := lo.Ternary(r.OK, api.Clip(oneLine(r.Description), 72), "(broken)")
+			rows = append(rows, []string{r.Name, strings.TrimPrefix(r.File, p.Dir+string(os.PathSeparator)), description})
+		}
+		_, _ = io.WriteString(w, roleTable(rows))
+	})
+}
+
+func (a *app) checkRoles(p *config.Project, paths []string) error {
+	reports := p.Roles.Check(paths...)
+	broken := lo.CountBy(reports, func(r roles.Report) bool { return !r.OK })
+	err := a.print(reports, func(w io.Writer) {
+		var lines []string
+		for _, r := range reports {
+			if r.OK {
+				lines = append(lines, fmt.Sprintf("ok       %s (%s)", r.File, r.Name))
+			}
+			for _, message := range r.Errors {
+				lines = append(lines, "error    "+message)
+			}
+			for _, message := range r.Warnings {
+				lines = append(lines, "warning  "+message)
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%d checked, %d broken\n", len(reports), broken))
+		_, _ = io.WriteString(w, plain(strings.Join(lines, "\n")))
+	})
+	if err == nil && broken > 0 {
+		return exitError(exitUsage)
+	}
+	return err
+}
+
+func (a *app) showRole(p *config.Project, args []string) error {
+	s, err := p.Roles.Snapshot(args[0], p.Settings.Settings)
+	if err != nil {
+		return err
+	}
+	for _, warning := range s.Warnings {
+		a.warn("%s", plain(warning))
+	}
+	v := s.View(filepath.Base(p.Dir))
+	return a.print(v, func(w io.Writer) {
+		text := roleTable(roleSettings(v))
+		if v.PromptTemplate != "" {
+			text += "\n--- prompt template ---\n" + endLine(v.PromptTemplate)
+		}
+		_, _ = io.WriteString(w, plain(text+"\n--- system prompt ---\n"+v.SystemPrompt))
+	})
+}
+
+// roleSettings returns a row for each setting of v that has a value.
+func roleSettings(v roles.View) [][]string {
+	var rows [][]string
+	add := func(key string, values ...string) {
+		if text := strings.Join(values, ", "); text != "" {
+			rows = append(rows, []string{key, text})
+		}
+	}
+	add("name", v.Name)
+	add("file", v.File)
+	add("description", v.Description)
+	add("backend", cmp.Or(v.Backend, "(inherited)"))
+	add("model", cmp.Or(v.Model, "(inherited)"))
+	add("command", lo.Map(v.Command, func(arg string, _ int) string { return fmt.Sprintf("%q", arg) })...)
+	add("env", slices.Sorted(maps.Keys(v.Env))...)
+	add("tools", cmp.Or(strings.Join(v.Tools, ", "), lo.Ternary(v.Tools == nil, "(all)", "(none)")))
+	add("disallowed_tools", v.DisallowedTools...)
+	add("mcp_servers", slices.Sorted(maps.Keys(v.MCPServers))...)
+	add("skills", v.Skills...)
+	add("permissions", v.Permissions...)
+	add("read_only", fmt.Sprint(v.ReadOnly))
+	add("priority", fmt.Sprint(v.Priority))
+	add("budget", api.FromUSD(v.Budget).String())
+	add("max_turns", fmt.Sprint(v.Calls))
+	add("max_tokens", fmt.Sprint(v.Tokens))
+	add("max_duration_secs", fmt.Sprint(v.Seconds))
+	if len(v.Team) > 0 {
+		add("team", v.Team...)
+		add("orchestrator_mode", string(v.OrchestratorMode))
+		add("after_fan_out", string(v.AfterFanOut))
+		add("max_tasks", fmt.Sprint(v.Tasks))
+		add("max_resumes", fmt.Sprint(v.Resumes))
+		add("max_concurrent_subagents", fmt.Sprint(v.Concurrent))
+	}
+	if p := v.SpawnPolicy; p != nil {
+		add("spawn_policy.max_tasks", fmt.Sprint(p.MaxTasks))
+		add("spawn_policy.backends", p.Backends...)
+		add("spawn_policy.models", p.Models...)
+		add("spawn_policy.tools", p.Tools...)
+		add("spawn_policy.repos", p.Repos...)
+		add("spawn_policy.allow_pre_claim", fmt.Sprint(p.AllowPreClaim))
+		add("spawn_policy.max_budget", lo.Ternary(p.MaxBudget > 0, p.MaxBudget.String(), ""))
+		add("spawn_policy.priority", fmt.Sprint(p.Priority))
+		add("spawn_policy.read_only", fmt.Sprint(lo.FromPtrOr(p.ReadOnly, v.ReadOnly)))
+	}
+	return rows
+}
+
+// roleTable aligns rows of text from role files.
+func roleTable(rows [][]string) string {
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(table, strings.Join(lo.Map(row, func(cell string, _ int) string { return oneLine(cell) }), "\t"))
+	}
+	_ = table.Flush() // a Builder does not fail
+	return b.String()
+}
