@@ -2,6 +2,7 @@ package temporaldev
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -10,8 +11,13 @@ import (
 	"github.com/google/renameio/v2"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/persistence/sql"
+	"go.temporal.io/server/common/persistence/sql/sqlplugin"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives/timestamp"
+	"go.temporal.io/server/common/resolver"
 	schema "go.temporal.io/server/schema/sqlite"
 )
 
@@ -21,11 +27,19 @@ const retentionDays = 30
 // on first use.
 func openDatabase(dir string, searchAttributes []string) (*config.SQL, error) {
 	path := filepath.Join(dir, "temporal.db")
-	_, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = createDatabase(path, searchAttributes)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := createDatabase(path, searchAttributes); err != nil {
+			return nil, fmt.Errorf("cannot create the database %s: %w; check that its disk has room and is writable", path, err)
+		}
 	}
-	return sqliteFile(path, map[string]string{"journal_mode": "wal", "busy_timeout": "10000"}), err
+	// The server would find a damaged file too, and bury that under pages about
+	// its own wiring.
+	settings := sqliteFile(path, map[string]string{"journal_mode": "wal", "busy_timeout": "10000"})
+	db, err := sql.NewSQLAdminDB(sqlplugin.DbKindMain, settings, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the database %s: %w; restore it, or move it away to start with no history", path, err)
+	}
+	return settings, db.Close()
 }
 
 // createDatabase builds the file aside and then renames it, so that a crash

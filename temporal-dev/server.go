@@ -50,7 +50,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	}
 	db, err := openDatabase(o.Dir, o.SearchAttributes)
 	if err != nil {
-		return nil, fmt.Errorf("creating the database in %s: %w", o.Dir, err)
+		return nil, err
 	}
 	last := lastPorts(o.Dir)
 	s := &Server{log: &serverLog{out: o.Logger}}

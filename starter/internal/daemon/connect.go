@@ -15,6 +15,10 @@ import (
 // startTimeout bounds the wait for an engine to finish starting or stopping.
 const startTimeout = 90 * time.Second
 
+// ErrNotRunning is the error of a [Connect] that finds no engine and may not
+// start one.
+var ErrNotRunning error = api.Errorf(api.CodeNoEngine, "no engine is running; start one with `baton up --detach`")
+
 // ConnectOptions configure [Connect].
 type ConnectOptions struct {
 	// Start launches the home's engine in the background if it is not running.
@@ -106,7 +110,7 @@ func running(ctx context.Context, home config.Home, start bool) (Info, error) {
 	case err != nil || r.Phase == ready:
 		return r.Info, err
 	case !start:
-		return Info{}, api.Errorf(api.CodeNoEngine, "no engine is running for %s; start one with `baton up --detach`", home.DataDir)
+		return Info{}, ErrNotRunning
 	}
 	return launch(ctx, home)
 }

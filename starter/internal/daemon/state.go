@@ -23,7 +23,7 @@ const (
 	ownerLock  = "owner.lock"  // only engines try for it
 	aliveLock  = "alive.lock"  // the owner holds it, and anyone probes it
 	launchLock = "launch.lock" // held by the command that is starting an engine
-	recordFile = "engine.json" // means nothing unless aliveLock is held
+	recordFile = "engine.json" // of a dead engine unless aliveLock is held
 )
 
 const pollInterval = 20 * time.Millisecond
@@ -52,6 +52,14 @@ func (r record) write(home config.Home) error {
 	return renameio.WriteFile(filepath.Join(home.Engine(), recordFile), data, 0o600)
 }
 
+func readRecord(home config.Home) (r record, err error) {
+	data, err := os.ReadFile(filepath.Join(home.Engine(), recordFile))
+	if err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	return r, err
+}
+
 // probe returns the record of the home's engine, or a zero record if none lives.
 // It creates nothing.
 func probe(home config.Home) (record, error) {
@@ -65,11 +73,7 @@ func probe(home config.Home) (record, error) {
 	case free:
 		return record{}, alive.Unlock()
 	}
-	var r record
-	data, err := os.ReadFile(filepath.Join(home.Engine(), recordFile))
-	if err == nil {
-		err = json.Unmarshal(data, &r)
-	}
+	r, err := readRecord(home)
 	if err != nil {
 		return record{}, fmt.Errorf("an engine runs in %s, but its record is unreadable (%w); end its `baton up` process", home.Engine(), err)
 	}

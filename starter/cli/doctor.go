@@ -1,0 +1,262 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker/config"
+)
+
+// finding is the result of one of the doctor's checks.
+type finding struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail"` // ends with the remedy, unless all is well
+}
+
+// The values of a finding's status.
+const (
+	findingOK      = "ok"
+	findingWarning = "warning" // some work is possible without it
+	findingFailed  = "failed"
+)
+
+func found(name, status, format string, args ...any) finding {
+	return finding{name, status, fmt.Sprintf(format, args...)}
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	var live bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that this machine and project can run tasks",
+		Long: `Check that this machine and project can run tasks, and say how to fix what is
+wrong. It exits 1 if a check fails. Without --live it starts nothing and costs nothing.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			findings := a.examine(cmd.Context(), live)
+			report := struct {
+				OK     bool      `json:"ok"`
+				Checks []finding `json:"checks"`
+			}{!slices.ContainsFunc(findings, func(f finding) bool { return f.Status == findingFailed }), findings}
+			err := a.print(report, func(w io.Writer) {
+				for _, f := range findings {
+					fmt.Fprintf(w, "%-8s %-9s %s\n", f.Status, f.Name, oneLine(f.Detail))
+				}
+			})
+			if err == nil && !report.OK {
+				return exitError(exitFailed)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&live, "live", false, "also make one real model call through each agent CLI")
+	return cmd
+}
+
+func (a *app) examine(ctx context.Context, live bool) []finding {
+	findings := []finding{examineGit(exec.CommandContext(ctx, "git", "version").Output())}
+	home, err := config.FindHome()
+	if err != nil {
+		return append(findings, found("home", findingFailed, "%v", err))
+	}
+	findings = append(findings, examineHome(home))
+	findings = append(findings, examineProject(home, a.dir)...)
+
+	claude, missing := exec.LookPath(api.BackendClaude)
+	if missing != nil {
+		findings = append(findings, found(api.BackendClaude, lo.Ternary(live, findingFailed, findingWarning),
+			"not on PATH, so only `backend: command` roles can run; install it with `npm install -g @anthropic-ai/claude-code`"))
+	} else {
+		findings = append(findings, found(api.BackendClaude, findingOK, "%s", claude))
+	}
+	if live && missing == nil {
+		findings = append(findings, a.examineLive(ctx, api.BackendClaude))
+	}
+	return append(findings, examineEngine(ctx, home, claude)...)
+}
+
+// examineGit judges the output of `git version`.
+func examineGit(out []byte, err error) finding {
+	oldest, version := []int{2, 34}, make([]int, 2)
+	if err == nil {
+		_, err = fmt.Sscanf(string(out), "git version %d.%d", &version[0], &version[1])
+	}
+	text := strings.TrimSpace(string(out))
+	if err != nil {
+		text = "cannot run git: " + err.Error()
+	} else if slices.Compare(version, oldest) >= 0 {
+		return found("git", findingOK, "%s", text)
+	}
+	return found("git", findingFailed, "%s; install git %d.%d or later", text, oldest[0], oldest[1])
+}
+
+func examineHome(home config.Home) finding {
+	dir, err := os.MkdirTemp(home.DataDir, "doctor")
+	if err == nil {
+		err = os.Remove(dir)
+	}
+	if err != nil {
+		return found("home", findingFailed, "%v; make %s writable, or set BATON_HOME to another directory", err, home.DataDir)
+	}
+	return found("home", findingOK, "%s", home.DataDir)
+}
+
+// examineProject checks the settings, the trust and the roles that a task
+// started from flag, the value of -C, would meet.
+func examineProject(home config.Home, flag string) []finding {
+	dir, err := config.FindProject(flag)
+	if err != nil {
+		return []finding{found("project", findingFailed, "%v", err)}
+	}
+	project, err := config.ReadProject(home, dir, nil)
+	if err != nil {
+		return []finding{found("settings", findingFailed, "%v", err)}
+	}
+	findings := lo.Map(project.Settings.Warnings, func(w string, _ int) finding { return found("settings", findingWarning, "%s", w) })
+	if len(findings) == 0 {
+		findings = append(findings, found("settings", findingOK, "valid"))
+	}
+
+	if _, err := config.OpenProject(home, dir, nil); err != nil {
+		findings = append(findings, found("project", findingWarning, "%v", err))
+	} else {
+		findings = append(findings, found("project", findingOK, "%s", dir))
+	}
+
+	var broken, doubtful []string
+	for _, r := range project.Roles.Check() {
+		if !r.OK {
+			broken = append(broken, r.File)
+		} else if len(r.Warnings) > 0 {
+			doubtful = append(doubtful, r.File)
+		}
+	}
+	switch {
+	case len(broken) > 0:
+		return append(findings, found("roles", findingFailed, "errors in %s; run `baton roles check`", someOf(broken)))
+	case len(doubtful) > 0:
+		return append(findings, found("roles", findingWarning, "warnings in %s; run `baton roles check`", someOf(doubtful)))
+	}
+	return append(findings, found("roles", findingOK, "%d usable", len(project.Roles.List())))
+}
+
+func someOf(files []string) string {
+	if len(files) == 1 {
+		return files[0]
+	}
+	return fmt.Sprintf("%s and %d more", files[0], len(files)-1)
+}
+
+// examineEngine checks the engine without starting it. claude is where this
+// shell finds that program, if it does.
+func examineEngine(ctx context.Context, home config.Home, claude string) []finding {
+	c, info, err := daemon.Connect(ctx, home, daemon.ConnectOptions{})
+	if errors.Is(err, daemon.ErrNotRunning) {
+		return []finding{found("engine", findingOK, "not running; the first command that needs it starts it")}
+	} else if err != nil {
+		return []finding{found("engine", findingFailed, "%v", err)}
+	}
+	defer c.Close()
+	if info.PID == 0 {
+		return []finding{examineCluster(ctx, c, info)}
+	}
+	// Broken settings have a finding of their own.
+	settings, _ := config.LoadMachine(home)
+	return compareEngine(info, daemon.KeyNames(os.Environ(), settings.PassEnv), claude)
+}
+
+func examineCluster(ctx context.Context, c client.Client, info daemon.Info) finding {
+	queue, err := c.DescribeTaskQueue(ctx, api.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+	switch {
+	case err != nil:
+		return found("engine", findingFailed, "the cluster at %s: %v; check TEMPORAL_NAMESPACE and your credentials", info.Address, err)
+	case len(queue.GetPollers()) == 0:
+		return found("engine", findingWarning, "the cluster at %s has no worker, so tasks would wait; start `baton-worker`", info.Address)
+	}
+	return found("engine", findingOK, "the cluster at %s has a worker", info.Address)
+}
+
+// compareEngine reports what this shell has and the engine, which keeps the
+// environment that it started with, lacks.
+func compareEngine(info daemon.Info, shellKeys []string, claude string) []finding {
+	const remedy = "run `baton down`, then `baton up --detach` in this shell"
+	findings := []finding{found("engine", findingOK, "running at %s (pid %d)", info.Address, info.PID)}
+	if warning := info.BuildWarning(); warning != "" {
+		findings = append(findings, found("build", findingWarning, "%s", warning))
+	}
+	if lacking := lo.Without(shellKeys, info.Keys...); len(lacking) > 0 {
+		findings = append(findings, found("keys", findingWarning,
+			"this shell has %s and the running engine does not; %s", strings.Join(lacking, ", "), remedy))
+	}
+	hasClaude := func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, api.BackendClaude))
+		return err == nil
+	}
+	if claude != "" && !slices.ContainsFunc(filepath.SplitList(info.Path), hasClaude) {
+		findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH; %s", claude, remedy))
+	}
+	return findings
+}
+
+// examineLive runs a tiny task on a backend, the way any other task is run.
+func (a *app) examineLive(ctx context.Context, backend string) finding {
+	a.note("Asking a model through %s…", backend)
+	var task api.Task
+	err := a.withClient(func(c *starter.Client) (err error) {
+		task, err = runTrial(ctx, c, backend)
+		return err
+	})
+	switch {
+	case err != nil:
+		return found("live", findingFailed, "%s: %v", backend, err)
+	case task.Status != api.StatusDone:
+		return found("live", findingFailed, "%s: %s: %s; see `baton logs %s`",
+			backend, cmp.Or(string(task.Code), string(task.Status)), task.Text, task.ID)
+	}
+	return found("live", findingOK, "%s answered on %s, for %v", backend, task.Grant.Model, api.FromUSD(task.Usage.USD))
+}
+
+func runTrial(ctx context.Context, c *starter.Client, backend string) (api.Task, error) {
+	const patience = 2 * time.Minute
+	dir, err := os.MkdirTemp("", "baton-doctor")
+	if err != nil {
+		return api.Task{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	id, _, err := c.Start(ctx, api.Request{
+		Project: dir, Role: "researcher", Backend: backend, Model: "nano", Budget: new(0.25),
+		Title: "baton doctor", Prompt: api.Inline("Use no tools. Reply with the single word OK."),
+	}, "")
+	if err != nil {
+		return api.Task{}, err
+	}
+	waiting, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	task, err := c.Wait(waiting, id, nil)
+	if waiting.Err() == nil {
+		return task, err
+	}
+	// Its directory is about to go, so this task cannot be left running.
+	cancelling, stop := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	defer stop()
+	_, err = c.Cancel(cancelling, id)
+	return api.Task{}, errors.Join(fmt.Errorf("no answer came in time; see `baton logs %s`", id), err)
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker/config"
+)
+
+func TestDoctorJudgesGit(t *testing.T) {
+	t.Parallel()
+	for out, want := range map[string]string{
+		"git version 2.39.5 (Apple Git-154)\n": findingOK,
+		"git version 2.34.0\n":                 findingOK,
+		"git version 3.0.0\n":                  findingOK,
+		"git version 2.9.5\n":                  findingFailed,
+		"something else":                       findingFailed,
+	} {
+		assert.Equal(t, want, examineGit([]byte(out), nil).Status, out)
+	}
+	assert.Contains(t, examineGit(nil, exec.ErrNotFound).Detail, "install git 2.34")
+}
+
+func TestDoctorExaminesAProject(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ file, text, check, status, detail string }{
+		"plain":        {"README.md", "", "roles", findingOK, "usable"},
+		"bad settings": {".baton/config.yaml", "teirs: {}", "settings", findingFailed, "teirs"},
+		"untrusted":    {".baton/config.yaml", "tiers: {nano: x}", "project", findingWarning, "baton trust"},
+		"broken role":  {".claude/agents/a.md", "---\nbudget: lots\n---\nHi", "roles", findingFailed, "a.md"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, homeDir := t.TempDir(), t.TempDir()
+			path := filepath.Join(dir, c.file)
+			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			require.NoError(t, os.WriteFile(path, []byte(c.text), 0o600))
+			byName := map[string]finding{}
+			for _, f := range examineProject(config.Home{ConfigDir: homeDir, DataDir: homeDir}, dir) {
+				byName[f.Name] = f
+			}
+			assert.Equal(t, c.status, byName[c.check].Status)
+			assert.Contains(t, byName[c.check].Detail, c.detail)
+		})
+	}
+}
+
+func TestDoctorNamesWhatTheEngineLacks(t *testing.T) {
+	t.Parallel()
+	bin := t.TempDir()
+	claude := filepath.Join(bin, "claude")
+	require.NoError(t, os.WriteFile(claude, nil, 0o700))
+	keys := []string{"ANTHROPIC_API_KEY", "NPM_TOKEN"}
+
+	assert.Len(t, compareEngine(daemon.Info{Keys: keys, Path: t.TempDir() + ":" + bin}, keys, claude), 1)
+
+	findings := compareEngine(daemon.Info{Build: "older", Keys: keys[1:], Path: t.TempDir()}, keys, claude)
+	require.Len(t, findings, 4)
+	for i, want := range []string{"another build", "has ANTHROPIC_API_KEY and", claude} {
+		assert.Equal(t, findingWarning, findings[i+1].Status)
+		assert.Contains(t, findings[i+1].Detail, want)
+		assert.Contains(t, findings[i+1].Detail, "baton down")
+	}
+}
