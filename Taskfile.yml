@@ -62,7 +62,7 @@ tasks:
   lint:workflows:
     cmds:
       - go -C tools build -o ../.tools/bin/ tool
-      - .tools/bin/workflowcheck -test=false ./workflows/...
+      - .tools/bin/workflowcheck -config .ci/workflowcheck.yaml -test=false ./workflows/...
 
   install:agents:
     internal: true

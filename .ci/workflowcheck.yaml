@@ -1,0 +1,5 @@
+decls:
+  # As deterministic as fmt.Sprintf, which workflowcheck allows; it is flagged
+  # only because reflect can reach the garbage collector. Naming os.Stdout or
+  # os.Stderr as the writer is still refused.
+  fmt.Fprintf: false
