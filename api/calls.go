@@ -12,6 +12,22 @@ type Delegation struct {
 	Priority  *int     `json:"priority,omitempty"`   // default: the role's
 }
 
+// Handoff asks a task to queue work under its spawn policy. What is nil is
+// inherited from the task.
+type Handoff struct {
+	Attempt int       `json:"attempt"`
+	Digest  string    `json:"digest"`
+	Title   string    `json:"title"`
+	Prompt  Text      `json:"prompt"`
+	Backend *string   `json:"backend,omitempty"`
+	Model   *string   `json:"model,omitempty"`
+	Repo    *string   `json:"repo,omitempty"`
+	Tools   *[]string `json:"tools,omitempty"`
+	Budget  *Money    `json:"budget_micro_usd,omitempty"`
+	// Commit is the caller's work at the time of the call, for the child to start from.
+	Commit string `json:"commit,omitempty"`
+}
+
 // Return is an agent's result.
 type Return struct {
 	Attempt int    `json:"attempt"`

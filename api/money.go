@@ -12,14 +12,14 @@ type Money int64
 // Dollar is one USD.
 const Dollar Money = 1_000_000
 
-// maxUSD keeps the sum of every budget in a tree far from overflow.
-const maxUSD = 1e9
+// MaxUSD keeps the sum of every budget in a tree far from overflow.
+const MaxUSD = 1e9
 
 // ParseBudget turns a budget in USD into Money. It refuses anything but a
 // finite amount above zero.
 func ParseBudget(usd float64) (Money, error) {
-	if !(usd <= maxUSD) || FromUSD(max(usd, 0)) == 0 {
-		return 0, Errorf(CodeBadArgument, "a budget is an amount in USD above 0 and at most %.0f, not %v", maxUSD, usd)
+	if !(usd <= MaxUSD) || FromUSD(max(usd, 0)) == 0 {
+		return 0, Errorf(CodeBadArgument, "a budget is an amount in USD above 0 and at most %.0f, not %v", MaxUSD, usd)
 	}
 	return FromUSD(usd), nil
 }
@@ -59,3 +59,18 @@ func (u Usage) Max(v Usage) Usage {
 
 // Duration returns the running time.
 func (u Usage) Duration() time.Duration { return time.Duration(u.Millis) * time.Millisecond }
+
+// Share is a child's request for money, and its parent's answer. Amount is the
+// child's whole share and not an addition, so neither can be counted twice.
+type Share struct {
+	Child  string `json:"child"`
+	Amount Money  `json:"micro_usd"`
+}
+
+// Allowance tells a running turn what its agent may spend, counted from the
+// start of the task.
+type Allowance struct {
+	Cost Money `json:"micro_usd"`
+	// Reading is the highest spending that the task has tried to cover.
+	Reading Money `json:"reading_micro_usd"`
+}

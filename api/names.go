@@ -16,6 +16,8 @@ const (
 	PrepareActivity = "Prepare" // PrepareInput -> Prepared
 	TurnActivity    = "Turn"    // TurnInput -> TurnResult, with Progress as its heartbeat
 	MergeActivity   = "Merge"   // MergeInput -> Work
+	RestoreActivity = "Restore" // Retry -> State
+	SalvageActivity = "Salvage" // the Run of a terminated task -> Outcome
 	FinishActivity  = "Finish"  // FinishInput -> Outcome
 )
 
@@ -30,7 +32,29 @@ const CancelChildSignal = "cancel-child"
 // answers with a [Reply].
 const (
 	DelegateUpdate = "delegate" // Delegation
+	QueueUpdate    = "queue"    // Handoff
 	ReturnUpdate   = "return"   // Return
+)
+
+// How a task that has used up its share of money gets another. Its turn sends
+// SpentSignal and reads AllowanceQuery until that reading is answered; the task
+// sends AskSignal to its parent, who answers with ShareSignal.
+const (
+	SpentSignal    = "spent"     // Usage
+	AllowanceQuery = "allowance" // -> Allowance
+	AskSignal      = "ask"       // Share
+	ShareSignal    = "share"     // Share
+)
+
+// Control is the one workflow in a namespace that holds work back.
+const (
+	ControlWorkflow = "Control" // takes a Control
+	ControlID       = "baton:control"
+	HoldsQuery      = "holds" // -> Holds
+	PauseUpdate     = "pause" // bool -> Holds
+	ParkSignal      = "park"  // Park
+	WaitSignal      = "wait"  // Waiter
+	WakeSignal      = "wake"  // from Control to a task that waits
 )
 
 // Search attributes of a task, all of type Keyword.

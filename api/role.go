@@ -64,3 +64,8 @@ const (
 	DefaultBudget             = 4 * Dollar
 	DefaultOrchestratorBudget = 20 * Dollar
 )
+
+// PriorityWords gives the number that each word for a priority stands for.
+func PriorityWords() map[string]int {
+	return map[string]int{"low": 5, "normal": DefaultPriority, "high": 20, "urgent": 40}
+}

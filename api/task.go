@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // TaskInput is the input of the Task workflow. A person fills in the request:
 // at least Project and Prompt. Baton fills in State, for a child and for each
@@ -8,6 +11,24 @@ import "time"
 type TaskInput struct {
 	Request
 	State *State `json:"state,omitempty"`
+	// Retry goes on with a task that has ended, in place of both.
+	Retry *Retry `json:"retry,omitempty"`
+}
+
+// Retry says where an ended task left off, and what money it now has.
+type Retry struct {
+	// Record is the task's last state. A terminated task left none, so
+	// Terminated names the run to salvage one from.
+	Record     string `json:"record,omitempty"`
+	Terminated Run    `json:"terminated,omitzero"`
+	Budget     Money  `json:"budget_micro_usd"`
+	Share      Money  `json:"share_micro_usd"`
+}
+
+// Run names one run of a task's workflow. Without a RunID it is the latest.
+type Run struct {
+	ID    string `json:"id"`
+	RunID string `json:"run_id,omitempty"`
 }
 
 // Request asks for a root task.
@@ -20,6 +41,12 @@ type Request struct {
 	Backend string   `json:"backend,omitempty"`
 	Model   string   `json:"model,omitempty"`
 	Base    string   `json:"base,omitempty"` // a git revision; default: HEAD
+	// SpawnPolicy replaces the role's. It has the shape of a role file's
+	// spawn_policy, and is checked like one.
+	SpawnPolicy json.RawMessage `json:"spawn_policy,omitempty"`
+	// Snapshot is set by a client that has already read the roles, because a
+	// task file changes one of them. It is a reference to the store.
+	Snapshot string `json:"snapshot,omitempty"`
 	// Settings carries the caller's BATON_* variables, as NAME=VALUE, to the
 	// worker, which has an environment of its own.
 	Settings []string `json:"settings,omitempty"`
@@ -80,8 +107,9 @@ type State struct {
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
 
-	Used  Usage `json:"used,omitzero"`   // by its own agent
-	Share Money `json:"share_micro_usd"` // what it and its descendants may spend so far
+	Used     Usage `json:"used,omitzero"`     // by its own agent
+	Forgiven Usage `json:"forgiven,omitzero"` // the part of Used that came before a retry
+	Share    Money `json:"share_micro_usd"`   // what it and its descendants may spend so far
 
 	Style    Style  `json:"style,omitempty"`
 	Members  []Role `json:"members,omitempty"` // the roles of its children
@@ -110,6 +138,12 @@ type Node struct {
 	Grant     Grant  `json:"grant"`
 	DependsOn []int  `json:"depends_on,omitempty"` // indexes of earlier nodes
 
+	// Queued marks work that was handed off with queue_task. Its parent neither
+	// pays nor waits for it, and never learns its Outcome.
+	Queued bool `json:"queued,omitempty"`
+	// Earlier is how the child ended before its parent was retried.
+	Earlier *Outcome `json:"earlier,omitempty"`
+
 	Started bool     `json:"started,omitempty"`
 	Share   Money    `json:"share_micro_usd,omitempty"` // reserved while it runs
 	Outcome *Outcome `json:"outcome,omitempty"`
@@ -125,6 +159,8 @@ func (s *State) Total() Usage {
 	for _, n := range s.Children {
 		if n.Outcome != nil {
 			total = total.Add(n.Outcome.Usage)
+		} else if n.Earlier != nil && !n.Started {
+			total = total.Add(n.Earlier.Usage)
 		}
 	}
 	return total
@@ -149,7 +185,16 @@ type Result struct {
 	ID     string `json:"id"`
 	Role   string `json:"role"`
 	Title  string `json:"title"`
+	Queued bool   `json:"queued,omitempty"` // handed off, so its status is not known
 	Status Status `json:"status"`
 	Code   Code   `json:"code,omitempty"`
 	Text   Text   `json:"text,omitzero"`
+}
+
+// Ending returns the status, with the code if there is one: "failed (agent-failed)".
+func (r Result) Ending() string {
+	if r.Code == "" {
+		return string(r.Status)
+	}
+	return string(r.Status) + " (" + string(r.Code) + ")"
 }

@@ -30,6 +30,14 @@ type storedText Text
 // Inline returns a Text that holds s whole.
 func Inline(s string) Text { return Text{Preview: s} }
 
+// Len returns the size of the whole text, in bytes.
+func (t Text) Len() int {
+	if t.Ref == "" {
+		return len(t.Preview)
+	}
+	return t.Size
+}
+
 // MarshalJSON implements [json.Marshaler].
 func (t Text) MarshalJSON() ([]byte, error) {
 	if t.Ref == "" {
@@ -89,4 +97,22 @@ func CheckPrompt(field, prompt string) error {
 		return Errorf(CodeBadArgument, "%s is empty; say what the task should do", field)
 	}
 	return nil
+}
+
+// Literal makes one line of text safe in the Markdown that Temporal's Web UI
+// renders, where it could otherwise be a link or load an image.
+func Literal(s string) string { return "`" + strings.ReplaceAll(Title(s), "`", "'") + "`" }
+
+// Summary is the line by which the Web UI shows a task.
+func Summary(role, title string) string { return Literal(role + ": " + title) }
+
+// Head returns the first n bytes of s, or fewer so as not to split a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
 }

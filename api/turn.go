@@ -9,6 +9,15 @@ type Turn struct {
 	Attempt int   `json:"attempt,omitempty"` // rises over the task's whole life
 	Cause   Cause `json:"cause"`
 
+	Spoke    bool `json:"spoke,omitempty"`    // the task's Text is from its latest attempt
+	Finished bool `json:"finished,omitempty"` // the agent has ended it
+	Merged   bool `json:"merged,omitempty"`   // the work of the children that followed it was merged, as far as it goes
+	Reopened bool `json:"reopened,omitempty"` // a retry has made children follow it
+	// Live is set while Attempt runs. Only then may its agent change the task.
+	Live bool `json:"live,omitempty"`
+	// Stalls counts the turns since the last resume that left a conflict unresolved.
+	Stalls int `json:"stalls,omitempty"`
+
 	// What the agent's tool calls have done in this turn, over all attempts.
 	Accepted []Accepted `json:"accepted,omitempty"`
 	Returned *Return    `json:"returned,omitempty"`
@@ -24,6 +33,7 @@ const (
 	CauseStart    Cause = "start"
 	CauseResults  Cause = "results"  // children have ended
 	CauseConflict Cause = "conflict" // a merge needs the agent
+	CauseRetry    Cause = "retry"    // a person wants another try at what the agent gave up
 )
 
 // Accepted remembers a call that added a child, so that a retried attempt that
@@ -45,7 +55,6 @@ type TurnInput struct {
 	Task    Spec  `json:"task"`
 	Number  int   `json:"number"`
 	Attempt int   `json:"attempt"`
-	Retried bool  `json:"retried,omitempty"` // an earlier attempt of this turn may have run
 	Cause   Cause `json:"cause"`
 	Resumes int   `json:"resumes"`
 
@@ -59,13 +68,14 @@ type TurnInput struct {
 	// Both count from the start of the task, so booking is safe to repeat.
 	Used      Usage `json:"used,omitzero"`
 	Allowance Usage `json:"allowance"`
+	// MayAsk is set when a parent might raise the allowance of money.
+	MayAsk bool `json:"may_ask,omitempty"`
 }
 
 // TurnResult is how an attempt ended.
 type TurnResult struct {
-	Stop    Stop      `json:"stop"`
-	Error   *Error    `json:"error,omitempty"`
-	RetryAt time.Time `json:"retry_at,omitzero"` // when a usage limit resets
+	Stop  Stop   `json:"stop"`
+	Error *Error `json:"error,omitempty"`
 
 	Text         Text         `json:"text,omitzero"`
 	Used         Usage        `json:"used,omitzero"`
@@ -82,7 +92,8 @@ const (
 	StopFinished    Stop = "finished"    // the agent ended its turn
 	StopFailed      Stop = "failed"      // Error says why
 	StopLimit       Stop = "limit"       // it used up its allowance; Error says which part
-	StopInterrupted Stop = "interrupted" // by a cancel, or by its worker shutting down
+	StopHeld        Stop = "held"        // by a pause or a usage limit; Error says which
+	StopInterrupted Stop = "interrupted" // by a cancel, or by the end of its worker
 )
 
 // Progress is a running attempt's heartbeat.

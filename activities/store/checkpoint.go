@@ -12,10 +12,19 @@ import (
 // Checkpoint is the latest word from a task's agent. It is written while a turn
 // runs, so it outlives a worker that dies before the workflow hears from it.
 type Checkpoint struct {
+	Task    string `json:"task"` // its ID
+	Root    string `json:"root"`
+	Project string `json:"project"`
+	Role    string `json:"role"`
+
 	Turn    int       `json:"turn"`
 	Attempt int       `json:"attempt"`
 	Used    api.Usage `json:"used"`           // by the task's own agent, in all its turns
 	Text    string    `json:"text,omitempty"` // the end of what the agent has said in this turn
+	// Spent divides the cost and the tokens of Used.
+	Spent []Spent `json:"spent,omitempty"`
+	// Conflicted lists the files that this turn was given with conflict markers.
+	Conflicted []string `json:"conflicted,omitempty"`
 	// Conversation is the ID that the agent's conversation had in this attempt.
 	Conversation string `json:"conversation,omitempty"`
 	// Result is set once the agent has finished the turn, so that a retry
@@ -23,7 +32,16 @@ type Checkpoint struct {
 	Result *api.TurnResult `json:"result,omitempty"`
 }
 
-func checkpointKey(task string) string { return "tasks/" + task + "/checkpoint.json" }
+// Spent is what one task spent on one model in one day.
+type Spent struct {
+	Day   string    `json:"day"` // in UTC, as 2006-01-02
+	Model string    `json:"model"`
+	Usage api.Usage `json:"usage"`
+}
+
+const checkpointPrefix = "checkpoints/"
+
+func checkpointKey(task string) string { return checkpointPrefix + task + ".json" }
 
 // PutCheckpoint replaces the checkpoint of the task with the given key.
 func (s *Store) PutCheckpoint(ctx context.Context, task string, c Checkpoint) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/baton/baton/api"
 )
 
-func logPrefix(task string) string { return "tasks/" + task + "/log/" }
+func logPrefix(task string) string { return "logs/" + task + "/" }
 
 // PutLog stores part n of one attempt's transcript. A blob cannot be appended
 // to, so a transcript is a series of parts whose names sort in order.

@@ -1,9 +1,9 @@
 // Package store is Baton's blob store: everything that is too large or too
 // private for a workflow's history.
 //
-//	blobs/<sha256>                       prompts, results, snapshots, records, conversations
-//	tasks/<key>/checkpoint.json          the latest word from a task's agent
-//	tasks/<key>/log/<attempt>-<n>.jsonl  its transcript
+//	blobs/<sha256>                  prompts, results, snapshots, records, conversations
+//	checkpoints/<key>.json          the latest word from a task's agent
+//	logs/<key>/<attempt>-<n>.jsonl  its transcript
 //
 // Every write replaces a whole object atomically and is safe to repeat.
 package store
@@ -95,6 +95,24 @@ func (s *Store) Text(ctx context.Context, t api.Text) (string, error) {
 	}
 	data, err := s.Get(ctx, t.Ref)
 	return string(data), err
+}
+
+// Head returns at most the first n bytes of t, without reading the rest.
+func (s *Store) Head(ctx context.Context, t api.Text, n int) (string, error) {
+	if t.Ref == "" || t.Size <= n {
+		text, err := s.Text(ctx, t)
+		return api.Head(text, n), err
+	}
+	var start strings.Builder
+	r, err := s.bucket.NewRangeReader(ctx, "blobs/"+t.Ref, 0, int64(n)+1, nil)
+	if err == nil {
+		defer r.Close()
+		_, err = r.WriteTo(&start)
+	}
+	if err != nil {
+		return "", fmt.Errorf("read from the blob store: %w", err)
+	}
+	return api.Head(start.String(), n), nil
 }
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {

@@ -63,6 +63,7 @@ func environment() []string {
 type git struct {
 	dir   string
 	flags []string // go before the subcommand
+	env   []string
 	stdin string
 }
 
@@ -94,7 +95,7 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	}
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, g.flags, args)...)
-	cmd.Dir, cmd.Env = g.dir, environment()
+	cmd.Dir, cmd.Env = g.dir, append(environment(), g.env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
 	cmd.SysProcAttr = childAttributes()
 	// On SIGTERM git removes its lock files.

@@ -1,0 +1,129 @@
+// Package activities is everything that a workflow has a worker do for it:
+// reading a project, running an agent, merging, and storing a task's record.
+// Every activity is safe to repeat.
+package activities
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// Price is what a model charges, in USD per million tokens.
+type Price = agent.Price
+
+// Options are what the activities of one worker depend on.
+type Options struct {
+	Client client.Client
+	Store  *store.Store
+	Logger *slog.Logger
+
+	// Worktrees and Scratch are directories that no other worker uses.
+	Worktrees, Scratch string
+	// Bin is the program that an agent calls as "$BATON_BIN".
+	Bin string
+	// Environ is the worker's environment. Agents get a few of its variables,
+	// and those that PassEnv names.
+	Environ, PassEnv []string
+	// Prices are laid over the built-in ones.
+	Prices map[string]Price
+
+	// Snapshot reads the roles and settings of a request's project, and refuses a
+	// project that is missing or untrusted.
+	Snapshot func(context.Context, api.Request) (*roles.Snapshot, error)
+}
+
+// Activities holds one worker's activities.
+type Activities struct {
+	opts       Options
+	backends   map[string]agent.Backend
+	workspaces *workspace.Manager
+	tools      *tools.Server
+	holds      *holds
+	seats      seats
+}
+
+// New starts the tool server, and starts to follow the Control workflow.
+func New(o Options) (*Activities, error) {
+	server, err := tools.Listen(o.Client, o.Store)
+	if err != nil {
+		return nil, err
+	}
+	return &Activities{
+		opts:       o,
+		backends:   agent.Backends(o.Prices),
+		workspaces: workspace.New(o.Worktrees),
+		tools:      server,
+		holds:      followHolds(o.Client, o.Logger),
+	}, nil
+}
+
+// Close undoes New. The workers must have stopped.
+func (a *Activities) Close() error {
+	a.holds.close()
+	return a.tools.Close()
+}
+
+// Register adds the activities, under their durable names, to the workers of
+// the task queue and the agent queue.
+func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
+	add := func(r worker.ActivityRegistry, name string, fn any) {
+		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+	add(tasks, api.PrepareActivity, step(a.prepare))
+	add(tasks, api.MergeActivity, step(a.merge))
+	add(tasks, api.RestoreActivity, step(a.restore))
+	add(tasks, api.SalvageActivity, step(a.salvage))
+	add(tasks, api.FinishActivity, a.finish)
+	add(agents, api.TurnActivity, a.turn)
+}
+
+// step makes an activity of a function. It heartbeats for it, and classifies its
+// error: one with a code is final, and any other is retried.
+func step[In, Out any](fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (Out, error) {
+		defer every(time.Second, func() { activity.RecordHeartbeat(ctx) })()
+		out, err := fn(ctx, in)
+		if err != nil && ctx.Err() != nil {
+			return out, ctx.Err()
+		}
+		if _, coded := errors.AsType[*api.Error](err); coded {
+			final := api.AsError(err)
+			return out, temporal.NewNonRetryableApplicationError(final.Message, string(final.Code), nil, final)
+		}
+		return out, err
+	}
+}
+
+// every calls fn at each interval. When stop returns, it will not be called again.
+func every(interval time.Duration, fn func()) (stop func()) {
+	ticker, quit, done := time.NewTicker(interval), make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-ticker.C:
+				fn()
+			case <-quit:
+				return
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}

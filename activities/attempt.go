@@ -1,0 +1,209 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"go.temporal.io/sdk/activity"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// unknownReset is how long a backend is parked when it does not say until when.
+const unknownReset = 5 * time.Minute
+
+// attempt is one attempt of a turn, on the worker that runs it.
+type attempt struct {
+	*Activities
+	api.TurnInput
+	runID   string
+	journal *journal
+	desk    *desk
+
+	// running ends when the agent is to stop, and stop gives the cause.
+	running context.Context
+	stop    context.CancelCauseFunc
+	process atomic.Pointer[process.Process]
+	over    atomic.Bool // the agent has been told to end its turn
+
+	asking    sync.Mutex
+	allowance api.Usage
+}
+
+func newAttempt(a *Activities, in api.TurnInput, runID string) *attempt {
+	return &attempt{Activities: a, TurnInput: in, runID: runID, journal: newJournal(a.opts.Store, in), allowance: in.Allowance}
+}
+
+// converse runs the agent, and stores how that ended before anything else can fail.
+func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
+	t.running, t.stop = context.WithCancelCause(ctx)
+	defer t.stop(nil)
+	backend, err := backendOf(t.backends, t.Task.Role)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	var snapshot roles.Snapshot
+	if err := t.opts.Store.GetJSON(ctx, t.Task.Snapshot, &snapshot); err != nil {
+		return api.TurnResult{}, err
+	}
+	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: &snapshot, Host: t})
+	defer revoke()
+	defer os.RemoveAll(t.scratch(t.Task.Key))
+	turn, err := t.setUp(ctx, &snapshot, backend, token)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
+	if err := t.journal.begin(ctx, t.desk.conflicted); err != nil {
+		return api.TurnResult{}, err
+	}
+
+	stopWatching := t.watch(ctx)
+	ended := backend.Run(t.running, turn)
+	stopWatching()
+	revoke()
+
+	steady := context.WithoutCancel(ctx)
+	result, err := t.conclude(steady, ended)
+	if err != nil {
+		return result, err
+	}
+	return result, t.journal.end(steady, result)
+}
+
+func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, backend agent.Backend, token string) (turn agent.Turn, err error) {
+	role, err := snapshot.RoleOf(t.Task)
+	if err != nil {
+		return turn, err
+	}
+	prompt, err := t.opts.Store.Text(ctx, t.Task.Prompt)
+	if err != nil {
+		return turn, err
+	}
+	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.Task.Project)}
+	briefing, err := t.brief(ctx, role.Prompt(vars))
+	if err != nil {
+		return turn, err
+	}
+	grant, scratch := t.Task.Role.Grant, t.scratch(t.Task.Key)
+	turn = agent.Turn{
+		Role: role, Model: grant.Model, ReadOnly: grant.ReadOnly,
+		MaxCalls: t.Allowance.Calls - t.journal.progress().Used.Calls,
+		Dir:      t.desk.dir, Scratch: scratch,
+		SystemPromptFile: filepath.Join(scratch, "system-prompt.md"), ToolsURL: t.tools.URL(),
+		Message: briefing.Message(), Recap: briefing.Recap(),
+		Launch: t.launch, Observer: t,
+	}
+	turn.Env = append(agent.Environment(t.opts.Environ, backend, t.opts.PassEnv, role.Env),
+		api.EnvTaskID+"="+t.Task.ID,
+		api.EnvResumes+"="+strconv.Itoa(t.Resumes),
+		api.EnvTurn+"="+strconv.Itoa(t.Number),
+		api.EnvMCPURL+"="+turn.ToolsURL,
+		api.EnvMCPToken+"="+token,
+		api.EnvBin+"="+t.opts.Bin,
+		api.EnvSystemPrompt+"="+turn.SystemPromptFile,
+	)
+	turn.Conversation.ID = t.journal.conversation(cmp.Or(t.Conversation.ID, uuid.NewString()))
+	if t.Conversation.Ref != "" && t.Conversation.ID == turn.Conversation.ID {
+		// One that cannot be read is gone, and the agent starts afresh from the recap.
+		turn.Conversation.Data, _ = t.opts.Store.Get(ctx, t.Conversation.Ref)
+	}
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return turn, err
+	}
+	return turn, os.WriteFile(turn.SystemPromptFile, []byte(snapshot.SystemPrompt(role, vars)), 0o600)
+}
+
+// watch keeps the agent's time and writes its transcript, and stops the agent
+// when its time is up or its worker is shutting down.
+func (t *attempt) watch(ctx context.Context) (stop func()) {
+	last := time.Now()
+	pass := func() {
+		// A gap of many ticks is a machine that slept, and the agent slept too.
+		t.journal.pass(min(time.Since(last), 8*tick))
+		last = time.Now()
+	}
+	stopTicking := every(tick, func() {
+		pass()
+		if err := t.journal.flush(ctx); err != nil && ctx.Err() == nil {
+			t.opts.Logger.Warn("cannot store a transcript yet", "task", t.Task.ID, "error", err)
+		}
+		if used := t.journal.progress().Used; used.Millis >= t.Allowance.Millis {
+			t.stop(policy.Exceeded(used, t.Allowance, t.Task.Role.Limits))
+		}
+		select {
+		case <-activity.GetWorkerStopChannel(ctx):
+			t.stop(context.Canceled)
+		default:
+		}
+	})
+	return func() {
+		stopTicking()
+		pass()
+	}
+}
+
+// conclude says what the end of the agent's run means for the turn.
+func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnResult, err error) {
+	r.Warnings = append(ended.Warnings, t.journal.warnings()...)
+	if r.Text, err = t.opts.Store.PutText(ctx, ended.Text); err != nil {
+		return r, err
+	}
+	if c := ended.Conversation; len(c.Data) > 0 {
+		r.Conversation.ID = c.ID
+		if r.Conversation.Ref, err = t.opts.Store.Put(ctx, c.Data); err != nil {
+			return r, err
+		}
+	}
+
+	cause, stopped := ended.Err, errors.Is(ended.Err, context.Canceled)
+	if stopped {
+		cause = context.Cause(t.running)
+	}
+	failure, coded := errors.AsType[*api.Error](cause)
+	switch {
+	// An agent that has handed in its work has lost only its goodbye.
+	case cause == nil, t.over.Load() && (stopped || coded && failure.Code != api.CodeAgentFailed):
+		r.Stop = api.StopFinished
+	case stopped && !coded, coded && failure.Code == api.CodeWorkerLost:
+		r.Stop = api.StopInterrupted
+	case stopped:
+		r.Stop, r.Error = api.StopLimit, failure
+	default:
+		r.Stop, r.Error = api.StopFailed, api.AsError(cause)
+	}
+	if coded && failure.Code == api.CodeUsageLimit {
+		return t.park(ctx, r, ended.RetryAt)
+	}
+	return r, nil
+}
+
+// park holds back every task of this backend, this one too unless it has finished.
+func (t *attempt) park(ctx context.Context, r api.TurnResult, until time.Time) (api.TurnResult, error) {
+	now := time.Now()
+	if !until.After(now) {
+		until = now.Add(unknownReset)
+	}
+	p := api.Park{Backend: t.Task.Role.Grant.Backend, Until: until}
+	if r.Stop != api.StopFinished {
+		r.Stop, r.Error = api.StopHeld, policy.Held(api.Holds{Parked: []api.Park{p}}, p.Backend, now)
+	}
+	if err := t.holds.park(ctx, p); err != nil {
+		return r, fmt.Errorf("report the usage limit of %s: %w", p.Backend, err)
+	}
+	return r, nil
+}

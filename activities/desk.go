@@ -1,0 +1,156 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// maxConflicted bounds the paths that one conflict puts in a task's state.
+const maxConflicted = 500
+
+// desk is a task's files for the length of one attempt.
+type desk struct {
+	dir      string
+	tree     *workspace.Tree // nil outside git
+	work     api.Work
+	readOnly bool
+
+	merge      roles.Merge // what the agent is told
+	conflicted []string    // the files to look for markers in afterwards
+	warnings   []string
+}
+
+// openDesk opens the task's worktree and merges in what is waiting, up to one
+// conflict. If the agent has already finished the turn, there is only its work to save.
+func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
+	d := &desk{dir: t.Task.Project, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
+	if d.work.Repo == "" {
+		return d, nil
+	}
+	if d.tree, err = t.workspaces.Open(ctx, t.Task.Key, d.work.Workspace); err != nil {
+		return nil, err
+	}
+	d.dir = d.tree.Dir()
+	d.conflicted = lo.Union(d.work.Marked, t.journal.checkpoint.Conflicted)
+	switch {
+	case d.readOnly:
+		return d, d.openReadOnly(ctx, len(t.Task.Role.Team) > 0)
+	case finished:
+		return d, nil
+	}
+	return d, d.mergeIn(ctx, true)
+}
+
+// openReadOnly commits the merges before the agent runs, so that whatever changes
+// afterwards is the agent's own and can be dropped.
+func (d *desk) openReadOnly(ctx context.Context, delegates bool) (err error) {
+	if d.work.Settled() {
+		return nil
+	}
+	if _, err := d.tree.Discard(ctx, d.work.Commit); err != nil {
+		return err
+	}
+	if err := d.mergeIn(ctx, delegates); err != nil {
+		return err
+	}
+	d.merge.CannotFix = true
+	if !delegates && len(d.work.Unmerged) > 0 {
+		// It only reads, and its parent merges the same branches and can resolve them.
+		d.warnings = append(d.warnings, "it did not see the work on these branches, which conflicts: "+strings.Join(d.merge.Unmerged, ", "))
+		d.work.Unmerged = nil
+	}
+	d.work.Commit, err = d.tree.Save(ctx, "Merge "+d.merge.Branch+", with conflicts")
+	return err
+}
+
+func (d *desk) mergeIn(ctx context.Context, resolve bool) (err error) {
+	if len(d.work.Unmerged) > 0 {
+		if d.work.Unmerged, err = d.tree.MergeClean(ctx, d.work.Unmerged); err != nil {
+			return err
+		}
+	}
+	left := d.work.Unmerged
+	d.merge.Files = d.tree.Marked(d.conflicted)
+	// One conflict at a time: markers within markers help nobody.
+	if resolve && len(left) > 0 && len(d.work.Marked) == 0 {
+		files, err := d.tree.BeginMerge(ctx, left[0])
+		if err != nil {
+			return err
+		}
+		files = files[:min(len(files), maxConflicted)]
+		d.merge.Branch, d.merge.Files = left[0].Branch, lo.Union(d.merge.Files, files)
+		d.conflicted, left = lo.Union(d.conflicted, files), left[1:]
+	}
+	d.merge.Unmerged = branches(left)
+	return nil
+}
+
+// close saves the agent's work, and returns what is still to be merged or resolved.
+func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error) {
+	if d.tree == nil {
+		return api.Work{}, nil
+	}
+	work := d.work
+	if d.readOnly {
+		var changed bool
+		if changed, err = d.tree.Discard(ctx, work.Commit); changed {
+			d.warnings = append(d.warnings, "its role is read_only, so its changes to files were dropped")
+		}
+	} else {
+		work.Commit, err = d.tree.Save(ctx, message)
+	}
+	if err == nil && len(work.Unmerged) > 0 {
+		work.Unmerged, err = d.tree.Unmerged(ctx, work.Unmerged)
+	}
+	if err != nil {
+		return api.Work{}, fmt.Errorf("the work is still in %s, but was not committed: %w", d.dir, err)
+	}
+	work.Marked = d.tree.Marked(slices.Clone(d.conflicted))
+	return work, nil
+}
+
+// snapshot returns a commit of the files as they are, while the agent runs.
+func (d *desk) snapshot(ctx context.Context, message string) (string, error) {
+	if d.tree == nil || d.readOnly {
+		return d.work.Commit, nil
+	}
+	return d.tree.Snapshot(ctx, message)
+}
+
+func branches(sources []api.Source) []string {
+	return lo.Map(sources, func(s api.Source, _ int) string { return s.Branch })
+}
+
+// merge is the Merge activity: a fan-in that needs no agent unless it conflicts.
+func (a *Activities) merge(ctx context.Context, in api.MergeInput) (api.Work, error) {
+	ctx, leave, err := a.occupy(ctx, in.Key, afterAll)
+	if err != nil {
+		return in.Work, err
+	}
+	defer leave()
+	return a.mergeClean(context.WithoutCancel(ctx), in.Key, in.Work)
+}
+
+func (a *Activities) mergeClean(ctx context.Context, key string, work api.Work) (api.Work, error) {
+	tree, err := a.workspaces.Open(ctx, key, work.Workspace)
+	if err != nil {
+		return work, err
+	}
+	left, err := tree.MergeClean(ctx, work.Unmerged)
+	if err != nil {
+		return work, err
+	}
+	commit, err := tree.Save(ctx, "Merge")
+	if err == nil {
+		work.Commit, work.Unmerged, work.Marked = commit, left, tree.Marked(work.Marked)
+	}
+	return work, err
+}

@@ -1,0 +1,67 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/baton/baton/api"
+)
+
+type queueArgs struct {
+	Prompt  string    `json:"prompt" jsonschema:"What to do. The task sees nothing else, so include all that it needs."`
+	Backend *string   `json:"backend,omitempty" jsonschema:"Leave out to use yours."`
+	Model   *string   `json:"model,omitempty" jsonschema:"Leave out to use yours."`
+	Repo    *string   `json:"repo,omitempty" jsonschema:"As owner/name. Leave out to use yours."`
+	Tools   *[]string `json:"tools,omitempty" jsonschema:"Its permissions. Leave out to pass on yours; an empty list gives it none."`
+	Budget  *float64  `json:"budget,omitempty" jsonschema:"In USD. Leave out for the default."`
+}
+
+func (c *caller) queueTask() tool {
+	const name = "queue_task"
+	description := "Hand work off to a new task, which starts at once from your files as they are now and goes on after you end. " +
+		"You do not get its result. Your spawn policy bounds what you may name, and a refusal says what is allowed."
+	return define(name, description, func(ctx context.Context, a queueArgs) (_ reply, err error) {
+		h := api.Handoff{
+			Attempt: c.TurnInput.Attempt, Digest: digest(name, a), Title: api.Title(a.Prompt),
+			Backend: a.Backend, Model: a.Model, Repo: a.Repo, Tools: a.Tools,
+		}
+		if a.Budget != nil {
+			budget, err := api.ParseBudget(*a.Budget)
+			if err != nil {
+				return reply{}, err
+			}
+			h.Budget = &budget
+		}
+		if a.Model != nil && *a.Model != "" {
+			h.Model = new(c.Snapshot.Model(*a.Model))
+		}
+		if h.Prompt, err = c.storePrompt(ctx, "prompt", a.Prompt); err != nil {
+			return reply{}, err
+		}
+		if h.Commit, err = c.Commit(ctx); err != nil {
+			return reply{}, err
+		}
+		return c.update(ctx, api.QueueUpdate, h, "Queued.")
+	})
+}
+
+// Usage is what a command agent says that it has used since its last report.
+type Usage struct {
+	USD              *float64 `json:"usd,omitempty" jsonschema:"The cost. Leave out to have the tokens priced by the model's name."`
+	Model            string   `json:"model,omitempty" jsonschema:"Default: the task's model."`
+	Tokens           uint32   `json:"tokens,omitempty" jsonschema:"Tokens of no known kind. They count towards max_tokens, and have no price."`
+	InputTokens      uint32   `json:"input_tokens,omitempty"`
+	OutputTokens     uint32   `json:"output_tokens,omitempty"`
+	CacheWriteTokens uint32   `json:"cache_write_tokens,omitempty"`
+	CacheReadTokens  uint32   `json:"cache_read_tokens,omitempty"`
+}
+
+func (c *caller) reportUsage() tool {
+	description := "Report one model call that you have made. If it uses up your budget or your tokens, you are stopped before this returns."
+	return define("report_usage", description, func(_ context.Context, u Usage) (reply, error) {
+		if u.USD != nil && (*u.USD < 0 || *u.USD > api.MaxUSD) {
+			return reply{}, api.Errorf(api.CodeBadArgument, "usd is an amount from 0 to %.0f, not %v", api.MaxUSD, *u.USD)
+		}
+		c.Report(u)
+		return reply{Message: "Booked."}, nil
+	})
+}

@@ -1,0 +1,120 @@
+// Package tools serves Baton's tools to agents, over MCP on loopback.
+//
+// A token names one attempt of one turn. A tool that changes the task is an
+// Update on its workflow, so whatever an agent is told has already been stored.
+package tools
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// maxRequestBytes lets the largest result through, even if JSON escapes much of it.
+const maxRequestBytes = 4 * api.MaxResultBytes
+
+// Server is one worker's tool server.
+type Server struct {
+	client client.Client
+	store  *store.Store
+	http   *http.Server
+	url    string
+
+	// Tokens are signed, so that one whose attempt is over can be told so without
+	// the server remembering every attempt.
+	secret []byte
+	live   sync.Map // token -> *mcp.Server
+	over   *mcp.Server
+}
+
+// Attempt is the attempt of a turn that a token stands for.
+type Attempt struct {
+	api.TurnInput
+	RunID    string
+	Snapshot *roles.Snapshot
+	Host
+}
+
+// Host is the running attempt, as its tools need it.
+type Host interface {
+	// EndTurn says that the agent has been told to end its turn.
+	EndTurn()
+	// Report books usage, and returns when the agent may go on or has been stopped.
+	Report(Usage)
+	// Commit returns a commit of the agent's files as they are now, or "" outside git.
+	Commit(context.Context) (string, error)
+}
+
+// Listen starts a server on a free port.
+func Listen(c client.Client, st *store.Store) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("open a port for agents' tools: %w", err)
+	}
+	s := &Server{client: c, store: st, url: "http://" + listener.Addr().String() + "/mcp", secret: []byte(rand.Text())}
+	s.over = newMCP(nil, func(string) *api.Error {
+		return api.Errorf(api.CodeStaleAttempt, "the attempt that this token belongs to is over; stop working")
+	})
+	handler := mcp.NewStreamableHTTPHandler(s.serverFor,
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes})
+	s.http = &http.Server{Handler: s.authorized(handler), ReadHeaderTimeout: time.Minute}
+	go s.http.Serve(listener) //nolint:errcheck // It returns when Close is called.
+	return s, nil
+}
+
+// URL returns the address that agents are given.
+func (s *Server) URL() string { return s.url }
+
+// Close stops the server.
+func (s *Server) Close() error { return s.http.Close() }
+
+// Admit returns a token for an attempt, which works until revoke is called.
+func (s *Server) Admit(a Attempt) (token string, revoke func()) {
+	token = s.sign(rand.Text())
+	c := &caller{Attempt: a, client: s.client, store: s.store}
+	offered := c.offered()
+	s.live.Store(token, newMCP(offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
+	return token, func() { s.live.Delete(token) }
+}
+
+func (s *Server) sign(nonce string) string {
+	mac := hmac.New(sha256.New, s.secret)
+	mac.Write([]byte(nonce))
+	return fmt.Sprintf("%s.%x", nonce, mac.Sum(nil)[:16])
+}
+
+func bearer(r *http.Request) string {
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
+func (s *Server) authorized(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		nonce, _, _ := strings.Cut(bearer(r), ".")
+		if !hmac.Equal([]byte(bearer(r)), []byte(s.sign(nonce))) {
+			http.Error(w, "this worker did not issue that token", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) serverFor(r *http.Request) *mcp.Server {
+	if server, ok := s.live.Load(bearer(r)); ok {
+		return server.(*mcp.Server)
+	}
+	return s.over
+}

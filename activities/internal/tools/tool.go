@@ -1,0 +1,127 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// tool is one tool, ready to be offered.
+type tool struct {
+	name, description string
+	schema            *jsonschema.Schema
+	call              func(ctx context.Context, args json.RawMessage) (any, error)
+}
+
+// define makes a tool whose arguments are the fields of A. They are checked
+// against A's schema first, so that none is mistyped, unknown or missing.
+func define[A, R any](name, description string, run func(context.Context, A) (R, error)) tool {
+	schema := schemaOf(reflect.TypeFor[A]())
+	return tool{name, description, schema.Schema(), func(ctx context.Context, raw json.RawMessage) (any, error) {
+		args, err := decode[A](schema, raw)
+		if err != nil {
+			return nil, api.Errorf(api.CodeBadArgument, "%s: %s; its arguments are: %s",
+				name, api.Clip(err.Error(), api.ReasonBytes), strings.Join(schema.Schema().PropertyOrder, ", "))
+		}
+		return run(ctx, args)
+	}}
+}
+
+func decode[A any](schema *jsonschema.Resolved, raw json.RawMessage) (args A, err error) {
+	if len(raw) == 0 || string(raw) == "null" {
+		raw = json.RawMessage("{}")
+	}
+	var instance any
+	if err := json.Unmarshal(raw, &instance); err != nil {
+		return args, err
+	}
+	if err := schema.Validate(instance); err != nil {
+		return args, fmt.Errorf("%s", strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error()))
+	}
+	err = json.Unmarshal(raw, &args)
+	return args, err
+}
+
+var schemas sync.Map // reflect.Type -> *jsonschema.Resolved
+
+// schemaOf panics on a type that has no schema, which is a mistake in this package.
+func schemaOf(t reflect.Type) *jsonschema.Resolved {
+	if cached, ok := schemas.Load(t); ok {
+		return cached.(*jsonschema.Resolved)
+	}
+	schema := lo.Must(jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {},
+		reflect.TypeFor[priority]():        {Types: []string{"integer", "string"}},
+	}}))
+	// Null is not a way to leave an argument out: "tools": null could mean either
+	// none or all.
+	for _, property := range schema.Properties {
+		if property.Types = lo.Without(property.Types, "null"); len(property.Types) <= 1 {
+			property.Type, property.Types = lo.FirstOr(property.Types, property.Type), nil
+		}
+	}
+	resolved := lo.Must(schema.Resolve(nil))
+	schemas.Store(t, resolved)
+	return resolved
+}
+
+// priority is a number, or a word that stands for one.
+type priority int
+
+func (p *priority) UnmarshalJSON(data []byte) error {
+	var word string
+	if json.Unmarshal(data, &word) != nil {
+		return json.Unmarshal(data, (*int)(p))
+	}
+	n, ok := api.PriorityWords()[strings.ToLower(word)]
+	if !ok {
+		return fmt.Errorf("priority is a number, or low, normal, high or urgent, not %q", word)
+	}
+	*p = priority(n)
+	return nil
+}
+
+// newMCP returns a server of the given tools. A call of any other is answered
+// with a refusal, which an agent can act on, and not with a protocol error.
+func newMCP(tools []tool, refusal func(name string) *api.Error) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "baton", Version: "1"}, nil)
+	for _, t := range tools {
+		server.AddTool(&mcp.Tool{Name: t.name, Description: t.description, InputSchema: t.schema},
+			func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return answer(t.call(ctx, req.Params.Arguments))
+			})
+	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			call, ok := req.(*mcp.CallToolRequest)
+			if ok && !slices.ContainsFunc(tools, func(t tool) bool { return t.name == call.Params.Name }) {
+				return answer(nil, refusal(call.Params.Name))
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return server
+}
+
+func answer(reply any, refusal error) (*mcp.CallToolResult, error) {
+	if refusal != nil {
+		reply = api.AsError(refusal)
+	}
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false) // The reader is a model, and escapes cost it tokens.
+	if err := enc.Encode(reply); err != nil {
+		return nil, err
+	}
+	return &mcp.CallToolResult{IsError: refusal != nil, Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text.String())}}}, nil
+}

@@ -1,0 +1,79 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/api"
+)
+
+// This file is the attempt as its backend and its tools see it.
+
+// grace is how long an agent may go on after it was told to end its turn. It
+// covers the model call in which the agent says goodbye.
+const grace = 15 * time.Second
+
+var errOverstayed = errors.New("the agent went on after the end of its turn")
+
+func (t *attempt) launch(ctx context.Context, spec process.Spec) (*process.Process, error) {
+	spec.Mark = t.scratch(t.Task.Key)
+	p, err := process.Start(ctx, spec)
+	t.process.Store(p)
+	return p, err
+}
+
+func (t *attempt) freeze() (thaw func()) {
+	if p := t.process.Load(); p != nil {
+		return p.Freeze()
+	}
+	return func() {}
+}
+
+// Event implements [agent.Observer].
+func (t *attempt) Event(e api.Event) { t.journal.event(e) }
+
+// Conversing implements [agent.Observer].
+func (t *attempt) Conversing(id string) { t.journal.conversing(id) }
+
+// Spend implements [agent.Observer]. The agent is stopped only between calls: a
+// call that is cut short is paid for, and its tokens are never reported.
+func (t *attempt) Spend(s agent.Spend) {
+	t.journal.spend(s)
+	if s.Usage.Calls == 0 {
+		return
+	}
+	if !s.Final {
+		t.afford(t.running, true)
+	}
+	_ = t.journal.flush(context.WithoutCancel(t.running)) // The next tick tries again, and says so.
+}
+
+// Report implements [tools.Host].
+func (t *attempt) Report(u tools.Usage) {
+	model := cmp.Or(u.Model, t.Task.Role.Grant.Model)
+	s := agent.Priced(t.opts.Prices, model, int64(u.InputTokens), int64(u.OutputTokens), int64(u.CacheWriteTokens), int64(u.CacheReadTokens))
+	s.Usage.Tokens += int64(u.Tokens)
+	s.Unpriced = s.Usage.Tokens > 0 && (s.Unpriced || u.Tokens > 0)
+	if u.USD != nil {
+		s.Usage.Cost, s.Unpriced = api.FromUSD(*u.USD), false
+	}
+	t.Spend(s)
+}
+
+// EndTurn implements [tools.Host].
+func (t *attempt) EndTurn() {
+	if !t.over.Swap(true) {
+		timer := time.AfterFunc(grace, func() { t.stop(errOverstayed) })
+		context.AfterFunc(t.running, func() { timer.Stop() })
+	}
+}
+
+// Commit implements [tools.Host].
+func (t *attempt) Commit(ctx context.Context) (string, error) {
+	return t.desk.snapshot(ctx, t.Task.Title)
+}

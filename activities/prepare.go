@@ -1,0 +1,117 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// prepare turns a request into a root task. It is the one reading of the
+// project's roles and settings, and the last chance to refuse for free.
+func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Prepared, err error) {
+	prompt, err := a.opts.Store.Text(ctx, in.Prompt)
+	if err != nil {
+		return p, api.Errorf(api.CodeBadArgument, "the prompt is not in this worker's store; client and worker need the same `store`: %v", err)
+	}
+	if err := api.CheckPrompt("the prompt", prompt); err != nil {
+		return p, err
+	}
+	if len(in.ID) > api.MaxIDBytes {
+		return p, api.Errorf(api.CodeTooLarge, "a task's ID is at most %d bytes", api.MaxIDBytes)
+	}
+	snapshot, err := a.opts.Snapshot(ctx, in.Request)
+	if err != nil {
+		return p, err
+	}
+	role, err := rootRole(snapshot, in.Request)
+	if err != nil {
+		return p, err
+	}
+	if err := CheckRoles(snapshot, role, process.Getenv(a.opts.Environ, "PATH")); err != nil {
+		return p, err
+	}
+
+	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
+	if p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, in.Base, name, unique); err != nil {
+		return p, err
+	}
+	p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, a.takeInventory(ctx, snapshot))
+	p.Spec = api.Spec{
+		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
+		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)),
+	}
+	if p.Spec.Prompt, err = a.opts.Store.PutText(ctx, prompt); err != nil {
+		return p, err
+	}
+	p.Spec.Snapshot, err = a.opts.Store.PutJSON(ctx, snapshot)
+	return p, err
+}
+
+// rootRole lays what a request says over its role.
+func rootRole(snapshot *roles.Snapshot, r api.Request) (role api.Role, err error) {
+	role = snapshot.Root()
+	role.Grant.Backend = cmp.Or(r.Backend, role.Grant.Backend)
+	if r.Model != "" {
+		role.Grant.Model = snapshot.Model(r.Model)
+	}
+	role.Grant = policy.Inherit(api.Grant{}, role.Grant)
+	if r.Budget != nil {
+		role.Grant.Budget, err = api.ParseBudget(*r.Budget)
+	}
+	return role, err
+}
+
+// CheckRoles reports a role that the root could delegate to, or the root's own,
+// whose agent could not start on a worker with the given PATH.
+func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
+	backends := agent.Backends(nil)
+	type use struct{ role, backend string }
+	seen := map[use]bool{}
+
+	root.Grant = policy.Inherit(api.Grant{}, root.Grant)
+	level := []api.Role{root}
+	for depth := 0; depth <= root.Limits.Depth && len(level) > 0; depth++ {
+		var below []api.Role
+		for _, r := range level {
+			if seen[use{r.Name, r.Grant.Backend}] {
+				continue
+			}
+			seen[use{r.Name, r.Grant.Backend}] = true
+			backend, err := backendOf(backends, r)
+			if err != nil {
+				return err
+			}
+			if err := backend.Check(lo.Must(snapshot.Role(r.Name)), snapshot.Project, path); err != nil {
+				return err
+			}
+			for _, name := range r.Team {
+				member := snapshot.Contract(lo.Must(snapshot.Role(name)))
+				member.Grant = policy.Inherit(r.Grant, member.Grant)
+				below = append(below, member)
+			}
+		}
+		level = below
+	}
+	return nil
+}
+
+func backendOf(backends map[string]agent.Backend, r api.Role) (agent.Backend, error) {
+	if backend, ok := backends[r.Grant.Backend]; ok {
+		return backend, nil
+	}
+	known := slices.Sorted(maps.Keys(backends))
+	return nil, fmt.Errorf("role %s: %w", r.Name,
+		api.Errorf(api.CodeBadArgument, "there is no backend %q; use one of %s", r.Grant.Backend, strings.Join(known, ", ")).Allowing(known))
+}

@@ -1,0 +1,74 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/baton/baton/activities/tree"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// salvage does for a terminated task what it could not do for itself: it
+// collects its children, saves its work and stores its record.
+func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, error) {
+	var s api.State
+	answer, err := a.opts.Client.QueryWorkflow(ctx, run.ID, run.RunID, api.StateQuery)
+	if err == nil {
+		err = answer.Get(&s)
+	}
+	if err != nil {
+		return api.Outcome{}, api.Errorf(api.CodeTerminated, "the last state of task %s cannot be read: %v", run.ID, err)
+	}
+	policy.DropAll(&s)
+	for i, n := range s.Children {
+		if n.Outcome != nil || n.Queued {
+			continue
+		}
+		outcome, err := a.collect(ctx, s.ChildID(i))
+		if err != nil {
+			return api.Outcome{}, err
+		}
+		policy.Settle(&s, i, outcome)
+	}
+	ending := policy.Cancelled()
+	ending.Code, s.Ended = api.CodeTerminated, time.Now()
+	return a.finish(ctx, api.FinishInput{State: s, Ending: ending})
+}
+
+// collect waits for a child that its parent's termination has cancelled.
+func (a *Activities) collect(ctx context.Context, id string) (api.Outcome, error) {
+	err := a.opts.Client.GetWorkflow(ctx, id, "").Get(ctx, nil)
+	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+		return policy.Unstarted(api.StatusCancelled, "", ""), nil
+	}
+	if temporal.IsTerminatedError(err) {
+		return a.salvage(ctx, api.Run{ID: id})
+	}
+	child, err := tree.Reader{Client: a.opts.Client, Store: a.opts.Store}.State(ctx, id)
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	if child.Outcome == nil {
+		return api.Outcome{}, fmt.Errorf("task %s has not ended yet", id)
+	}
+	return *child.Outcome, nil
+}
+
+// restore returns the last state of a task that is to be retried.
+func (a *Activities) restore(ctx context.Context, r api.Retry) (s api.State, err error) {
+	if r.Record == "" {
+		outcome, err := a.salvage(ctx, r.Terminated)
+		if err != nil {
+			return s, err
+		}
+		r.Record = outcome.Record
+	}
+	err = a.opts.Store.GetJSON(ctx, r.Record, &s)
+	return s, err
+}

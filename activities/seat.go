@@ -1,0 +1,97 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/baton/baton/activities/internal/process"
+)
+
+// errSuperseded stops an attempt that its workflow has given up on.
+var errSuperseded = errors.New("a later attempt has taken the task over")
+
+// afterAll is the rank of work that follows every attempt of a task.
+const afterAll = math.MaxInt
+
+// seats lets one activity at a time touch a task's files. After a sleep the
+// workflow may have moved on while the old attempt has yet to notice, and the
+// two must never run side by side.
+type seats struct {
+	mu    sync.Mutex
+	taken map[string]*seat
+}
+
+type seat struct {
+	rank  int
+	evict context.CancelCauseFunc
+	left  chan struct{}
+}
+
+// take waits for the task's seat, and makes an occupant of lower rank leave.
+func (s *seats) take(ctx context.Context, key string, rank int) (_ context.Context, leave func(), err error) {
+	ctx, evict := context.WithCancelCause(ctx)
+	mine := &seat{rank: rank, evict: evict, left: make(chan struct{})}
+	for {
+		occupant := s.try(key, mine)
+		if occupant == nil {
+			return ctx, func() {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				delete(s.taken, key)
+				close(mine.left)
+				evict(nil)
+			}, nil
+		}
+		if occupant.rank < rank {
+			occupant.evict(errSuperseded)
+		}
+		select {
+		case <-occupant.left:
+		case <-ctx.Done():
+			evict(nil)
+			return nil, nil, ctx.Err()
+		}
+	}
+}
+
+func (s *seats) try(key string, mine *seat) (occupant *seat) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if occupant = s.taken[key]; occupant == nil {
+		if s.taken == nil {
+			s.taken = map[string]*seat{}
+		}
+		s.taken[key] = mine
+	}
+	return occupant
+}
+
+// scratch is the directory of a task's running attempt. Its path is unique on
+// the machine, so it also serves as the mark on the attempt's processes.
+func (a *Activities) scratch(key string) string { return filepath.Join(a.opts.Scratch, key) }
+
+// occupy gives the caller a task to itself: no other activity works on it, and
+// no process of an earlier attempt is alive.
+func (a *Activities) occupy(ctx context.Context, key string, rank int) (_ context.Context, leave func(), err error) {
+	ctx, leave, err = a.seats.take(ctx, key, rank)
+	if err != nil {
+		return nil, nil, err
+	}
+	// An attempt removes its directory last, so one that is still there was killed.
+	if _, err := os.Stat(a.scratch(key)); err != nil {
+		return ctx, leave, nil
+	}
+	if err = process.Sweep(ctx, a.scratch(key)); err == nil {
+		err = os.RemoveAll(a.scratch(key))
+	}
+	if err != nil {
+		leave()
+		return nil, nil, fmt.Errorf("clear away a killed attempt: %w", err)
+	}
+	return ctx, leave, nil
+}

@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// tick is how often a running attempt heartbeats, keeps time and writes its transcript.
+const tick = 250 * time.Millisecond
+
+// turn runs one attempt of a turn. Whatever goes wrong is part of its result, so
+// that the workflow always learns what the attempt used and made.
+func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult, error) {
+	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
+	// Heartbeats go on while a cancelled attempt saves its work. The first one
+	// ends ctx at once if the workflow gave up on the attempt before it got here.
+	heartbeat := func() { activity.RecordHeartbeat(context.WithoutCancel(ctx), t.journal.progress()) }
+	heartbeat()
+	defer every(tick, heartbeat)()
+
+	result, err := t.run(ctx)
+	result.Used = t.journal.progress().Used
+	switch {
+	case err == nil:
+	case ctx.Err() != nil || errors.Is(err, errSuperseded):
+		result.Stop, result.Error = api.StopInterrupted, nil
+	default:
+		result.Stop, result.Error = api.StopFailed, api.AsError(err)
+	}
+	return result, nil
+}
+
+func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
+	ctx, leave, err := t.occupy(ctx, t.Task.Key, t.Attempt)
+	if err != nil {
+		return result, err
+	}
+	defer leave()
+	finished, err := t.journal.open(ctx)
+	if err != nil {
+		return result, err
+	}
+	if finished == nil {
+		if held, err := t.holds.check(ctx, t.Task.Role.Grant.Backend); held != nil || err != nil {
+			return api.TurnResult{Stop: api.StopHeld, Error: held}, err
+		}
+		if limit := t.afford(ctx, false); limit != nil {
+			return api.TurnResult{Stop: api.StopLimit, Error: limit}, ctx.Err()
+		}
+	}
+
+	// From here on a cancel stops only the agent: its work is still to be saved.
+	steady := context.WithoutCancel(ctx)
+	if t.desk, err = t.openDesk(steady, finished != nil); err != nil {
+		return result, err
+	}
+	if finished != nil {
+		result = *finished
+	} else if result, err = t.converse(ctx); err != nil {
+		return result, cmp.Or(context.Cause(ctx), err)
+	}
+	result.Work, err = t.desk.close(steady, fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.Task.Title, t.Task.ID, t.Task.Role.Name, t.Number))
+	result.Warnings = append(result.Warnings, t.desk.warnings...)
+	return result, err
+}
+
+// afford returns the limit that the task has reached, if more money cannot lift
+// it. A running agent may use its last model call's tools, so for one of those
+// the limit on calls is only a backstop to the backend's own.
+func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
+	t.asking.Lock()
+	defer t.asking.Unlock()
+	check := func() *api.Error {
+		used := t.journal.progress().Used
+		if running {
+			used.Calls--
+		}
+		return policy.Exceeded(used, t.allowance, t.Task.Role.Limits)
+	}
+	limit := check()
+	if limit == nil {
+		return nil
+	}
+	// Frozen, the agent cannot start a call that there may be no money for.
+	thaw := t.freeze()
+	if limit.Code == api.CodeBudgetExhausted && t.MayAsk {
+		t.askForMoney(ctx)
+		limit = check()
+	}
+	if limit != nil && running {
+		t.stop(limit)
+	}
+	thaw()
+	return limit
+}
+
+// askForMoney has the workflow find what it can, and raises the allowance to that.
+func (t *attempt) askForMoney(ctx context.Context) {
+	const poll = 20 * time.Millisecond
+	used, c := t.journal.progress().Used, t.opts.Client
+	sent := false
+	for ; ctx.Err() == nil; time.Sleep(poll) {
+		if !sent {
+			sent = c.SignalWorkflow(ctx, t.Task.ID, t.runID, api.SpentSignal, used) == nil
+		}
+		var allowance api.Allowance
+		answer, err := c.QueryWorkflow(ctx, t.Task.ID, t.runID, api.AllowanceQuery)
+		if err == nil && answer.Get(&allowance) == nil && allowance.Reading >= used.Cost {
+			t.allowance.Cost = allowance.Cost
+			return
+		}
+	}
+}

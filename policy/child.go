@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// Root returns the first state of a root task.
+func Root(p api.Prepared) api.State {
+	s := fresh(p.Spec, p.Workspace, p.Spec.Role.Grant.Budget)
+	Warn(&s, p.Warnings...)
+	return s
+}
+
+func fresh(spec api.Spec, ws api.Workspace, share api.Money) api.State {
+	return api.State{
+		Spec:   spec,
+		Status: api.StatusRunning,
+		Turn:   api.Turn{Number: 1, Cause: api.CauseStart},
+		Work:   api.Work{Workspace: ws},
+		Share:  share,
+	}
+}
+
+// Child returns the first state of the child at i, which starts from its
+// parent's work with its dependencies' work to be merged in.
+func Child(s *api.State, i int, now time.Time) api.State {
+	n := s.Children[i]
+	spec := api.Spec{
+		ID:       s.ChildID(i),
+		Key:      fmt.Sprintf("%s.%d", s.Key, i+1),
+		Root:     s.Root,
+		Parent:   s.ID,
+		Depth:    s.Depth + 1,
+		Project:  s.Project,
+		Snapshot: s.Snapshot,
+		Title:    n.Title,
+		Prompt:   n.Prompt,
+		Created:  now,
+	}
+	share := n.Share
+	if n.Queued {
+		// No team and no policy: the hand-off is one level deep by construction.
+		spec.Role = api.Role{Name: n.Role, Limits: s.Role.Limits}
+		spec.SpawnedBy, share = s.ID, n.Grant.Budget
+	} else {
+		spec.Role, _ = lo.Find(s.Members, func(r api.Role) bool { return r.Name == n.Role })
+	}
+	spec.Role.Grant = n.Grant
+
+	ws := s.Work.Workspace
+	if ws.Repo != "" {
+		ws.Branch += api.ChildSuffix(i, n.Role)
+	}
+	child := fresh(spec, ws, share)
+	for _, d := range n.DependsOn {
+		child.Inputs = append(child.Inputs, result(s, d))
+		child.Work.Unmerged = appendSource(child.Work.Unmerged, ws.Commit, *s.Children[d].Outcome)
+	}
+	return child
+}
+
+// Results returns where each of a task's children stands.
+func Results(s *api.State) []api.Result {
+	return lo.Times(len(s.Children), func(i int) api.Result { return result(s, i) })
+}
+
+func result(s *api.State, i int) api.Result {
+	n := s.Children[i]
+	r := api.Result{ID: s.ChildID(i), Role: n.Role, Title: n.Title, Status: api.StatusPending, Queued: n.Queued}
+	if n.Outcome != nil {
+		r.Status, r.Code, r.Text = n.Outcome.Status, n.Outcome.Code, n.Outcome.Text
+	}
+	return r
+}

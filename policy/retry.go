@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+// Reopen turns the record of a task that did not end done back into a live
+// state. What is done stays, the rest runs again, and money, children and
+// resumes go on counting from where they were.
+func Reopen(s *api.State, r api.Retry) {
+	ended := s.Outcome
+	s.Outcome, s.Ended, s.Status, s.WaitingOn = nil, time.Time{}, api.StatusRunning, ""
+	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
+	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls = false, false, 0
+	// A person asked for this, so the agent's limits on time, tokens and calls start again.
+	s.Forgiven = api.Usage{Tokens: s.Used.Tokens, Calls: s.Used.Calls, Millis: s.Used.Millis}
+
+	rerun := false
+	for i := range s.Children {
+		n := &s.Children[i]
+		// A child whose failure the agent has heard of and moved on from stays as it is.
+		if n.Queued || done(*n) || n.Told && !compiles(s) && !ranOutOfMoney(*n) {
+			continue
+		}
+		n.Earlier, n.Outcome, n.Started, n.Share, n.Told = n.Outcome, nil, false, 0, false
+		rerun = true
+	}
+	for i, n := range s.Children {
+		if n.Outcome != nil && !done(n) {
+			blockDependants(s, i)
+		}
+	}
+
+	switch {
+	case rerun && !s.Turn.Finished && s.Turn.Cause != api.CauseStart && len(s.Turn.Accepted) == 0:
+		// The turn was to hear results that are now void. It gives its resume back,
+		// and is taken when there are new ones.
+		s.Resumes = max(s.Resumes-1, 0)
+		s.Turn.Finished, s.Turn.Reopened, s.Turn.Returned = true, true, nil
+	case rerun && s.Turn.Finished:
+		s.Resumes = min(s.Resumes, s.Role.Limits.Resumes-1)
+		s.Turn.Reopened, s.Turn.Overran = true, false
+	case s.Turn.Finished && (ended == nil || ended.Status != api.StatusCancelled):
+		// The agent itself gave up, so it needs a turn to do better in.
+		nextTurn(s, api.CauseRetry, 0)
+	}
+}
+
+func ranOutOfMoney(n api.Node) bool {
+	return n.Outcome != nil && n.Outcome.Code == api.CodeBudgetExhausted
+}

@@ -1,0 +1,109 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+func pending(n api.Node) bool  { return !n.Queued && !n.Started && n.Outcome == nil }
+func inFlight(n api.Node) bool { return !n.Queued && n.Started && n.Outcome == nil }
+func done(n api.Node) bool     { return n.Outcome != nil && n.Outcome.Status == api.StatusDone }
+
+// Running counts the children that a task is waiting for.
+func Running(s *api.State) int { return lo.CountBy(s.Children, inFlight) }
+
+// Open counts the children that are running or have yet to start.
+func Open(s *api.State) int { return Running(s) + lo.CountBy(s.Children, pending) }
+
+func freeSlots(s *api.State) int { return s.Role.Limits.Concurrent - Running(s) }
+
+// Next returns the child to start now: of those whose dependencies are done, the
+// one with the highest priority, then the oldest.
+func Next(s *api.State) (child int, ok bool) {
+	if freeSlots(s) <= 0 {
+		return 0, false
+	}
+	for i, n := range s.Children {
+		if !pending(n) || ok && n.Grant.Priority <= s.Children[child].Grant.Priority {
+			continue
+		}
+		if lo.EveryBy(n.DependsOn, func(d int) bool { return done(s.Children[d]) }) {
+			child, ok = i, true
+		}
+	}
+	return child, ok
+}
+
+// Start reserves a share for the child at i and marks it as running. It reports
+// false, and changes nothing, if there is no money for it.
+func Start(s *api.State, i int) bool {
+	least := Opening(s, i)
+	share := Offer(s, i, least)
+	if share < least {
+		return false
+	}
+	s.Children[i].Started, s.Children[i].Share = true, share
+	return true
+}
+
+// Settle records how the child at i ended. That returns what it did not spend,
+// lines its work up to be merged, and blocks whatever can no longer start.
+func Settle(s *api.State, i int, outcome api.Outcome) {
+	n := &s.Children[i]
+	if n.Earlier != nil {
+		// A child that did not get going again still has what it made before.
+		outcome.Usage = outcome.Usage.Max(n.Earlier.Usage)
+		outcome.Record = lo.CoalesceOrEmpty(outcome.Record, n.Earlier.Record)
+	}
+	n.Outcome, n.Earlier = &outcome, nil
+	if done(*n) {
+		s.Work.Unmerged = appendSource(s.Work.Unmerged, s.Work.Commit, outcome)
+	} else {
+		blockDependants(s, i)
+	}
+}
+
+func blockDependants(s *api.State, i int) {
+	for j := i + 1; j < len(s.Children); j++ {
+		if pending(s.Children[j]) && slices.Contains(s.Children[j].DependsOn, i) {
+			Settle(s, j, Unstarted(api.StatusBlocked, api.CodeDependencyFailed,
+				fmt.Sprintf("It depends on %s, which ended %s.", s.ChildID(i), s.Children[i].Outcome.Status)))
+		}
+	}
+}
+
+// Unstarted is the outcome of a child that ends without a word of its own.
+func Unstarted(status api.Status, code api.Code, reason string) api.Outcome {
+	return api.Outcome{Status: status, Code: code, Text: api.Inline(api.Clip(reason, api.ReasonBytes))}
+}
+
+// Drop cancels the child at i if it has not started.
+func Drop(s *api.State, i int) {
+	if pending(s.Children[i]) {
+		Settle(s, i, Unstarted(api.StatusCancelled, "", ""))
+	}
+}
+
+// DropAll cancels every child that has not started. Dependants go first, so that
+// they end cancelled and not blocked.
+func DropAll(s *api.State) {
+	for i := range slices.Backward(s.Children) {
+		Drop(s, i)
+	}
+}
+
+func appendSource(sources []api.Source, base string, from api.Outcome) []api.Source {
+	if from.Commit == "" || from.Commit == base {
+		return sources
+	}
+	return append(sources, api.Source{Branch: from.Branch, Commit: from.Commit})
+}
+
+// QueueKey maps a priority onto the levels of the agent queue, where 1 goes first.
+func QueueKey(priority int) int {
+	return api.PriorityLevels - lo.Clamp(priority, 0, api.PriorityLevels-1)
+}

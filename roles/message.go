@@ -1,0 +1,142 @@
+package roles
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/baton/baton/api"
+)
+
+// Briefing is what an agent has to be told at the start of a turn.
+type Briefing struct {
+	Prompt string
+	Cause  api.Cause
+	// Interrupted is set when an earlier attempt at this turn was cut off.
+	Interrupted bool
+	// Remembers is set for an agent with a conversation. One without is run from
+	// the top each time, so being interrupted is no news to it.
+	Remembers bool
+
+	Inputs      []Finding // of its dependencies
+	Children    []Finding // all of them, in order of creation
+	ResumesLeft int
+	Merge       Merge
+}
+
+// Finding is another task's result.
+type Finding struct {
+	api.Result
+	Body    string // the text, or its start
+	Omitted int    // bytes of the text that Body lacks
+	New     bool   // the agent has not had it before
+}
+
+// Merge is where the merging of other tasks' work stands.
+type Merge struct {
+	Branch    string   // whose merge has conflicts
+	Files     []string // that are in conflict, or still hold markers
+	Unmerged  []string // other branches that conflict
+	CannotFix bool     // the agent's role is read-only
+}
+
+// Message returns the turn's message for an agent that knows its task already,
+// or is starting on it. With nothing else to say it is exactly the prompt.
+func (b Briefing) Message() string { return b.compose(false) }
+
+// Recap returns the turn's message for an agent whose conversation is gone.
+func (b Briefing) Recap() string { return b.compose(true) }
+
+func (b Briefing) compose(recap bool) string {
+	var parts []string
+	add := func(when bool, part string) {
+		if when && part != "" {
+			parts = append(parts, part)
+		}
+	}
+	first := b.Cause == api.CauseStart
+	add(first || recap || !b.Remembers && b.Cause == api.CauseRetry, b.Prompt)
+	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
+	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
+	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and a person has asked you to try again.")
+	add(b.Interrupted && b.Remembers, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
+	add(true, reports("The results of the tasks that you delegated:", b.Children, func(r Finding) bool { return r.New || recap && r.Status.Ended() }))
+	add(b.Interrupted || recap, b.existing())
+	add(true, b.Merge.advice())
+	add(b.Cause == api.CauseResults, b.next())
+	add(b.Cause == api.CauseConflict, "End your turn when that is done. Your earlier result stands, unless you call return_result.")
+	return strings.Join(parts, "\n\n")
+}
+
+func (b Briefing) next() string {
+	if b.ResumesLeft <= 0 {
+		return "This is your last resume: delegating again would fail the task. Finish now, with return_result."
+	}
+	return fmt.Sprintf("Delegate the next step, or finish with return_result. Resumes left: %d.", b.ResumesLeft)
+}
+
+func (b Briefing) existing() string {
+	var lines []string
+	for _, c := range b.Children {
+		if !c.Status.Ended() {
+			lines = append(lines, fmt.Sprintf("- %s (%s): %s", c.ID, c.Role, c.Title))
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	return "You have already created these tasks, so do not create them again:\n" + strings.Join(lines, "\n")
+}
+
+func reports(heading string, all []Finding, keep func(Finding) bool) string {
+	var b strings.Builder
+	for _, r := range all {
+		if !keep(r) {
+			continue
+		}
+		fmt.Fprintf(&b, "\n\n## %s\n\nTask %s (%s) ended %s.", r.Title, r.ID, r.Role, r.Ending())
+		if r.Body != "" {
+			b.WriteString("\n\n" + fenced(r.Body))
+		}
+		if r.Omitted > 0 {
+			fmt.Fprintf(&b, "\n\n%d more bytes follow: call read_result with offset %d.", r.Omitted, len(r.Body))
+		}
+	}
+	if b.Len() == 0 {
+		return ""
+	}
+	return heading + b.String()
+}
+
+var backticks = regexp.MustCompile("`{3,}")
+
+// fenced quotes text in a fence that nothing in it can close, so that one agent's
+// result cannot pass for another's, or for Baton's own words.
+func fenced(text string) string {
+	fence := "```"
+	for _, run := range backticks.FindAllString(text, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}
+
+func (m Merge) advice() string {
+	var parts []string
+	if len(m.Files) > 0 {
+		opening := "These files still hold merge conflict markers:"
+		if m.Branch != "" {
+			opening = fmt.Sprintf("Merging the branch %s into your work has a conflict in these files:", m.Branch)
+		}
+		remedy := "Resolve each conflict so that both sides' intent is kept, and leave no markers. Baton commits the merge."
+		if m.CannotFix {
+			remedy = "You cannot edit files, so delegate the resolution of each conflict to a member of your team."
+		}
+		parts = append(parts, opening, fenced(strings.Join(m.Files, "\n")), remedy)
+	}
+	if len(m.Unmerged) > 0 {
+		parts = append(parts, "The work on these branches conflicts, and is not in your files yet: "+strings.Join(m.Unmerged, ", ")+".")
+	}
+	return strings.Join(parts, "\n\n")
+}

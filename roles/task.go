@@ -1,0 +1,22 @@
+package roles
+
+import "github.com/baton/baton/api"
+
+// RoleOf returns the role that a task's agent runs in. That of a queued task is
+// its caller's way of running (command, environment, MCP servers and tool
+// limits) with nothing of what the caller was told or may create.
+func (s *Snapshot) RoleOf(task api.Spec) (*Role, error) {
+	role, ok := s.Role(task.Role.Name)
+	if !ok {
+		return nil, api.Errorf(api.CodeUnknownRole, "the role %q is not in the snapshot of task %s", task.Role.Name, task.ID)
+	}
+	if task.SpawnedBy == "" {
+		return role, nil
+	}
+	return &Role{
+		Name: role.Name, File: role.File,
+		Command: role.Command, Env: role.Env, MCPServers: role.MCPServers,
+		Tools: role.Tools, DisallowedTools: role.DisallowedTools,
+		ReadOnly: task.Role.Grant.ReadOnly,
+	}, nil
+}

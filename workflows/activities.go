@@ -1,0 +1,76 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// heartbeatTimeout is how long a dead worker goes unnoticed. A shorter one
+// would take a busy machine for a dead one.
+const heartbeatTimeout = 10 * time.Second
+
+// persistent retries whatever an activity does not mark as final, for as long
+// as it takes: a lost worker or a full disk must not cost a task its work.
+func persistent() *temporal.RetryPolicy {
+	return &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 30 * time.Second}
+}
+
+// call runs an activity that is safe to repeat.
+func call[T any](ctx workflow.Context, name string, in any) (T, *api.Error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: time.Hour,
+		HeartbeatTimeout:    heartbeatTimeout,
+		WaitForCancellation: true,
+		RetryPolicy:         persistent(),
+	})
+	var out T
+	if err := workflow.ExecuteActivity(ctx, name, in).Get(ctx, &out); err != nil {
+		return out, errorOf(err)
+	}
+	return out, nil
+}
+
+// finishing runs Finish as a local activity, which saves every task a round
+// trip and keeps a copy of its whole state out of its history.
+func finishing(ctx workflow.Context) workflow.Context {
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
+		StartToCloseTimeout:    20 * time.Minute,
+		RetryPolicy:            persistent(),
+	})
+}
+
+// turning runs one attempt of a turn. The workflow does the retrying, so that it
+// can charge each attempt and refuse a dead one's calls.
+func turning(ctx workflow.Context, in api.TurnInput) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue: api.AgentQueue,
+		Summary:   fmt.Sprintf("turn %d: %s", in.Number, in.Cause),
+		Priority:  temporal.Priority{PriorityKey: policy.QueueKey(in.Task.Role.Grant.Priority)},
+		// The turn keeps its own time, because only it can tell running from sleeping.
+		StartToCloseTimeout: 365 * 24 * time.Hour,
+		HeartbeatTimeout:    heartbeatTimeout,
+		WaitForCancellation: true,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+}
+
+// errorOf returns the coded error that an activity failed with.
+func errorOf(err error) *api.Error {
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	if !ok {
+		return api.AsError(err)
+	}
+	var coded api.Error
+	if failure.HasDetails() && failure.Details(&coded) == nil {
+		return &coded
+	}
+	return api.Errorf(api.CodeInternal, "%s", failure.Message())
+}

@@ -1,0 +1,66 @@
+package workflows
+
+import (
+	"errors"
+
+	"github.com/samber/lo"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// serve answers queries, and the Updates behind an agent's tool calls.
+func (t *task) serve(ctx workflow.Context) error {
+	return errors.Join(
+		workflow.SetQueryHandler(ctx, api.StateQuery, func() (api.State, error) { return t.State, nil }),
+		workflow.SetQueryHandler(ctx, api.AllowanceQuery, func() (api.Allowance, error) {
+			return api.Allowance{Cost: policy.Allowance(&t.State).Cost, Reading: t.reading}, nil
+		}),
+		handle(ctx, t, api.DelegateUpdate, policy.Delegate, nil),
+		handle(ctx, t, api.ReturnUpdate, policy.Return, nil),
+		handle(ctx, t, api.QueueUpdate, policy.Queue, t.handOff),
+	)
+}
+
+// handle serves one kind of tool call. A call that would change nothing is
+// rejected by the validator, so no number of refusals makes a history grow.
+func handle[T any](
+	ctx workflow.Context, t *task, name string,
+	decide func(*api.State, T) policy.Decision,
+	then func(workflow.Context, T, api.Reply) api.Reply,
+) error {
+	validate := func(arg T) error {
+		if d := decide(&t.State, arg); !d.Changes() {
+			return temporal.NewApplicationError(d.Refusal.Message, string(d.Refusal.Code), d.Refusal)
+		}
+		return nil
+	}
+	apply := func(ctx workflow.Context, arg T) (api.Reply, error) {
+		reply := decide(&t.State, arg).Apply()
+		if then != nil && reply.Refusal == nil {
+			reply = then(ctx, arg, reply)
+		}
+		return reply, nil
+	}
+	return workflow.SetUpdateHandlerWithOptions(ctx, name, apply, workflow.UpdateHandlerOptions{Validator: validate})
+}
+
+// handOff starts a queued child, and answers once the child exists. The child is
+// abandoned from then on, so not even a cancel of this task is passed to it.
+func (t *task) handOff(ctx workflow.Context, h api.Handoff, reply api.Reply) api.Reply {
+	i, ok := t.childIndex(reply.TaskID)
+	if !ok || t.Children[i].Started {
+		return reply
+	}
+	t.Children[i].Started = true
+	steady, _ := workflow.NewDisconnectedContext(ctx)
+	in := t.childInput(ctx, i)
+	in.State.Work.Commit = lo.CoalesceOrEmpty(h.Commit, in.State.Work.Commit)
+	if err := t.startChild(steady, i, in).GetChildWorkflowExecution().Get(steady, nil); err != nil {
+		t.Children[i].Outcome = new(policy.Unstarted(api.StatusFailed, api.CodeInternal, err.Error()))
+		return api.Reply{Refusal: api.Errorf(api.CodeInternal, "task %s could not be started: %v", reply.TaskID, err)}
+	}
+	return reply
+}

@@ -1,0 +1,104 @@
+package workflows
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// wakeBatch keeps the signals that are under way below Temporal's limit.
+const wakeBatch = 500
+
+// control is one run of the Control workflow.
+type control struct {
+	api.Control
+	changed workflow.Channel
+}
+
+// runControl is the Control workflow. It keeps the pause and each backend's usage
+// limit, and wakes the tasks that they held. Workers follow its history, so a
+// task that is not held never talks to it.
+func runControl(ctx workflow.Context, in api.Control) error {
+	c := &control{Control: in, changed: workflow.NewBufferedChannel(ctx, 1)}
+	err := errors.Join(
+		workflow.SetQueryHandler(ctx, api.HoldsQuery, func() (api.Holds, error) { return c.Holds, nil }),
+		workflow.SetUpdateHandler(ctx, api.PauseUpdate, c.pause),
+	)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		c.release(ctx)
+		selector := c.listen(ctx)
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !selector.HasPending() {
+			return workflow.NewContinueAsNewError(ctx, api.ControlWorkflow, c.Control)
+		}
+		c.await(ctx, selector)
+	}
+	return ctx.Err()
+}
+
+// pause never blocks, so no handler is running when the workflow continues-as-new.
+// Unpausing also lifts usage limits: a person may have raised them.
+func (c *control) pause(_ workflow.Context, paused bool) (api.Holds, error) {
+	if c.Paused = paused; !paused {
+		c.Parked = nil
+	}
+	c.changed.SendAsync(true)
+	return c.Holds, nil
+}
+
+func (c *control) listen(ctx workflow.Context) workflow.Selector {
+	selector := workflow.NewSelector(ctx)
+	selector.AddReceive(c.changed, func(changed workflow.ReceiveChannel, _ bool) { changed.ReceiveAsync(nil) })
+	onSignal(ctx, selector, api.ParkSignal, func(p api.Park) { c.Holds = policy.Park(c.Holds, p) })
+	onSignal(ctx, selector, api.WaitSignal, func(w api.Waiter) {
+		if !slices.Contains(c.Waiters, w) {
+			c.Waiters = append(c.Waiters, w)
+		}
+	})
+	return selector
+}
+
+// await returns at the next change, or when the first usage limit resets.
+func (c *control) await(ctx workflow.Context, selector workflow.Selector) {
+	timer, stop := workflow.WithCancel(ctx)
+	defer stop()
+	if len(c.Parked) > 0 && !selector.HasPending() {
+		first := slices.MinFunc(c.Parked, func(a, b api.Park) int { return a.Until.Compare(b.Until) })
+		selector.AddFuture(workflow.NewTimer(timer, max(first.Until.Sub(workflow.Now(ctx)), time.Millisecond)), func(workflow.Future) {})
+	}
+	selector.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
+	selector.Select(ctx)
+}
+
+// release forgets the limits that have reset, and wakes the tasks that nothing
+// holds any more, in the order in which they came.
+func (c *control) release(ctx workflow.Context) {
+	now := workflow.Now(ctx)
+	c.Parked = slices.DeleteFunc(c.Parked, func(p api.Park) bool { return !now.Before(p.Until) })
+
+	var free, held []api.Waiter
+	for _, w := range c.Waiters {
+		if policy.Held(c.Holds, w.Backend, now) == nil {
+			free = append(free, w)
+		} else {
+			held = append(held, w)
+		}
+	}
+	c.Waiters = held
+	for batch := range slices.Chunk(free, wakeBatch) {
+		var sent []workflow.Future
+		for _, w := range batch {
+			sent = append(sent, workflow.SignalExternalWorkflow(ctx, w.Task, "", api.WakeSignal, nil))
+		}
+		for _, f := range sent {
+			_ = f.Get(ctx, nil) // The task may have been cancelled while it waited.
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// raise asks the task's parent to bring its share up to need, and waits for the
+// answer, which may be less. A parent that is gone cancels its children, and so
+// ends the wait too.
+func (t *task) raise(ctx workflow.Context, need api.Money) {
+	if need <= t.Share || !policy.MayAsk(&t.State) || ctx.Err() != nil {
+		return
+	}
+	if workflow.SignalExternalWorkflow(ctx, t.Parent, "", api.AskSignal, api.Share{Child: t.ID, Amount: need}).Get(ctx, nil) != nil {
+		return
+	}
+	selector := workflow.NewSelector(ctx).AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
+	onSignal(ctx, selector, api.ShareSignal, func(answer api.Share) { t.Share = max(t.Share, answer.Amount) })
+	selector.Select(ctx)
+}
+
+// answer gives a child what it can of the share that it asks for, going to this
+// task's own parent first if it has too little.
+func (t *task) answer(ctx workflow.Context, ask api.Share) {
+	i, ok := t.childIndex(ask.Child)
+	if !ok || !t.Children[i].Started || t.Children[i].Queued {
+		return
+	}
+	t.raise(ctx, policy.NeedFor(&t.State, i, ask.Amount))
+	t.Children[i].Share = policy.Offer(&t.State, i, ask.Amount)
+	workflow.SignalExternalWorkflow(ctx, ask.Child, "", api.ShareSignal, api.Share{Child: ask.Child, Amount: t.Children[i].Share})
+}

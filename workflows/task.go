@@ -1,0 +1,159 @@
+package workflows
+
+import (
+	"errors"
+
+	"github.com/samber/lo"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// task is one run of a Task workflow. All that outlives the run is in State.
+type task struct {
+	api.State
+	// reading is the highest spending of a running agent that has been answered.
+	reading api.Money
+	// shown is the status that the search attribute has.
+	shown api.Status
+}
+
+// runTask is the Task workflow.
+func runTask(ctx workflow.Context, in api.TaskInput) (api.Outcome, error) {
+	t := &task{}
+	if err := t.serve(ctx); err != nil {
+		return api.Outcome{}, err
+	}
+	if err := t.open(ctx, in); err != nil {
+		return t.end(ctx, stopped(ctx, err))
+	}
+	for ctx.Err() == nil {
+		var err *api.Error
+		step, ending := policy.Advance(&t.State)
+		if step == policy.StepTurn && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			step = policy.StepResume // A turn that is held for weeks must not outgrow its history.
+		}
+		switch step {
+		case policy.StepTurn:
+			err = t.takeTurn(ctx)
+		case policy.StepChildren:
+			t.runChildren(ctx)
+		case policy.StepMerge:
+			err = t.merge(ctx)
+		case policy.StepResume:
+			if t.quiesce(ctx); ctx.Err() == nil {
+				t.Status, t.WaitingOn = api.StatusRunning, ""
+				return api.Outcome{}, workflow.NewContinueAsNewError(ctx, api.TaskWorkflow, api.TaskInput{State: &t.State})
+			}
+		case policy.StepEnd:
+			return t.end(ctx, ending)
+		}
+		if err != nil {
+			return t.end(ctx, stopped(ctx, err))
+		}
+	}
+	return t.end(ctx, policy.Cancelled())
+}
+
+// stopped is the ending for an error, unless a cancel is what caused the error.
+func stopped(ctx workflow.Context, err *api.Error) api.Ending {
+	if ctx.Err() != nil {
+		return policy.Cancelled()
+	}
+	return policy.Stopped(err)
+}
+
+// open gives the task its state: from its input, from its record, or, for a new
+// root, from the project's files.
+func (t *task) open(ctx workflow.Context, in api.TaskInput) *api.Error {
+	if in.State != nil {
+		t.State = *in.State
+		t.shown = shownStatus(ctx)
+		return nil
+	}
+	info := workflow.GetInfo(ctx)
+	t.ID, t.Root, t.Project = info.WorkflowExecution.ID, info.WorkflowExecution.ID, in.Project
+	t.Role.Name = lo.CoalesceOrEmpty(in.Role, api.DefaultRole)
+	t.Title = api.Title(lo.CoalesceOrEmpty(in.Title, in.Prompt.Preview))
+	t.Status, t.Created = api.StatusPending, info.WorkflowStartTime
+
+	if in.Retry != nil {
+		// Not to be cancelled: a task that ended here would end without its past.
+		steady, _ := workflow.NewDisconnectedContext(ctx)
+		state, err := call[api.State](steady, api.RestoreActivity, *in.Retry)
+		if err != nil {
+			return err
+		}
+		t.State = state
+		policy.Reopen(&t.State, *in.Retry)
+	} else {
+		prepared, err := call[api.Prepared](ctx, api.PrepareActivity,
+			api.PrepareInput{Request: in.Request, ID: t.ID, RunID: info.WorkflowExecution.RunID})
+		if err != nil {
+			return err
+		}
+		prepared.Spec.Created = t.Created
+		t.State = policy.Root(prepared)
+	}
+	t.announce(ctx)
+	return nil
+}
+
+func (t *task) merge(ctx workflow.Context) *api.Error {
+	work, err := call[api.Work](ctx, api.MergeActivity, api.MergeInput{Key: t.Key, Work: t.Work})
+	if err == nil {
+		t.Work = work
+	}
+	return err
+}
+
+// quiesce lets every Update finish, and takes the signals that are still unread.
+// With no child open and no turn running they ask for nothing any more.
+func (t *task) quiesce(ctx workflow.Context) {
+	steady, _ := workflow.NewDisconnectedContext(ctx)
+	_ = workflow.Await(steady, func() bool { return workflow.AllHandlersFinished(ctx) }) // Fails only on a cancel.
+	for _, name := range workflow.GetUnhandledSignalNames(ctx) {
+		for c := workflow.GetSignalChannel(ctx, name); c.ReceiveAsync(nil); {
+			workflow.GetLogger(ctx).Debug("signal came too late to matter", "name", name)
+		}
+	}
+}
+
+// end makes the task's work safe, and closes the workflow in the way that makes
+// Temporal's own status for it true.
+func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error) {
+	steady, _ := workflow.NewDisconnectedContext(ctx)
+	t.quiesce(steady)
+	policy.DropAll(&t.State)
+
+	t.Ended = workflow.Now(ctx)
+	var outcome api.Outcome
+	err := workflow.ExecuteLocalActivity(finishing(steady), api.FinishActivity,
+		api.FinishInput{State: t.State, Ending: ending}).Get(steady, &outcome)
+	if err != nil {
+		return outcome, err
+	}
+	t.Outcome = &outcome
+	t.show(steady, outcome.Status, "")
+
+	switch outcome.Status {
+	case api.StatusDone:
+		return outcome, nil
+	case api.StatusCancelled:
+		return outcome, temporal.NewCanceledError(outcome)
+	}
+	kind := lo.CoalesceOrEmpty(string(outcome.Code), string(outcome.Status))
+	return outcome, temporal.NewNonRetryableApplicationError(api.Clip(ending.Reason, 2000), kind, nil, outcome)
+}
+
+// outcomeOf returns the outcome that a workflow's error carries, if it has one.
+func outcomeOf(err error) (outcome api.Outcome, ok bool) {
+	var carrier interface {
+		HasDetails() bool
+		Details(...any) error
+	}
+	ok = errors.As(err, &carrier) && carrier.HasDetails() && carrier.Details(&outcome) == nil && outcome.Status.Ended()
+	return outcome, ok
+}

@@ -1,0 +1,87 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// This file is what makes a task readable in Temporal's Web UI.
+
+func keyword(name, value string) temporal.SearchAttributeUpdate {
+	return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
+}
+
+// attributes are those of a task in this tree that has just started.
+func (t *task) attributes(role, title string) []temporal.SearchAttributeUpdate {
+	return []temporal.SearchAttributeUpdate{
+		keyword(api.AttrProject, t.Project),
+		keyword(api.AttrRoot, t.Root),
+		keyword(api.AttrRole, role),
+		keyword(api.AttrTitle, title),
+		keyword(api.AttrStatus, string(api.StatusRunning)),
+	}
+}
+
+func shownStatus(ctx workflow.Context) api.Status {
+	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(temporal.NewSearchAttributeKeyKeyword(api.AttrStatus))
+	return api.Status(status)
+}
+
+// announce labels a task that no parent has labelled.
+func (t *task) announce(ctx workflow.Context) {
+	upsert(ctx, t.attributes(t.Role.Name, t.Title)...)
+	t.shown = api.StatusRunning
+}
+
+// show sets the task's status, for queries and for the Web UI.
+func (t *task) show(ctx workflow.Context, status api.Status, waitingOn string) {
+	t.Status, t.WaitingOn = status, waitingOn
+	if t.shown != status {
+		upsert(ctx, keyword(api.AttrStatus, string(status)))
+		t.shown = status
+	}
+	workflow.SetCurrentDetails(ctx, t.details())
+}
+
+func upsert(ctx workflow.Context, attributes ...temporal.SearchAttributeUpdate) {
+	if err := workflow.UpsertTypedSearchAttributes(ctx, attributes...); err != nil {
+		workflow.GetLogger(ctx).Warn("cannot label the task", "error", err)
+	}
+}
+
+// details is Markdown. It costs no history, because the Web UI queries for it.
+func (t *task) details() string {
+	const rows = 50
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s is **%s**", api.Summary(t.Role.Name, t.Title), t.Status)
+	if t.WaitingOn != "" {
+		fmt.Fprintf(&b, " for %s", api.Literal(t.WaitingOn))
+	}
+	fmt.Fprintf(&b, "\n\nSpent %s of %s; resumed %d of %d times.\n\n",
+		policy.Account(&t.State).Spent, t.Role.Grant.Budget, t.Resumes, t.Role.Limits.Resumes)
+	for _, n := range t.Children[:min(rows, len(t.Children))] {
+		fmt.Fprintf(&b, "1. %s %s\n", api.Summary(n.Role, n.Title), standing(n))
+	}
+	if more := len(t.Children) - rows; more > 0 {
+		fmt.Fprintf(&b, "\nand %d more\n", more)
+	}
+	return b.String()
+}
+
+func standing(n api.Node) string {
+	switch {
+	case n.Outcome != nil:
+		return strings.TrimSpace(fmt.Sprint(n.Outcome.Status, " ", n.Outcome.Code))
+	case n.Queued:
+		return "handed off"
+	case n.Started:
+		return string(api.StatusRunning)
+	}
+	return string(api.StatusPending)
+}

@@ -1,0 +1,84 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// takeTurn runs the current turn's attempts until one finishes it. It returns
+// nil then, and also when the task is cancelled or has been held.
+func (t *task) takeTurn(ctx workflow.Context) *api.Error {
+	var attempts policy.Attempts
+	for ctx.Err() == nil {
+		t.raise(ctx, policy.NeedForTurn(&t.State))
+		t.show(ctx, api.StatusRunning, "")
+		result := t.attempt(ctx)
+		policy.Book(&t.State, result)
+
+		switch {
+		case result.Stop == api.StopFinished || ctx.Err() != nil:
+			return nil
+		case result.Stop == api.StopHeld:
+			t.show(ctx, api.StatusPending, result.Error.Message)
+			t.awaitRelease(ctx)
+			return nil
+		}
+		backoff, err := attempts.Judge(result)
+		if err != nil {
+			return err
+		}
+		if backoff > 0 {
+			t.show(ctx, api.StatusPending, fmt.Sprintf("another try in %s, after: %s", backoff, api.Title(result.Error.Message)))
+			_ = workflow.Sleep(ctx, backoff) // A cancel ends the loop.
+		}
+	}
+	return nil
+}
+
+// attempt runs the agent once, and finds it more money whenever it asks.
+func (t *task) attempt(ctx workflow.Context) api.TurnResult {
+	in := policy.Begin(&t.State)
+	future := workflow.ExecuteActivity(turning(ctx, in), api.TurnActivity, in)
+
+	selector := workflow.NewSelector(ctx).AddFuture(future, func(workflow.Future) {})
+	onSignal(ctx, selector, api.SpentSignal, func(used api.Usage) {
+		t.Used = t.Used.Max(used)
+		t.raise(ctx, policy.NeedForTurn(&t.State))
+		t.reading = max(t.reading, used.Cost)
+	})
+	for !future.IsReady() {
+		selector.Select(ctx)
+	}
+
+	var result api.TurnResult
+	err := future.Get(ctx, &result)
+	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
+		var last api.Progress
+		_ = timeout.LastHeartbeatDetails(&last) // There is none if the worker died at once.
+		return api.TurnResult{Stop: api.StopInterrupted, Used: last.Used}
+	}
+	if temporal.IsCanceledError(err) {
+		return api.TurnResult{Stop: api.StopInterrupted}
+	} else if err != nil {
+		return api.TurnResult{Stop: api.StopFailed, Error: errorOf(err)}
+	}
+	return result
+}
+
+// awaitRelease waits until Control says that this task's turn may start. It also
+// looks again after a while, in case someone has terminated Control.
+func (t *task) awaitRelease(ctx workflow.Context) {
+	patience := time.Hour
+	waiter := api.Waiter{Task: t.ID, Backend: t.Role.Grant.Backend}
+	if workflow.SignalExternalWorkflow(ctx, api.ControlID, "", api.WaitSignal, waiter).Get(ctx, nil) != nil {
+		patience = 10 * time.Second
+	}
+	workflow.GetSignalChannel(ctx, api.WakeSignal).ReceiveWithTimeout(ctx, patience, nil)
+}
