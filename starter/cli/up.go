@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker"
+	"github.com/baton/baton/worker/config"
+)
+
+type (
+	// Server is an embedded Temporal server that is ready for calls.
+	Server = daemon.Server
+	// Embed starts a [Server] that keeps its files in the given directory.
+	Embed = daemon.Embed
+)
+
+func (a *app) upCommand() *cobra.Command {
+	var detach bool
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run the engine",
+		Long: `Run the engine: a Temporal server, its Web UI and a worker. With TEMPORAL_ADDRESS
+or a Temporal profile set, run only a worker, for that cluster.
+
+Any command that needs the engine starts it in the background, so you need this
+one only to watch its log or to run it as a service.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			home, err := config.FindHome()
+			if err != nil {
+				return err
+			}
+			if detach {
+				return a.upDetached(cmd.Context(), home)
+			}
+			return a.up(cmd.Context(), home)
+		},
+	}
+	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "start it in the background and return when it is ready")
+	return cmd
+}
+
+func (a *app) upDetached(ctx context.Context, home config.Home) error {
+	if a.Embed == nil {
+		return api.Errorf(api.CodeBadArgument, "a worker runs only in the foreground; leave out --detach, or run `baton up --detach`")
+	}
+	info, err := daemon.Detach(ctx, home)
+	if err != nil {
+		return err
+	}
+	return a.printUp(info, "The engine is running.")
+}
+
+func (a *app) up(ctx context.Context, home config.Home) error {
+	settings, err := config.LoadMachine(home)
+	if err != nil {
+		return err
+	}
+	logger := slog.New(slog.NewTextHandler(a.Stderr, nil))
+	announced := false
+	err = daemon.Up(ctx, home, daemon.UpOptions{
+		Embed:   a.Embed,
+		PassEnv: settings.PassEnv,
+		Logger:  logger,
+		Work: func(ctx context.Context, c client.Client, namespace, bin string) (func(), error) {
+			w, err := worker.Start(ctx, worker.Options{Client: c, Namespace: namespace, Home: home, Settings: settings, Bin: bin, Logger: logger})
+			if err != nil {
+				return nil, err
+			}
+			return w.Stop, nil
+		},
+		Ready: func(info daemon.Info) error {
+			announced = true
+			switch {
+			case info.PID != os.Getpid():
+				return a.printUp(info, "The engine is already running.")
+			case info.Cluster:
+				return a.printUp(info, "The worker is running.")
+			}
+			return a.printUp(info, "The engine is running.")
+		},
+	})
+	if err != nil && announced {
+		// Stdout has had its one document.
+		a.note("baton: %v", err)
+		return exitError(exitFailed)
+	}
+	return err
+}
+
+func (a *app) printUp(info daemon.Info, headline string) error {
+	if warning := info.BuildWarning(); warning != "" {
+		a.warn("%s", warning)
+	}
+	return a.print(info, func(w io.Writer) {
+		fmt.Fprintln(w, headline)
+		describeEngine(w, info)
+	})
+}
