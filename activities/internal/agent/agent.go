@@ -29,6 +29,7 @@ type Backend interface {
 // and are laid over [DefaultPrices].
 func Backends(prices Prices) map[string]Backend {
 	return map[string]Backend{
+		api.BackendClaude:  claude{tariff: newTariff(prices)},
 		api.BackendCommand: command{},
 	}
 }
@@ -45,7 +46,7 @@ type Turn struct {
 	Env     []string // the whole environment, with the BATON_* variables
 
 	SystemPromptFile string
-	ToolsURL         string // Baton's MCP server; its token is in Env
+	ToolsURL         string // Baton's MCP server; its token is in Env. Empty for none.
 
 	// Message is what a conversation that goes on is told. Recap replaces it when
 	// the conversation is new or gone, and so starts with the task itself.

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+const claudeProgram = "claude"
+
+// claude drives the Claude Code CLI, headless.
+type claude struct{ tariff tariff }
+
+func (claude) Check(role *roles.Role, dir, path string) error {
+	for name := range role.MCPServers {
+		if serverRule(name) == serverRule(batonServer) {
+			return api.Errorf(api.CodeBadFile, "role %q has an MCP server named %q, which is the name of Baton's own; rename it", role.Name, name)
+		}
+	}
+	if _, err := process.Find(claudeProgram, dir, rolePath(role, path)); err != nil {
+		return api.Errorf(api.CodeAgentMissing,
+			"role %q needs Claude Code, and `claude` is not on its PATH (%s); install it with `npm install -g @anthropic-ai/claude-code`, or restart the worker with a PATH that has it",
+			role.Name, rolePath(role, path))
+	}
+	return nil
+}
+
+func (c claude) Run(ctx context.Context, turn Turn) Result {
+	unchanged := func(err error) Result { return Result{Conversation: turn.Conversation, Err: err} }
+	if turn.MaxCalls <= 0 {
+		return unchanged(errTurnLimit())
+	}
+	files := conversationsOf(turn)
+	saved, err := files.restore(turn.Conversation)
+	if err != nil {
+		return unchanged(err)
+	}
+	result, began := c.converse(ctx, turn, saved)
+	// The CLI refuses a conversation that it cannot read before it begins.
+	if began || saved.Data == nil || result.Err == nil || api.AsError(result.Err).Code != api.CodeAgentFailed {
+		return result
+	}
+	fresh, began := c.converse(ctx, turn, Conversation{ID: uuid.NewString()})
+	if !began { // so the conversation was not at fault
+		return unchanged(fresh.Err)
+	}
+	fresh.Warnings = append(fresh.Warnings, fmt.Sprintf("the conversation could not be resumed, so the agent started a new one (%v)", result.Err))
+	return fresh
+}
+
+// converse runs the CLI once. It resumes a conversation that has data, and reports
+// whether the CLI got as far as beginning the turn.
+func (c claude) converse(ctx context.Context, turn Turn, from Conversation) (result Result, began bool) {
+	tools := selectTools(turn.Role, turn.ReadOnly)
+	argv, err := claudeArgv(turn, from, tools)
+	if err != nil {
+		return Result{Conversation: from, Err: err}, false
+	}
+	message := turn.Message
+	if from.Data == nil {
+		message = turn.Recap
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	env := claudeEnv(turn)
+	s := &stream{
+		turn: turn, id: from.ID, stop: stop, meter: newMeter(c.tariff, turn.Spend),
+		stderr:  &relay{observer: turn.Observer, kind: api.EventStderr},
+		trouble: trouble{retries: process.Getenv(env, envMaxRetries) != "0"},
+	}
+	stdout := &lineWriter{line: s.line}
+	p, err := turn.Launch(running, process.Spec{
+		Argv: argv, Dir: turn.Dir, Env: env, Stdin: bytes.NewReader(userLine(message)), Stdout: stdout, Stderr: s.stderr,
+	})
+	if err != nil {
+		return Result{Conversation: from, Err: err}, false
+	}
+	code, err := p.Wait()
+	stdout.flush()
+	s.flush()
+
+	result = Result{Text: s.text(), Warnings: append(tools.warnings, s.warnings...)}
+	result.Conversation = conversationsOf(turn).latest(from)
+	closing := lastStatement(result.Conversation.Data) // all there is after SIGTERM
+	if s.result != nil && len(s.result.ModelUsage) > 0 {
+		closing = s.result.ModelUsage.statement(false)
+	}
+	s.meter.settle(lastStatement(from.Data), closing)
+
+	switch finished := s.result != nil && s.result.succeeded(); {
+	case s.fatal != nil:
+		result.Err = s.fatal
+	case finished && len(result.Text) > api.MaxResultBytes:
+		result.Text = result.Text[:api.MaxResultBytes]
+		result.Err = api.Errorf(api.CodeTooLarge, "the agent's answer is larger than %d MiB; ask for the bulk in a file", api.MaxResultBytes>>20)
+	case finished && (code == 0 || err != nil): // a stop after the result cuts nothing short
+	case s.result != nil && !finished && ctx.Err() == nil:
+		result.Err = s.trouble.explain(s.result)
+	case err != nil || ctx.Err() != nil:
+		result.Err = cmp.Or(err, ctx.Err())
+	case finished:
+		result.Err = api.Errorf(api.CodeAgentFailed, "claude %s%s", exited(code), s.stderr.ending())
+	default:
+		result.Err = api.Errorf(api.CodeAgentFailed, "claude %s and no result%s", exited(code), s.stderr.ending())
+	}
+	if result.Err != nil && api.AsError(result.Err).Code == api.CodeUsageLimit {
+		result.RetryAt = s.trouble.resetsAt
+	}
+	return result, s.began
+}
+
+// userLine returns a message as the CLI reads it from stdin.
+func userLine(text string) []byte {
+	type message struct {
+		Role    string `json:"role"`
+		Content string `json:"content"`
+	}
+	line, _ := json.Marshal(struct {
+		Type    string  `json:"type"`
+		Message message `json:"message"`
+		// Without this, "/word" at the start is a command and "@path" reads a file.
+		Verbatim bool `json:"client_composed"`
+	}{"user", message{"user", text}, true})
+	return append(line, '\n')
+}

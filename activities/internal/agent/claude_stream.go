@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+const (
+	// stepBytes is how much of a tool's arguments or answer reaches the transcript.
+	stepBytes = 16 << 10
+	// exitWait is how long the CLI may go on after its result, for instance waiting
+	// for a command that it put in the background.
+	exitWait = 5 * time.Second
+)
+
+// A stream follows one run of the CLI through its output.
+type stream struct {
+	turn   Turn
+	id     string // the conversation's
+	stop   func()
+	meter  *meter
+	stderr *relay
+
+	began    bool
+	result   *claudeEvent
+	trouble  trouble
+	fatal    *api.Error // why the stream itself stopped the run
+	warnings []string
+
+	open  apiMessage        // the model call that is streaming
+	tools map[string]string // the names of unanswered tool calls, by ID
+
+	// The last message that had text: its whole blocks, and the one under way.
+	speaker string
+	said    []string
+	saying  strings.Builder
+}
+
+func (s *stream) line(line []byte) {
+	var e claudeEvent
+	// A field of a surprising type is an error that leaves the others decoded.
+	_ = json.Unmarshal(line, &e)
+	switch e.Type {
+	case "":
+		s.step(api.EventStderr, "", string(line)+"\n")
+	case "system":
+		switch e.Subtype {
+		case "init":
+			s.begin(&e)
+		case "api_retry":
+			s.step(api.EventNote, "", fmt.Sprintf("a model call failed (%s), and claude tries again", cmp.Or(e.Error, "unknown")))
+			s.abort(s.trouble.retrying(&e))
+		}
+	case "stream_event":
+		s.partial(&e)
+	case "assistant":
+		s.assistant(&e)
+	case "user":
+		for _, block := range e.Message.Content {
+			if block.Type == "tool_result" {
+				s.step(api.EventToolResult, s.tools[block.CallID], block.resultText())
+				delete(s.tools, block.CallID)
+			}
+		}
+	case "rate_limit_event":
+		s.abort(s.trouble.limited(&e))
+	case "result":
+		s.result = &e
+		time.AfterFunc(exitWait, s.stop)
+	}
+}
+
+func (s *stream) abort(err *api.Error) {
+	if err != nil && s.fatal == nil {
+		s.fatal = err
+		s.stop()
+	}
+}
+
+func (s *stream) step(kind api.EventKind, tool, text string) {
+	s.turn.Event(api.Event{Kind: kind, Tool: strings.TrimPrefix(tool, serverRule(batonServer)+"__"), Text: api.Clip(text, stepBytes)})
+}
+
+// begin checks the servers, because the CLI goes on, and succeeds, without them.
+func (s *stream) begin(e *claudeEvent) {
+	if s.began {
+		return
+	}
+	s.began = true
+	if s.id != s.turn.Conversation.ID {
+		s.turn.Conversing(s.id)
+	}
+	status := map[string]string{}
+	for _, server := range e.Servers {
+		status[server.Name] = server.Status
+	}
+	if got := cmp.Or(status[batonServer], "missing"); s.turn.ToolsURL != "" && got != "connected" {
+		s.abort(api.Errorf(api.CodeProviderError,
+			"claude did not connect to Baton's tools at %s (%s); check that no managed policy blocks the MCP server %q", s.turn.ToolsURL, got, batonServer))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.turn.Role.MCPServers)) {
+		if got := cmp.Or(status[name], "missing"); got != "connected" {
+			s.warnings = append(s.warnings, fmt.Sprintf(
+				"the agent began without MCP server %q (%s); check its entry in role %q", name, got, s.turn.Role.Name))
+		}
+	}
+}
+
+func (s *stream) partial(e *claudeEvent) {
+	switch event := e.Event; event.Type {
+	case "message_start":
+		s.open, s.trouble.retried = event.Message, false
+		s.meter.read(reading{id: s.open.ID, model: s.open.Model, used: s.open.Usage.tokens()})
+	case "content_block_delta":
+		if event.Delta.Text != "" {
+			s.speak(s.open.ID)
+			s.saying.WriteString(event.Delta.Text)
+		}
+	case "message_delta":
+		s.meter.read(reading{
+			id: s.open.ID, model: s.open.Model, used: event.Usage.tokens(),
+			complete: event.Delta.StopReason != "", final: event.Delta.StopReason == "end_turn",
+		})
+	}
+}
+
+// assistant takes one whole block of a message, or the CLI's word on a failure.
+func (s *stream) assistant(e *claudeEvent) {
+	m := e.Message
+	if e.Error != "" || m.Model == "<synthetic>" {
+		s.trouble.kind = e.Error
+		return
+	}
+	s.trouble.kind = ""
+	for _, block := range m.Content {
+		switch block.Type {
+		case "text":
+			s.speak(m.ID)
+			s.saying.Reset()
+			s.said = append(s.said, block.Text)
+			s.turn.Event(api.Event{Kind: api.EventText, Text: block.Text})
+		case "tool_use":
+			if s.tools == nil {
+				s.tools = map[string]string{}
+			}
+			s.tools[block.ID] = block.Name
+			s.step(api.EventTool, block.Name, string(block.Input))
+		}
+	}
+	if m.ID != s.open.ID { // the CLI fell back to a call without streaming
+		s.meter.read(reading{id: m.ID, model: m.Model, used: m.Usage.tokens(), complete: true, final: m.StopReason == "end_turn"})
+	}
+}
+
+func (s *stream) speak(message string) {
+	if message != s.speaker {
+		s.speaker, s.said = message, nil
+		s.saying.Reset()
+	}
+}
+
+// flush reports what was under way when the run ended.
+func (s *stream) flush() {
+	if text := s.saying.String(); text != "" {
+		s.said = append(s.said, text)
+		s.turn.Event(api.Event{Kind: api.EventText, Text: text})
+	}
+	s.stderr.flush()
+}
+
+func (s *stream) text() string {
+	if s.result != nil && s.result.succeeded() && s.result.Result != "" {
+		return s.result.Result
+	}
+	return strings.Join(s.said, "\n\n")
+}
