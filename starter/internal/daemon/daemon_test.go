@@ -206,11 +206,12 @@ func TestWithAClusterNothingIsEmbedded(t *testing.T) {
 	assert.Contains(t, refuse(t, h.command(t, "run")), cluster.address, "a shell without the address")
 	assert.Contains(t, refuse(t, h.command(t, "up", env, "TEMPORAL_NAMESPACE=other")), "baton down")
 
-	for range 2 {
-		worker := h.command(t, "worker", env)
-		assert.Equal(t, background(t, worker).PID, worker.Process.Pid, "plain workers share a home")
-	}
-	assert.Contains(t, refuse(t, h.command(t, "worker")), "TEMPORAL_ADDRESS")
+	out, err := h.command(t, "worker", env).CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(out), "its own BATON_HOME")
+	second := newHome(t)
+	assert.Contains(t, refuse(t, second.command(t, "worker")), "TEMPORAL_ADDRESS")
+	assert.True(t, background(t, second.command(t, "worker", env)).Cluster)
 }
 
 func TestAClusterThatDoesNotAnswerIsNamed(t *testing.T) {

@@ -26,8 +26,7 @@ type Embed func(ctx context.Context, dir string, logger *slog.Logger) (Server, e
 
 // UpOptions configure [Up].
 type UpOptions struct {
-	// Embed is nil in a program that has no server. Such a program is only a
-	// worker for a cluster: it is not the home's engine, and any number may run.
+	// Embed is nil in a program that can only be a worker for a cluster.
 	Embed Embed
 	// Work starts a worker on c. Its agents call Baton as bin.
 	Work    func(ctx context.Context, c client.Client, namespace, bin string) (stop func(), err error)
@@ -39,7 +38,9 @@ type UpOptions struct {
 }
 
 // Up makes this process the home's engine until ctx ends, and the process should
-// exit when it returns. It returns at once if an engine is running already.
+// exit when it returns. A home has one worker, so if an engine is running already
+// Up returns at once: with an error if o.Embed is nil, since the caller asked for
+// one more worker.
 func Up(ctx context.Context, home config.Home, o UpOptions) error {
 	exe, err := executable()
 	if err != nil {
@@ -52,11 +53,7 @@ func Up(ctx context.Context, home config.Home, o UpOptions) error {
 		Keys:    KeyNames(os.Environ(), o.PassEnv),
 		Path:    os.Getenv("PATH"),
 	}}
-	if o.Embed == nil {
-		err = e.runWorkerOnly(ctx)
-	} else {
-		err = e.run(ctx)
-	}
+	err = e.run(ctx)
 	if ctx.Err() != nil && !e.worked {
 		return nil // it was told to stop while it was starting
 	}
@@ -67,20 +64,7 @@ type engine struct {
 	UpOptions
 	home   config.Home
 	info   Info
-	owner  bool // of the home
 	worked bool
-}
-
-func (e *engine) runWorkerOnly(ctx context.Context) error {
-	cluster, configured, err := config.Cluster()
-	if err != nil {
-		return err
-	}
-	if !configured {
-		return api.Errorf(api.CodeNoEngine,
-			"no Temporal cluster is configured, and this program has no server of its own; set TEMPORAL_ADDRESS, or run `baton up`")
-	}
-	return e.workForCluster(ctx, cluster)
 }
 
 func (e *engine) run(ctx context.Context) (err error) {
@@ -89,14 +73,21 @@ func (e *engine) run(ctx context.Context) (err error) {
 		return err
 	}
 	other, err := e.own(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if !e.owner {
+	case other != nil && e.Embed == nil:
+		return api.Errorf(api.CodeNotAllowed,
+			"%s already has a worker (pid %d); give each worker its own BATON_HOME, and all of them the same `store` setting",
+			e.home.DataDir, other.PID)
+	case other != nil:
 		if err := other.serves(cluster); err != nil {
 			return err
 		}
-		return e.Ready(other)
+		return e.Ready(*other)
+	case cluster == nil && e.Embed == nil:
+		return api.Errorf(api.CodeNoEngine,
+			"no Temporal cluster is configured, and this program has no server of its own; set TEMPORAL_ADDRESS, or run `baton up`")
 	}
 	go trimLogUntilDone(ctx, e.home, e.Logger)
 	if cluster != nil {
@@ -118,18 +109,24 @@ func (e *engine) run(ctx context.Context) (err error) {
 }
 
 // own waits until this process owns the home, or returns the engine that does.
-func (e *engine) own(ctx context.Context) (Info, error) {
-	var claimErr error
+func (e *engine) own(ctx context.Context) (other *Info, err error) {
+	var (
+		won      bool
+		claimErr error
+	)
 	r, err := await(ctx, e.home, func(r record) bool {
 		if r.Phase == absent {
-			e.owner, claimErr = claim(e.home, e.info)
+			won, claimErr = claim(e.home, e.info)
 		}
-		return r.Phase == ready || e.owner || claimErr != nil
+		return r.Phase == ready || won || claimErr != nil
 	})
-	if claimErr != nil {
-		return Info{}, homeError(e.home, claimErr)
+	switch {
+	case claimErr != nil:
+		return nil, homeError(e.home, claimErr)
+	case won || err != nil:
+		return nil, err
 	}
-	return r.Info, err
+	return &r.Info, nil
 }
 
 func (e *engine) workForCluster(ctx context.Context, cluster client.Options) error {
@@ -154,7 +151,7 @@ func (e *engine) work(ctx context.Context, c client.Client) error {
 		return err
 	}
 	defer stop()
-	if err := e.announce(ready); err != nil {
+	if err := (record{e.info, ready}).write(e.home); err != nil {
 		return homeError(e.home, err)
 	}
 	e.worked = true
@@ -163,12 +160,5 @@ func (e *engine) work(ctx context.Context, c client.Client) error {
 	}
 	<-ctx.Done()
 	e.Logger.Info("stopping; running tasks go on at the next start")
-	return e.announce(stopping)
-}
-
-func (e *engine) announce(p phase) error {
-	if !e.owner {
-		return nil
-	}
-	return record{e.info, p}.write(e.home)
+	return record{e.info, stopping}.write(e.home)
 }
