@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/samber/lo"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"golang.org/x/sync/errgroup"
@@ -18,7 +17,7 @@ import (
 
 const (
 	listTextBytes = 1 << 10
-	listReaders   = 4
+	listReaders   = 8
 	listPageSize  = 100
 )
 
@@ -43,8 +42,8 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 				if closed := runs[0].GetCloseTime(); len(tasks) == limit && closed != nil && closed.AsTime().Before(tasks[limit-1].CreatedAt) {
 					return nil
 				}
-				more, err := conn.tasks(ctx, unseen(runs, project, seen))
-				if err != nil {
+				more := unseen(runs, project, seen)
+				if err := c.fill(ctx, conn, more); err != nil {
 					return err
 				}
 				tasks = append(tasks, more...)
@@ -70,32 +69,37 @@ func rootsQuery(project string) string {
 	return fmt.Sprintf("%s AND %s = '%s'", query, api.AttrProject, project)
 }
 
-// unseen returns the IDs of the project's tasks among runs that are not yet in
-// seen, and adds them to it.
-func unseen(runs []*workflowpb.WorkflowExecutionInfo, project string, seen map[string]bool) (ids []string) {
+// unseen outlines the project's tasks among runs that are not yet in seen, and
+// adds them to it.
+func unseen(runs []*workflowpb.WorkflowExecutionInfo, project string, seen map[string]bool) (outlines []api.Task) {
 	for _, run := range runs {
-		id := run.GetExecution().GetWorkflowId()
-		if !seen[id] && (project == "" || tree.Attribute(run, api.AttrProject) == project) {
-			seen[id] = true
-			ids = append(ids, id)
+		if t := tree.Outline(run); !seen[t.ID] && (project == "" || t.Project == project) {
+			seen[t.ID] = true
+			outlines = append(outlines, t)
 		}
 	}
-	return ids
+	return outlines
 }
 
-// tasks reads tasks, without those that the server has forgotten since it listed them.
-func (conn *connection) tasks(ctx context.Context, ids []string) ([]api.Task, error) {
-	tasks := make([]api.Task, len(ids))
+// fill replaces each outline with its task. One that cannot be read keeps its
+// outline and gets a warning, so that it does not hide the others.
+func (c *Client) fill(ctx context.Context, conn *connection, outlines []api.Task) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(listReaders)
-	for i, id := range ids {
-		group.Go(func() (err error) {
-			if tasks[i], err = conn.Task(ctx, id, listTextBytes); hasCode(err, api.CodeUnknownTask) {
-				return nil
+	for i, outline := range outlines {
+		group.Go(func() error {
+			task, err := conn.Task(ctx, outline.ID, listTextBytes)
+			switch {
+			case err == nil:
+				outlines[i] = task
+			case lost(err):
+				return err
+			default:
+				outlines[i].Warnings = []string{"its details are missing: " + err.Error()}
+				c.warn(err.Error())
 			}
-			return err
+			return nil
 		})
 	}
-	err := group.Wait()
-	return lo.Filter(tasks, func(t api.Task, _ int) bool { return t.ID != "" }), err
+	return group.Wait()
 }

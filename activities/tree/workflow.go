@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,18 +131,24 @@ func outcomeOf(cause error) api.Outcome {
 
 // outline is what the server knows of a task without asking a worker.
 func outline(info *workflowpb.WorkflowExecutionInfo) api.State {
-	return api.State{Spec: api.Spec{
+	status := cmp.Or(api.Status(attribute(info, api.AttrStatus)), api.StatusPending)
+	return api.State{Status: status, Spec: api.Spec{
 		ID:      info.GetExecution().GetWorkflowId(),
 		Parent:  info.GetParentExecution().GetWorkflowId(),
-		Project: Attribute(info, api.AttrProject),
-		Role:    api.Role{Name: Attribute(info, api.AttrRole)},
-		Title:   Attribute(info, api.AttrTitle),
+		Project: attribute(info, api.AttrProject),
+		Role:    api.Role{Name: attribute(info, api.AttrRole)},
+		Title:   attribute(info, api.AttrTitle),
 		Created: info.GetStartTime().AsTime(),
 	}}
 }
 
-// Attribute returns one of a task's search attributes, or "" if it is not set.
-func Attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
+// Outline returns the little that a run's search attributes say of its task.
+func Outline(info *workflowpb.WorkflowExecutionInfo) api.Task {
+	return view(reading{State: outline(info)}, "", "", nil)
+}
+
+// attribute returns "" for a search attribute that is not set.
+func attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
 	var value string
 	if converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value) != nil {
 		return ""

@@ -86,7 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand())
-	group("Projects:", a.initCommand(), a.trustCommand())
+	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand())
 	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.envCommand(), a.doctorCommand())
 	group("Inside a task:", a.toolCommand())
 	return root
