@@ -144,7 +144,7 @@ func (c *Client) Accepted(ctx context.Context, id string) (refusal *api.Error, e
 				return err
 			case s.Outcome != nil && s.Outcome.Status == api.StatusFailed:
 				reason, err := c.store.Text(ctx, s.Outcome.Text)
-				refusal = &api.Error{Code: s.Outcome.Code, Message: reason}
+				refusal = &api.Error{Code: s.Outcome.Code, Message: strings.TrimPrefix(reason, string(s.Outcome.Code)+": ")}
 				return err
 			case s.Outcome != nil:
 				return nil
