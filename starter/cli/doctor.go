@@ -228,8 +228,7 @@ func (a *app) examineLive(ctx context.Context, backend string) finding {
 	case err != nil:
 		return found("live", findingFailed, "%s: %v", backend, err)
 	case task.Status != api.StatusDone:
-		return found("live", findingFailed, "%s: %s: %s; see `baton logs %s`",
-			backend, cmp.Or(string(task.Code), string(task.Status)), task.Text, task.ID)
+		return found("live", findingFailed, "%s: %s; see `baton logs %s`", backend, cmp.Or(task.Text, string(task.Status)), task.ID)
 	}
 	return found("live", findingOK, "%s answered on %s, for %v", backend, task.Grant.Model, api.FromUSD(task.Usage.USD))
 }
