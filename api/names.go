@@ -107,5 +107,5 @@ const (
 const InlineResultBytes = 16 << 10
 
 // PriorityLevels is how many priorities the agent queue tells apart. A cluster
-// needs matching.priorityLevels set to it.
-const PriorityLevels = 101
+// needs matching.priorityLevels set to it. It is the most that Temporal supports.
+const PriorityLevels = 60

@@ -70,6 +70,10 @@ func dependencies(s *api.State, ids []string) ([]int, *api.Error) {
 		if !ok {
 			return nil, api.Errorf(api.CodeUnknownTask, "depends_on names %q, which is not a task_id that create_task gave you", api.Title(id)).Allowing(known)
 		}
+		if n := s.Children[i]; n.Outcome != nil && !done(n) {
+			return nil, api.Errorf(api.CodeDependencyFailed, "depends_on names %s, which ended %s, so the task could never start; leave it out, or create its work again",
+				id, n.Outcome.Status)
+		}
 		deps = append(deps, i)
 	}
 	return deps, nil

@@ -104,6 +104,11 @@ func appendSource(sources []api.Source, base string, from api.Outcome) []api.Sou
 }
 
 // QueueKey maps a priority onto the levels of the agent queue, where 1 goes first.
+// Priorities from 0 to 45 have a level each, and higher ones a level for every five.
 func QueueKey(priority int) int {
+	const exact = 45
+	if priority > exact {
+		priority = exact + (priority-exact-1)/5 + 1
+	}
 	return api.PriorityLevels - lo.Clamp(priority, 0, api.PriorityLevels-1)
 }

@@ -64,6 +64,9 @@ func Book(s *api.State, r api.TurnResult) {
 		for i := range s.Children {
 			s.Children[i].Told = s.Children[i].Outcome != nil
 		}
+		for _, a := range s.Turn.Accepted {
+			s.Children[a.Child].Told = false // A person may have cancelled it already.
+		}
 	}
 }
 
