@@ -21,6 +21,13 @@ func (c checkout) git() git                { return worktree(c.gitDir, c.top) }
 func (c checkout) note(name string) string { return filepath.Join(c.gitDir, name) }
 func (c checkout) merging() bool           { return exists(c.note("MERGE_HEAD")) }
 
+// holds reports whether dir is a directory of the checkout, with no symbolic link on the way.
+func (c checkout) holds(dir string) bool {
+	path := filepath.Join(c.top, dir)
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved == path && isDir(path)
+}
+
 // link restores the .git file, by which an agent's own git finds the repository.
 func (c checkout) link() error {
 	path, want := filepath.Join(c.top, ".git"), "gitdir: "+c.gitDir

@@ -38,6 +38,7 @@ var overrides = []string{
 	"merge.autoStash=false",
 	"merge.log=false",
 	"merge.verifySignatures=false",
+	"reftable.lockTimeout=10000",
 	"rerere.enabled=false",
 	"submodule.recurse=false",
 }

@@ -52,20 +52,32 @@ func Locate(ctx context.Context, project, base, name, unique string) (_ api.Work
 		warnings = append(warnings, fmt.Sprintf(
 			"the checkout has uncommitted changes or untracked files, which the task will not see: it starts from commit %.12s", ws.Commit))
 	}
-	if ws.Subdir != "" {
-		entry, err := g.output(ctx, "ls-tree", "-d", "--full-tree", ws.Commit, "--", ws.Subdir)
-		if err != nil {
-			return api.Workspace{}, nil, err
-		}
-		if entry == "" {
-			warnings = append(warnings, fmt.Sprintf(
-				"the project's directory %q is not in commit %.12s, so the task starts with it empty; commit it first", ws.Subdir, ws.Commit))
-		}
+	warning, err := checkSubdir(ctx, g, ws)
+	if err != nil {
+		return api.Workspace{}, nil, err
+	}
+	if warning != "" {
+		warnings = append(warnings, warning)
 	}
 	if ws.Branch, err = freeBranch(ctx, g, name, unique); err != nil {
 		return api.Workspace{}, nil, err
 	}
 	return ws, warnings, nil
+}
+
+// checkSubdir returns a warning if the project's directory is not in ws.Commit.
+func checkSubdir(ctx context.Context, g git, ws api.Workspace) (string, error) {
+	if ws.Subdir == "" {
+		return "", nil
+	}
+	if entry, err := g.output(ctx, "ls-tree", "-d", "--full-tree", ws.Commit, "--", ws.Subdir); entry != "" || err != nil {
+		return "", err
+	}
+	missing := fmt.Sprintf("the project's directory %q is not in commit %.12s, so the task starts with it empty", ws.Subdir, ws.Commit)
+	if g.with("--no-literal-pathspecs").run(ctx, "check-ignore", "--quiet", ".") == nil {
+		return missing + ", and git ignores it, so nothing written there is saved; run `git init` in it and commit", nil
+	}
+	return missing + "; commit it first", nil
 }
 
 func resolveBase(ctx context.Context, g git, base string) (string, error) {

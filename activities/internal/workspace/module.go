@@ -16,7 +16,9 @@ type module struct {
 	parent  git
 	path    string // below the parent's top
 	gitlink string // the commit in the parent's index; ours in a conflict
-	theirs  string // the other commit in a conflict
+	theirs  string // the other commit, if both sides of a conflict have one
+
+	conflicted bool
 }
 
 func (m module) linked() string { return readLine(m.note(linkedNote)) }
@@ -96,7 +98,7 @@ func (m module) initialize(ctx context.Context, g git, gitDir string, flags ...s
 // returns the directories whose files it could not commit.
 func (m module) save(ctx context.Context, message string) (stranded []string, err error) {
 	if !m.populated() {
-		if m.theirs != "" {
+		if m.conflicted {
 			err = m.stage(ctx, m.gitlink)
 		}
 		if m.stranded() {
@@ -111,7 +113,7 @@ func (m module) save(ctx context.Context, message string) (stranded []string, er
 	s, err := m.commit(ctx, "", linked, message)
 	switch {
 	case err != nil:
-	case s.commit != linked || m.theirs != "":
+	case s.commit != linked || m.conflicted:
 		err = m.publish(ctx, s.commit)
 	case s.commit != m.gitlink && len(s.stranded) == 0:
 		// The agent moved the gitlink, by a merge or a reset, and not the files.

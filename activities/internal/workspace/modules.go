@@ -36,9 +36,10 @@ func (c checkout) modules(ctx context.Context) ([]module, error) {
 			continue
 		}
 		// If a file or a link has taken its place, git records that instead.
-		top := filepath.Join(c.top, dir)
-		if resolved, _ := filepath.EvalSymlinks(top); resolved == top && isDir(top) {
-			modules = append(modules, c.module(names[dir], dir, id))
+		if c.holds(dir) {
+			m := c.module(names[dir], dir, id)
+			m.conflicted = stage != "0"
+			modules = append(modules, m)
 		}
 	}
 	return modules, nil
@@ -50,19 +51,22 @@ func hasModule(modules []module, dir string) bool {
 
 // moduleNames maps the paths in .gitmodules to their names.
 func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
-	if !exists(filepath.Join(c.top, ".gitmodules")) {
-		return nil, nil
-	}
 	read := func(from string) ([]string, error) {
-		records, err := c.git().records(ctx, "config", "-z", from, "--get-regexp", `^submodule\..*\.path$`)
-		if exitCode(err) == 1 {
-			return nil, nil
-		}
-		return records, err
+		return c.git().records(ctx, "config", "-z", from, "--get-regexp", `^submodule\..*\.path$`)
 	}
-	records, err := read("--file=.gitmodules")
-	if err != nil && c.merging() { // the file has conflict markers
-		records, err = read("--blob=HEAD:.gitmodules")
+	var records []string
+	if c.merging() {
+		// The merged file may hold markers, or lack a submodule that is in
+		// conflict. Either side may have no such file.
+		for _, from := range []string{"--blob=MERGE_HEAD:.gitmodules", "--blob=HEAD:.gitmodules", "--file=.gitmodules"} {
+			more, _ := read(from)
+			records = append(records, more...)
+		}
+	} else if exists(filepath.Join(c.top, ".gitmodules")) {
+		var err error
+		if records, err = read("--file=.gitmodules"); err != nil && exitCode(err) != 1 {
+			return nil, err
+		}
 	}
 	names := map[string]string{}
 	for _, record := range records {
@@ -73,7 +77,7 @@ func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
 			names[path.Clean(dir)] = name
 		}
 	}
-	return names, err
+	return names, ctx.Err()
 }
 
 func (c checkout) module(name, dir, gitlink string) module {

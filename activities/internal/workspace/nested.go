@@ -16,23 +16,24 @@ const gitlinkMode = "160000"
 // with the worktree.
 func (c checkout) flatten(ctx context.Context, modules []module, last string) (status, error) {
 	for done := []string(nil); ; {
-		st, err := c.git().status(ctx, "--untracked-files=all", "--ignore-submodules=dirty")
+		st, err := c.git().status(ctx, "--untracked-files=all", "--ignore-submodules=none")
 		if err != nil {
 			return st, err
 		}
-		nested := st.nested
-		if last != "" && (st.gitlinks || st.head != last) {
-			added, err := c.addedRepositories(ctx, modules, last)
+		nested := st.suspects
+		if last != "" && st.head != last {
+			committed, err := c.changedGitlinks(ctx, last)
 			if err != nil {
 				return st, err
 			}
-			nested = append(nested, added...)
+			nested = append(nested, committed...)
 		}
+		nested = slices.DeleteFunc(nested, func(dir string) bool {
+			return slices.Contains(done, dir) || hasModule(modules, dir) ||
+				!c.holds(dir) || !exists(filepath.Join(c.top, dir, ".git"))
+		})
 		if len(nested) == 0 {
 			return st, nil
-		}
-		if slices.Equal(nested, done) {
-			return st, fmt.Errorf("git cannot save the files in %q, which is a repository of its own; remove its .git", nested[0])
 		}
 		// Git descends into any directory that has an entry in the index. This
 		// entry names no file, so `git add` drops it before its ID is looked up.
@@ -44,23 +45,18 @@ func (c checkout) flatten(ctx context.Context, modules []module, last string) (s
 		if err := c.git().input(info.String()).run(ctx, "update-index", "-z", "--index-info"); err != nil {
 			return st, err
 		}
-		done = nested
+		done = append(done, nested...) // and look again, for repositories inside these
 	}
 }
 
-// addedRepositories returns the nested repositories that the agent itself has
-// staged or committed since last without making them submodules.
-func (c checkout) addedRepositories(ctx context.Context, modules []module, last string) ([]string, error) {
+// changedGitlinks returns the paths of the gitlinks that are new or have moved since last.
+func (c checkout) changedGitlinks(ctx context.Context, last string) ([]string, error) {
 	records, err := c.git().records(ctx, "diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", last, "--")
-	if err != nil {
-		return nil, err
-	}
-	var added []string
+	var paths []string
 	for pair := range slices.Chunk(records, 2) {
-		mode, path := strings.Fields(pair[0])[1], pair[1]
-		if mode == gitlinkMode && exists(filepath.Join(c.top, path, ".git")) && !hasModule(modules, path) {
-			added = append(added, path)
+		if strings.Fields(pair[0])[1] == gitlinkMode {
+			paths = append(paths, pair[1])
 		}
 	}
-	return added, nil
+	return paths, err
 }

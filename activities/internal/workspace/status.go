@@ -8,11 +8,11 @@ import (
 // status is what one run of git status says. On the common paths it is the
 // only command that is needed.
 type status struct {
-	head     string // "" on a branch with no commit
-	branch   string // "(detached)" if there is none
-	dirty    bool
-	gitlinks bool     // some change is to a gitlink
-	nested   []string // untracked directories; with --untracked-files=all, only repositories
+	head   string // "" on a branch with no commit
+	branch string // "(detached)" if there is none
+	dirty  bool
+	// suspects are the changed paths at which there may be a nested repository.
+	suspects []string
 }
 
 func (g git) status(ctx context.Context, flags ...string) (status, error) {
@@ -28,9 +28,10 @@ func (g git) status(ctx context.Context, flags ...string) (status, error) {
 		case kind == "#" && first == "branch.head":
 			st.branch = value
 		case kind == "?" && strings.HasSuffix(rest, "/"):
-			st.nested = append(st.nested, strings.TrimSuffix(rest, "/"))
-		case (kind == "1" || kind == "u") && strings.HasPrefix(value, "S"):
-			st.gitlinks = true
+			st.suspects = append(st.suspects, strings.TrimSuffix(rest, "/"))
+		case kind == "1" && (strings.HasPrefix(value, "S") || strings.HasSuffix(first, "D")):
+			// A gitlink or a deleted file. The path follows three modes and two IDs.
+			st.suspects = append(st.suspects, strings.SplitN(value, " ", 7)[6])
 		}
 		st.dirty = st.dirty || kind != "#"
 	}
