@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/proxy"
+	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/workflows"
+)
+
+var record = flag.Bool("record", false, "write the histories that workflows/testdata lacks")
+
+// Each scenario returns the workflows whose histories are worth keeping.
+var replayScenarios = map[string]func(w *world) []string{
+	"inline": func(w *world) []string {
+		w.role("lead", `if [ "$BATON_RESUMES" = 0 ]; then must assign_worker '{"task": "Edit"}'; else must return_result '{"text": "edited"}'; fi`, "team: [worker]")
+		w.role("worker", `echo edit >file`)
+		return ids(w.run("Delegate once").done())
+	},
+	"fan-out": func(w *world) []string {
+		w.role("lead", `[ "$BATON_RESUMES" = 0 ] || { echo both >file; exit; }
+			create a worker; create b worker
+			create "after a failure" worker "\"depends_on\": [$(create fails quitter)]"`,
+			"team: [worker, quitter]", "max_concurrent_subagents: 2")
+		w.role("worker", `cat >file`)
+		w.role("quitter", `exit 1`)
+		return ids(w.run("Fan out into a conflict").ended(api.StatusFailed, api.CodeChildFailed))[:4]
+	},
+	"cancel": func(w *world) []string {
+		w.role("lead", `create later worker "\"depends_on\": [$(create first worker)]"`, "team: [worker]")
+		w.role("worker", `echo partial; mark started; hang`)
+		id := w.detach("Be cancelled")
+		w.awaitMark("started")
+		return ids(w.cancel(id))[:2]
+	},
+	"terminate": func(w *world) []string {
+		w.role("lead", `create first worker`, "team: [worker]")
+		w.role("worker", `mark started "$BATON_TASK_ID"; hang`)
+		id := w.detach("Lose a child")
+		require.NoError(w.t, w.temporal().TerminateWorkflow(w.t.Context(), w.awaitMark("started"), "", "a test"))
+		return ids(w.wait(id).ended(api.StatusFailed, api.CodeChildFailed))[:1]
+	},
+	"resume-limit": func(w *world) []string {
+		w.role("lead", `tool assign_worker '{"task": "Again"}' || true`, "team: [worker]", "max_resumes: 2")
+		w.role("worker", `echo result`)
+		return ids(w.run("Never stop").ended(api.StatusFailed, api.CodeResumeLimit))[:1]
+	},
+	"budget": func(w *world) []string {
+		w.role("lead", `create a middle`, "team: [middle]", "max_concurrent_subagents: 1")
+		w.role("middle", `create b spender`, "team: [spender]", "max_concurrent_subagents: 1")
+		w.role("spender", `while :; do must report_usage '{"usd": 0.3}'; done`)
+		return ids(w.run("--budget", "1", "Spend it all").ended(api.StatusFailed, api.CodeChildFailed))
+	},
+	"queue": func(w *world) []string {
+		w.role("lead", `tool queue_task '{"prompt": "Handed off"}' || true`, "spawn_policy: {}")
+		task := w.run("Hand off").done()
+		w.wait(task.Children[0].ID).done()
+		return ids(task)
+	},
+}
+
+func ids(task api.Task) (list []string) {
+	for _, t := range flatten(task) {
+		list = append(list, t.ID)
+	}
+	return list
+}
+
+// Fresh histories show that the workflows are deterministic. The stored ones,
+// which package workflows replays, show that they have not changed.
+func TestHistoriesOfRealRunsReplay(t *testing.T) {
+	t.Parallel()
+	for name, scenario := range replayScenarios {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := sharedWorld(t)
+			w.replay(name, scenario(w)...)
+		})
+	}
+}
+
+// replay replays every run of the given workflows, and under -record keeps them.
+func (w *world) replay(name string, ids ...string) {
+	replayer := worker.NewWorkflowReplayer()
+	workflows.Register(replayer)
+	c := w.temporal()
+	for i, id := range ids {
+		for run, h := range w.histories(c, id) {
+			require.NoError(w.t, replayer.ReplayWorkflowHistoryWithOptions(nil, h,
+				worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: id}}))
+			path := filepath.Join("..", "workflows", "testdata", fmt.Sprintf("%s-%d-run%d.json", name, i, run+1))
+			if _, err := os.Stat(path); *record && err != nil {
+				require.NoError(w.t, os.WriteFile(path, w.anonymous(h), 0o644))
+			}
+		}
+	}
+}
+
+// histories returns the runs of a workflow, oldest first.
+func (w *world) histories(c client.Client, id string) (runs []*history.History) {
+	for runID := ""; ; {
+		h := &history.History{}
+		for events := c.GetWorkflowHistory(w.t.Context(), id, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+			event, err := events.Next()
+			require.NoError(w.t, err)
+			h.Events = append(h.Events, event)
+		}
+		runs = append([]*history.History{h}, runs...)
+		if runID = h.Events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(); runID == "" {
+			return runs
+		}
+	}
+}
+
+var (
+	hostName = regexp.MustCompile(`"(identity|name)":\s*"([^"]*@[^"]*|[^"]*:[0-9a-f-]{36})"`)
+	tempPath = regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(os.TempDir())) + `/[^"\s]*/project`)
+)
+
+// anonymous returns a history in Temporal's JSON, one event a line, without this
+// machine's name and paths.
+func (w *world) anonymous(h *history.History) []byte {
+	require.NoError(w.t, proxy.VisitPayloads(w.t.Context(), h, proxy.VisitPayloadsOptions{
+		Visitor: func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
+			for _, p := range payloads {
+				p.Data = tempPath.ReplaceAll(p.Data, []byte("/project"))
+			}
+			return payloads, nil
+		},
+	}))
+	var events [][]byte
+	for _, event := range h.Events {
+		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(event)
+		require.NoError(w.t, err)
+		events = append(events, hostName.ReplaceAll(data, []byte(`"$1":"worker"`)))
+	}
+	return fmt.Appendf(nil, "{\"events\": [\n%s\n]}\n", bytes.Join(events, []byte(",\n")))
+}
