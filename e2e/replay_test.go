@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/workflows"
@@ -101,7 +102,8 @@ func (w *world) replay(name string, ids ...string) {
 	c := w.temporal()
 	for i, id := range ids {
 		for run, h := range w.histories(c, id) {
-			require.NoError(w.t, replayer.ReplayWorkflowHistoryWithOptions(nil, h,
+			// Replaying writes to a history's search attributes.
+			require.NoError(w.t, replayer.ReplayWorkflowHistoryWithOptions(nil, proto.CloneOf(h),
 				worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: id}}))
 			path := filepath.Join("..", "workflows", "testdata", fmt.Sprintf("%s-%d-run%d.json", name, i, run+1))
 			if _, err := os.Stat(path); *record && err != nil {

@@ -16,8 +16,6 @@ type task struct {
 	api.State
 	// reading is the highest spending of a running agent that has been answered.
 	reading api.Money
-	// shown is the status that the search attribute has.
-	shown api.Status
 }
 
 // runTask is the Task workflow.
@@ -44,7 +42,6 @@ func runTask(ctx workflow.Context, in api.TaskInput) (api.Outcome, error) {
 			err = t.merge(ctx)
 		case policy.StepResume:
 			if t.quiesce(ctx); ctx.Err() == nil {
-				t.Status, t.WaitingOn = api.StatusRunning, ""
 				return api.Outcome{}, workflow.NewContinueAsNewError(ctx, api.TaskWorkflow, api.TaskInput{State: &t.State})
 			}
 		case policy.StepEnd:
@@ -70,7 +67,6 @@ func stopped(ctx workflow.Context, err *api.Error) api.Ending {
 func (t *task) open(ctx workflow.Context, in api.TaskInput) *api.Error {
 	if in.State != nil {
 		t.State = *in.State
-		t.shown = shownStatus(ctx)
 		return nil
 	}
 	info := workflow.GetInfo(ctx)

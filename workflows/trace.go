@@ -28,24 +28,17 @@ func (t *task) attributes(role, title string) []temporal.SearchAttributeUpdate {
 	}
 }
 
-func shownStatus(ctx workflow.Context) api.Status {
-	status, _ := workflow.GetTypedSearchAttributes(ctx).GetKeyword(temporal.NewSearchAttributeKeyKeyword(api.AttrStatus))
-	return api.Status(status)
-}
-
 // announce labels a task that no parent has labelled.
 func (t *task) announce(ctx workflow.Context) {
 	upsert(ctx, t.attributes(t.Role.Name, t.Title)...)
-	t.shown = api.StatusRunning
 }
 
 // show sets the task's status, for queries and for the Web UI.
 func (t *task) show(ctx workflow.Context, status api.Status, waitingOn string) {
-	t.Status, t.WaitingOn = status, waitingOn
-	if t.shown != status {
+	if t.Status != status {
 		upsert(ctx, keyword(api.AttrStatus, string(status)))
-		t.shown = status
 	}
+	t.Status, t.WaitingOn = status, waitingOn
 	workflow.SetCurrentDetails(ctx, t.details())
 }
 
