@@ -73,6 +73,10 @@ func (t *attempt) EndTurn() {
 	}
 }
 
+// Abandon implements [tools.Host]. The agent is stopped before it hears of it:
+// one that left because it was told to would pass for one that had finished.
+func (t *attempt) Abandon() { t.stop(errSuperseded) }
+
 // Commit implements [tools.Host].
 func (t *attempt) Commit(ctx context.Context) (string, error) {
 	return t.desk.snapshot(ctx, t.Task.Title)

@@ -77,12 +77,15 @@ func (c *caller) update(ctx context.Context, name string, arg any, message strin
 		err = rejection.Details(&r.Refusal)
 	}
 	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
-		return reply{}, api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", c.Task.ID)
+		r.Refusal, err = api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", c.Task.ID), nil
 	}
 	switch {
 	case err != nil:
 		return reply{}, fmt.Errorf("the engine did not answer: %w", err)
 	case r.Refusal != nil:
+		if r.Refusal.Code == api.CodeStaleAttempt {
+			c.Abandon()
+		}
 		return reply{}, r.Refusal
 	case r.EndTurn:
 		c.EndTurn()

@@ -53,6 +53,8 @@ type Attempt struct {
 type Host interface {
 	// EndTurn says that the agent has been told to end its turn.
 	EndTurn()
+	// Abandon says that the workflow has given up on the attempt.
+	Abandon()
 	// Report books usage, and returns when the agent may go on or has been stopped.
 	Report(Usage)
 	// Commit returns a commit of the agent's files as they are now, or "" outside git.
