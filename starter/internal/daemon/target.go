@@ -4,10 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
@@ -65,7 +69,20 @@ func dial(ctx context.Context, opts client.Options, logger *slog.Logger) (client
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	opts.Logger = log.NewStructuredLogger(logger)
+	opts.ConnectionOptions.DialOptions = append(slices.Clip(opts.ConnectionOptions.DialOptions), grpc.WithChainUnaryInterceptor(allowAnyID))
 	return client.DialContext(ctx, opts)
+}
+
+// allowAnyID lets a task's ID be any text. The SDK copies the ID into a header, as
+// a hint for routing, and gRPC refuses a call whose header is not printable ASCII.
+func allowAnyID(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	const header = "temporal-resource-id"
+	md, _ := metadata.FromOutgoingContext(ctx)
+	if strings.ContainsFunc(strings.Join(md.Get(header), ""), func(r rune) bool { return r < ' ' || r > '~' }) {
+		md.Delete(header)
+		ctx = metadata.NewOutgoingContext(ctx, md)
+	}
+	return invoke(ctx, method, req, reply, cc, opts...)
 }
 
 func dialCluster(ctx context.Context, opts client.Options, logger *slog.Logger) (client.Client, error) {
