@@ -19,7 +19,7 @@ type task struct {
 }
 
 // runTask is the Task workflow.
-func runTask(ctx workflow.Context, in api.TaskInput) (api.Outcome, error) {
+func runTask(ctx workflow.Context, in input) (api.Outcome, error) {
 	t := &task{}
 	if err := t.serve(ctx); err != nil {
 		return api.Outcome{}, err
@@ -64,7 +64,7 @@ func stopped(ctx workflow.Context, err *api.Error) api.Ending {
 
 // open gives the task its state: from its input, from its record, or, for a new
 // root, from the project's files.
-func (t *task) open(ctx workflow.Context, in api.TaskInput) *api.Error {
+func (t *task) open(ctx workflow.Context, in input) *api.Error {
 	if in.State != nil {
 		t.State = *in.State
 		return nil
@@ -74,6 +74,9 @@ func (t *task) open(ctx workflow.Context, in api.TaskInput) *api.Error {
 	t.Role.Name = lo.CoalesceOrEmpty(in.Role, api.DefaultRole)
 	t.Title = api.Title(lo.CoalesceOrEmpty(in.Title, in.Prompt.Preview))
 	t.Status, t.Created = api.StatusPending, info.WorkflowStartTime
+	if in.refusal != nil {
+		return in.refusal
+	}
 
 	if in.Retry != nil {
 		// Not to be cancelled: a task that ended here would end without its past.
