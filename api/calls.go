@@ -15,15 +15,17 @@ type Delegation struct {
 // Handoff asks a task to queue work under its spawn policy. What is nil is
 // inherited from the task.
 type Handoff struct {
-	Attempt int       `json:"attempt"`
-	Digest  string    `json:"digest"`
-	Title   string    `json:"title"`
-	Prompt  Text      `json:"prompt"`
-	Backend *string   `json:"backend,omitempty"`
-	Model   *string   `json:"model,omitempty"`
-	Repo    *string   `json:"repo,omitempty"`
-	Tools   *[]string `json:"tools,omitempty"`
-	Budget  *Money    `json:"budget_micro_usd,omitempty"`
+	Attempt  int       `json:"attempt"`
+	Digest   string    `json:"digest"`
+	Title    string    `json:"title"`
+	Prompt   Text      `json:"prompt"`
+	Backend  *string   `json:"backend,omitempty"`
+	Model    *string   `json:"model,omitempty"`
+	Repo     *string   `json:"repo,omitempty"`
+	Tools    *[]string `json:"tools,omitempty"`
+	Budget   *Money    `json:"budget_micro_usd,omitempty"`
+	Issue    int       `json:"issue,omitempty"` // to bind the task to
+	PreClaim bool      `json:"pre_claim,omitempty"`
 	// Commit is the caller's work at the time of the call, for the child to start from.
 	Commit string `json:"commit,omitempty"`
 }

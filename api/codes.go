@@ -30,6 +30,20 @@ const (
 	CodeInterrupted      Code = "interrupted"
 )
 
+// Refusals that concern issues.
+const (
+	CodeUnknownIssue     Code = "unknown-issue"
+	CodeUnknownMember    Code = "unknown-member"
+	CodeOutOfScope       Code = "out-of-scope"
+	CodeAlreadyClaimed   Code = "already-claimed"
+	CodeNotInRole        Code = "not-in-role"
+	CodeNoMemberWithRole Code = "no-member-with-role"
+	CodeDependencyCycle  Code = "dependency-cycle"
+	CodeDependencyOpen   Code = "dependency-open"
+	// CodeBusy is a board that is storing or loading its index. Clients try again.
+	CodeBusy Code = "busy"
+)
+
 // Endings of a task.
 const (
 	CodeResumeLimit      Code = "resume-limit"

@@ -33,6 +33,7 @@ const CancelChildSignal = "cancel-child"
 const (
 	DelegateUpdate = "delegate" // Delegation
 	QueueUpdate    = "queue"    // Handoff
+	TakeUpdate     = "take"     // Taken
 	ReturnUpdate   = "return"   // Return
 )
 

@@ -47,6 +47,8 @@ type Request struct {
 	// Snapshot is set by a client that has already read the roles, because a
 	// task file changes one of them. It is a reference to the store.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Origin is set by whatever starts a task that no person asked for.
+	Origin Origin `json:"origin,omitzero"`
 	// Settings carries the caller's BATON_* variables, as NAME=VALUE, to the
 	// worker, which has an environment of its own.
 	Settings []string `json:"settings,omitempty"`
@@ -88,6 +90,36 @@ type Spec struct {
 	Title     string    `json:"title"`
 	Prompt    Text      `json:"prompt"`
 	Created   time.Time `json:"created"`
+	Origin    Origin    `json:"origin,omitzero"`
+}
+
+// Origin is a task's place on its project's board.
+type Origin struct {
+	// Automatic is set for work that no person started, which daily_budget bounds.
+	Automatic  bool   `json:"automatic,omitempty"`
+	Generation int    `json:"generation,omitempty"`
+	Trigger    string `json:"trigger,omitempty"` // the dispatched role at the top of its tree
+	Member     string `json:"member,omitempty"`  // whose seat it runs in
+	Event      Text   `json:"event,omitzero"`    // that a listener started it for
+
+	// Issue is what it was started for. A member is only told of it, and any
+	// other task is bound to it: it claims it before its agent runs.
+	Issue int `json:"issue,omitempty"`
+	// Scope confines its writes to one issue and those below it. Where it is zero
+	// and not Inherited, the issue that the task holds is its scope.
+	Scope     int  `json:"scope,omitempty"`
+	Inherited bool `json:"inherited,omitempty"`
+}
+
+// Taken is an issue that a task has claimed.
+type Taken struct {
+	Attempt int `json:"attempt,omitempty"`
+	Claim
+	Generation int  `json:"generation,omitempty"`
+	Released   bool `json:"released,omitempty"`
+	// Branch is where earlier work on the issue is, which the task carries on.
+	Branch  string   `json:"branch,omitempty"`
+	Sources []Source `json:"sources,omitempty"` // to be merged into the task's work
 }
 
 // State is everything that a task knows. It is the input of each run, the
@@ -104,6 +136,7 @@ type State struct {
 	Text    Text     `json:"text,omitzero"`   // what the agent last said
 	Output  Text     `json:"output,omitzero"` // the JSON that it returned
 
+	Taken        Taken        `json:"taken,omitzero"` // its latest claim
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
 
@@ -141,6 +174,7 @@ type Node struct {
 	// Queued marks work that was handed off with queue_task. Its parent neither
 	// pays nor waits for it, and never learns its Outcome.
 	Queued bool `json:"queued,omitempty"`
+	Issue  int  `json:"issue,omitempty"` // that it is bound to
 	// Earlier is how the child ended before its parent was retried.
 	Earlier *Outcome `json:"earlier,omitempty"`
 
@@ -173,7 +207,10 @@ type Outcome struct {
 	Code   Code   `json:"code,omitempty"`
 	// Text is the result. For a task that is not done it is what the task had
 	// made, followed by the reason unless it was simply cancelled.
-	Text   Text   `json:"text,omitzero"`
+	Text Text `json:"text,omitzero"`
+	// Report is what other agents are told in place of Text, for a task that
+	// returned an output: the text, then that JSON.
+	Report Text   `json:"report,omitzero"`
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Usage  Usage  `json:"usage,omitzero"`   // with its descendants

@@ -58,6 +58,7 @@ type TurnInput struct {
 	Cause   Cause `json:"cause"`
 	Resumes int   `json:"resumes"`
 
+	Taken    Taken    `json:"taken,omitzero"`
 	Inputs   []Result `json:"inputs,omitempty"`   // of the task's dependencies
 	Children []Result `json:"children,omitempty"` // every child, with its text once it has ended
 	News     []int    `json:"news,omitempty"`     // the children whose results this turn delivers

@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -37,9 +36,9 @@ func call[T any](ctx workflow.Context, name string, in any) (T, *api.Error) {
 	return out, nil
 }
 
-// finishing runs Finish as a local activity, which saves every task a round
-// trip and keeps a copy of its whole state out of its history.
-func finishing(ctx workflow.Context) workflow.Context {
+// local is for an activity that takes a whole state. Run locally, it saves a round
+// trip and keeps a copy of that state out of the history.
+func local(ctx workflow.Context) workflow.Context {
 	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
 		StartToCloseTimeout:    20 * time.Minute,
@@ -52,7 +51,7 @@ func finishing(ctx workflow.Context) workflow.Context {
 func turning(ctx workflow.Context, in api.TurnInput) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: api.AgentQueue,
-		Summary:   fmt.Sprintf("turn %d: %s", in.Number, in.Cause),
+		Summary:   turnSummary(in),
 		Priority:  temporal.Priority{PriorityKey: policy.QueueKey(in.Task.Role.Grant.Priority)},
 		// The turn keeps its own time, because only it can tell running from sleeping.
 		StartToCloseTimeout: 365 * 24 * time.Hour,

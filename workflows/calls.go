@@ -33,7 +33,7 @@ func handle[T any](
 ) error {
 	validate := func(arg T) error {
 		if d := decide(&t.State, arg); !d.Changes() {
-			return temporal.NewApplicationError(d.Refusal.Message, string(d.Refusal.Code), d.Refusal)
+			return rejection(d.Refusal)
 		}
 		return nil
 	}
@@ -45,6 +45,14 @@ func handle[T any](
 		return reply, nil
 	}
 	return workflow.SetUpdateHandlerWithOptions(ctx, name, apply, workflow.UpdateHandlerOptions{Validator: validate})
+}
+
+// rejection carries a refusal out of a validator or a query.
+func rejection(refusal *api.Error) error {
+	if refusal == nil {
+		return nil
+	}
+	return temporal.NewApplicationError(refusal.Message, string(refusal.Code), refusal)
 }
 
 // handOff starts a queued child, and answers once the child exists. The child is

@@ -18,6 +18,7 @@ const wakeBatch = 500
 type control struct {
 	api.Control
 	changed workflow.Channel
+	alarm   alarm
 }
 
 // runControl is the Control workflow. It keeps the pause and each backend's usage
@@ -35,7 +36,7 @@ func runControl(ctx workflow.Context, in api.Control) error {
 	for ctx.Err() == nil {
 		c.release(ctx)
 		selector := c.listen(ctx)
-		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !selector.HasPending() {
+		if longRun(ctx) && !selector.HasPending() {
 			return workflow.NewContinueAsNewError(ctx, api.ControlWorkflow, c.Control)
 		}
 		c.await(ctx, selector)
@@ -67,12 +68,11 @@ func (c *control) listen(ctx workflow.Context) workflow.Selector {
 
 // await returns at the next change, or when the first usage limit resets.
 func (c *control) await(ctx workflow.Context, selector workflow.Selector) {
-	timer, stop := workflow.WithCancel(ctx)
-	defer stop()
-	if len(c.Parked) > 0 && !selector.HasPending() {
-		first := slices.MinFunc(c.Parked, func(a, b api.Park) int { return a.Until.Compare(b.Until) })
-		selector.AddFuture(workflow.NewTimer(timer, max(first.Until.Sub(workflow.Now(ctx)), time.Millisecond)), func(workflow.Future) {})
+	var reset time.Time
+	if len(c.Parked) > 0 {
+		reset = slices.MinFunc(c.Parked, func(a, b api.Park) int { return a.Until.Compare(b.Until) }).Until
 	}
+	c.alarm.at(ctx, selector, reset, func() {})
 	selector.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
 	selector.Select(ctx)
 }

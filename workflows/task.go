@@ -129,7 +129,7 @@ func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error)
 
 	t.Ended = workflow.Now(ctx)
 	var outcome api.Outcome
-	err := workflow.ExecuteLocalActivity(finishing(steady), api.FinishActivity,
+	err := workflow.ExecuteLocalActivity(local(steady), api.FinishActivity,
 		api.FinishInput{State: t.State, Ending: ending}).Get(steady, &outcome)
 	if err != nil {
 		return outcome, err

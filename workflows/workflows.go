@@ -21,6 +21,8 @@ type Registry interface {
 func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(runTask, workflow.RegisterOptions{Name: api.TaskWorkflow})
 	r.RegisterWorkflowWithOptions(runControl, workflow.RegisterOptions{Name: api.ControlWorkflow})
+	r.RegisterWorkflowWithOptions(runBoard, workflow.RegisterOptions{Name: api.BoardWorkflow})
+	r.RegisterWorkflowWithOptions(runLock, workflow.RegisterOptions{Name: api.LockWorkflow})
 }
 
 // receive takes the next signal from a channel that has one.

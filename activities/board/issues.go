@@ -1,0 +1,145 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy/issues"
+)
+
+// Text returns a body, a note or a reason in the form that a change carries.
+func (c Client) Text(ctx context.Context, field, text string) (api.Text, error) {
+	if len(text) > api.MaxPromptBytes {
+		return api.Text{}, api.Errorf(api.CodeTooLarge, "%s is larger than 1 MiB; put the bulk in a file and name the file", field)
+	}
+	return c.Store.PutText(ctx, text)
+}
+
+// Change writes to the board, and returns the issues that were added or changed.
+// A change's note is kept among the issue's comments too.
+func (c Client) Change(ctx context.Context, change api.Change) ([]api.Issue, error) {
+	needsText := change.Kind == api.ChangeComment || change.Kind == api.ChangeReject
+	if needsText && strings.TrimSpace(change.Note.Preview) == "" {
+		return nil, api.Errorf(api.CodeBadArgument, "the text is empty; say what the next reader of issue %d should know", change.Issue)
+	}
+	var ids []int
+	if err := c.update(ctx, api.ChangeUpdate, change, &ids); err != nil {
+		return nil, err
+	}
+	key, cards, err := c.cards(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.remark(ctx, key, change.Issue, change.Request, change.By.Holder, change.Note); err != nil {
+		return nil, err
+	}
+	return c.views(ctx, cards, api.MaxPromptBytes)
+}
+
+func (c Client) remark(ctx context.Context, key string, issue int, request string, by api.Holder, note api.Text) error {
+	text, err := c.Store.Text(ctx, note)
+	if err != nil || text == "" {
+		return err
+	}
+	return c.Store.PutComment(ctx, key, issue, request, api.Comment{Author: by.Name(), Time: time.Now(), Text: text})
+}
+
+// Get returns an issue, open or closed, with its comments.
+func (c Client) Get(ctx context.Context, id int) (api.Issue, error) {
+	key, cards, err := c.cards(ctx, id)
+	if err != nil {
+		return api.Issue{}, err
+	}
+	return c.whole(ctx, key, cards[0])
+}
+
+// List returns the issues that are not closed, or all of them, by number. Each
+// body and note is cut to textLimit bytes.
+func (c Client) List(ctx context.Context, closedToo bool, textLimit int) ([]api.Issue, error) {
+	var cards []api.Card
+	page := api.CardPage{More: true}
+	for page.More {
+		filter := api.CardFilter{After: lo.LastOrEmpty(cards).ID}
+		page = api.CardPage{}
+		if err := c.query(ctx, api.CardsQuery, &page, filter); err != nil {
+			return nil, err
+		}
+		cards = append(cards, page.Cards...)
+	}
+	if !closedToo {
+		return c.views(ctx, slices.DeleteFunc(cards, func(c api.Card) bool { return c.Status.Closed() }), textLimit)
+	}
+	// Read after the index, so that an issue that is just being archived is in one or both.
+	closed, err := c.Store.AllClosed(ctx, page.Board)
+	if err != nil {
+		return nil, err
+	}
+	cards = lo.UniqBy(append(closed, cards...), func(c api.Card) int { return c.ID })
+	slices.SortFunc(cards, func(a, b api.Card) int { return cmp.Compare(a.ID, b.ID) })
+	return c.views(ctx, cards, textLimit)
+}
+
+// cards returns the board's key and the given issues, from the index or the store.
+func (c Client) cards(ctx context.Context, ids ...int) (key string, cards []api.Card, err error) {
+	for chunk := range slices.Chunk(ids, issues.PageCards) {
+		var page api.CardPage
+		if err := c.query(ctx, api.CardsQuery, &page, api.CardFilter{IDs: chunk}); err != nil {
+			return "", nil, err
+		}
+		key = page.Board
+		for _, id := range chunk {
+			card, found := lo.Find(page.Cards, func(c api.Card) bool { return c.ID == id })
+			if !found {
+				if card, found, err = c.Store.Closed(ctx, key, id); err != nil {
+					return "", nil, err
+				}
+			}
+			if !found {
+				return "", nil, issues.Unknown(id)
+			}
+			cards = append(cards, card)
+		}
+	}
+	return key, cards, nil
+}
+
+func (c Client) whole(ctx context.Context, key string, card api.Card) (api.Issue, error) {
+	issue, err := c.view(ctx, card, api.MaxPromptBytes)
+	if err == nil {
+		issue.Comments, err = c.Store.Comments(ctx, key, card.ID)
+	}
+	return issue, err
+}
+
+func (c Client) views(ctx context.Context, cards []api.Card, textLimit int) (list []api.Issue, err error) {
+	list = make([]api.Issue, len(cards))
+	for i, card := range cards {
+		if list[i], err = c.view(ctx, card, textLimit); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (c Client) view(ctx context.Context, card api.Card, textLimit int) (issue api.Issue, err error) {
+	issue = api.Issue{
+		ID: card.ID, Title: card.Title, Status: card.Status, Role: card.Role, Priority: card.Priority,
+		Parent: lo.EmptyableToPtr(card.Parent), DependsOn: append([]int{}, card.DependsOn...),
+		RetryAt: lo.EmptyableToPtr(card.RetryAt), Assignee: card.Assignee, Labels: append([]string{}, card.Labels...),
+		Branch: card.Work.Branch, PR: card.PR, CreatedAt: card.Created,
+	}
+	if card.Holder.Name() != "" && !card.Status.Closed() {
+		issue.Holder, issue.TaskID, issue.Token = card.Holder.Name(), card.Holder.Task, card.Token
+	}
+	if issue.Body, err = c.Store.Head(ctx, card.Body, textLimit); err != nil {
+		return issue, err
+	}
+	issue.Note, err = c.Store.Head(ctx, card.Note, textLimit)
+	return issue, err
+}

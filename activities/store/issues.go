@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+
+	"github.com/baton/baton/api"
+)
+
+// PutRecord stores v as JSON under a key of the caller's, which ends in ".json".
+func (s *Store) PutRecord(ctx context.Context, key string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, key, data)
+}
+
+// Record decodes what [Store.PutRecord] stored into v, and reports whether there was one.
+func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err error) {
+	data, err := s.read(ctx, key)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, json.Unmarshal(data, v)
+}
+
+// Records returns the records whose keys start with prefix, in the order of their keys.
+func Records[T any](ctx context.Context, s *Store, prefix string) (records []T, err error) {
+	objects := s.bucket.List(&blob.ListOptions{Prefix: prefix})
+	for {
+		object, err := objects.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return records, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("list the blob store: %w", err)
+		}
+		if !strings.HasSuffix(object.Key, ".json") { // It is still being written.
+			continue
+		}
+		var record T
+		if found, err := s.Record(ctx, object.Key, &record); err != nil {
+			return nil, err
+		} else if found {
+			records = append(records, record)
+		}
+	}
+}
+
+func closedPrefix(board string) string { return "boards/" + board + "/closed/" }
+
+func closedKey(board string, issue int) string {
+	return fmt.Sprintf("%s%09d.json", closedPrefix(board), issue)
+}
+
+// PutClosed stores a closed issue of the board with the given key.
+func (s *Store) PutClosed(ctx context.Context, board string, c api.Card) error {
+	return s.PutRecord(ctx, closedKey(board, c.ID), c)
+}
+
+// Closed returns a closed issue.
+func (s *Store) Closed(ctx context.Context, board string, issue int) (c api.Card, found bool, err error) {
+	found, err = s.Record(ctx, closedKey(board, issue), &c)
+	return c, found, err
+}
+
+// AllClosed returns a board's closed issues, by number.
+func (s *Store) AllClosed(ctx context.Context, board string) ([]api.Card, error) {
+	return Records[api.Card](ctx, s, closedPrefix(board))
+}
+
+func commentPrefix(board string, issue int) string {
+	return fmt.Sprintf("boards/%s/comments/%d/", board, issue)
+}
+
+// PutComment stores a comment under the ID of the request that made it, so that
+// a repeated request adds no second one.
+func (s *Store) PutComment(ctx context.Context, board string, issue int, request string, c api.Comment) error {
+	return s.PutRecord(ctx, commentPrefix(board, issue)+api.SafeName(request)+".json", c)
+}
+
+// Comments returns an issue's comments, oldest first.
+func (s *Store) Comments(ctx context.Context, board string, issue int) ([]api.Comment, error) {
+	comments, err := Records[api.Comment](ctx, s, commentPrefix(board, issue))
+	slices.SortStableFunc(comments, func(a, b api.Comment) int { return a.Time.Compare(b.Time) })
+	return comments, err
+}

@@ -1,0 +1,118 @@
+package issues
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+const (
+	// PageCards is how many cards fit one payload, whatever is on them.
+	PageCards = 250
+	// AgentBoardChars is the most of an agent's context that a board takes.
+	AgentBoardChars = 4000
+	topCards        = 100
+)
+
+// Page returns the cards that a filter selects.
+func Page(b *api.Board, f api.CardFilter) api.CardPage {
+	page := api.CardPage{Board: b.Key, Last: b.Last, Cards: []api.Card{}}
+	for _, id := range f.IDs {
+		if c := Find(b, id); c != nil {
+			page.Cards = append(page.Cards, *c)
+		}
+	}
+	if f.IDs == nil {
+		i, _ := slices.BinarySearchFunc(b.Cards, f.After+1, func(c api.Card, id int) int { return cmp.Compare(c.ID, id) })
+		page.Cards, page.More = append(page.Cards, lo.Subset(b.Cards[i:], 0, PageCards)...), len(b.Cards)-i > PageCards
+	}
+	return page
+}
+
+// Overview sums a board up.
+func Overview(b *api.Board, now time.Time) api.Overview {
+	o := api.Overview{Config: b.Config, Jobs: b.Jobs, Spent: spentOn(b, now)}
+	var cards []*api.Card
+	for i := range b.Cards {
+		if c := &b.Cards[i]; !c.Status.Closed() {
+			cards = append(cards, c)
+		}
+	}
+	for _, c := range cards {
+		if c.Status != api.IssueOpen || c.Role == "" {
+			continue
+		}
+		i := slices.IndexFunc(o.Queues, func(q api.Queue) bool { return strings.EqualFold(q.Role, c.Role) })
+		if i < 0 { // The cards are in order of age.
+			i, o.Queues = len(o.Queues), append(o.Queues, api.Queue{Role: c.Role, Oldest: c.Created})
+		}
+		o.Queues[i].Depth++
+	}
+
+	rank := map[api.IssueStatus]int{api.IssueBlocked: 1, api.IssueClaimed: 2, api.IssueInReview: 3, api.IssueOpen: 4}
+	slices.SortFunc(cards, func(a, b *api.Card) int { return cmp.Or(rank[a.Status]-rank[b.Status], queueOrder(a, b)) })
+	o.Open, o.Top = len(cards), lo.FromSlicePtr(lo.Subset(cards, 0, topCards))
+
+	if o.Spent >= b.Config.DailyBudget {
+		o.Waiting = append(o.Waiting, fmt.Sprintf("Nothing starts by itself until midnight UTC: the daily_budget of %s is used up.", b.Config.DailyBudget))
+	}
+	for _, a := range b.Armed {
+		if a.Generation > b.Config.MaxGenerations {
+			o.Waiting = append(o.Waiting, fmt.Sprintf("The role %s is not started until a person changes the board: agents have made the last %d changes in a row.", a.Role, a.Generation))
+		}
+	}
+	served := servedRoles(b)
+	for _, q := range o.Queues {
+		if !slices.ContainsFunc(served, func(r string) bool { return strings.EqualFold(r, q.Role) }) {
+			o.Waiting = append(o.Waiting, fmt.Sprintf("Nobody has the role %s any more, so its issues wait.", q.Role))
+		}
+	}
+	return o
+}
+
+// Render returns an overview as text of at most limit bytes: a line for each
+// role that has a queue, and then as many cards as fit.
+func Render(o api.Overview, now time.Time, limit int) string {
+	lines := slices.Clone(o.Waiting)
+	for _, q := range o.Queues {
+		lines = append(lines, fmt.Sprintf("%s: %d waiting, oldest %s", q.Role, q.Depth, age(now.Sub(q.Oldest))))
+	}
+	heading := len(lines)
+	for _, c := range o.Top {
+		who := cmp.Or(c.Holder.Name(), c.Assignee, c.Role, "unassigned")
+		lines = append(lines, fmt.Sprintf("#%d %s [%s %s] %s", c.ID, who, c.Status, age(now.Sub(c.Created)), c.Title))
+	}
+
+	const footer = len("and 10000 more issues\n")
+	var b strings.Builder
+	shown := 0
+	for i, line := range lines {
+		if b.Len()+len(line)+1 > limit-footer {
+			break
+		}
+		b.WriteString(line + "\n")
+		shown = max(0, i+1-heading)
+	}
+	if o.Open > shown {
+		fmt.Fprintf(&b, "and %d more issues\n", o.Open-shown)
+	}
+	return cmp.Or(b.String(), "The board has no open issues.\n")
+}
+
+func age(d time.Duration) string {
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "m"}} {
+		if d >= unit.size {
+			return fmt.Sprint(int(d/unit.size), unit.name)
+		}
+	}
+	return fmt.Sprint(int(max(d, 0).Seconds()), "s")
+}

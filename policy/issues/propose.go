@@ -1,0 +1,158 @@
+package issues
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+const (
+	// claimWindow is how long a claimant has to reach the lock of its candidate.
+	claimWindow = 20 * time.Second
+	// seatWindow is longer, so that the lock's word reaches the board before the
+	// seat can be reserved again.
+	seatWindow = 30 * time.Second
+)
+
+// Propose names the issue whose lock a claimant should try, and decides nothing
+// about who gets it. apply reserves the claimant's seat for that try, which is
+// what holds a seat to one issue at a time.
+func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Candidate, _ *api.Error) {
+	if p.By.Member != "" {
+		m, err := member(b, p.By.Member)
+		if err != nil {
+			return nil, err
+		}
+		p.By.Member, p.By.Role, p.Reviews = m.Name, m.Role, m.Reviews
+	}
+	candidate, err := choose(b, p, now)
+	if err != nil {
+		return nil, err
+	}
+	candidate.Board, candidate.Holder, candidate.Deadline = b.Key, p.By.Holder, now.Add(claimWindow)
+	return func() api.Candidate {
+		b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Request == p.Request || !now.Before(r.Until) })
+		if candidate.Reason == "" {
+			b.Reserved = append(b.Reserved, api.Reservation{Request: p.Request, Seat: p.By.Name(), Issue: candidate.Card.ID, Until: now.Add(seatWindow)})
+		}
+		return candidate
+	}, nil
+}
+
+func none(reason api.ClaimReason, format string, args ...any) api.Candidate {
+	return api.Candidate{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func choose(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, *api.Error) {
+	if p.Issue != 0 {
+		if err := eligible(b, p); err != nil {
+			return api.Candidate{}, err
+		}
+	}
+	if busy, ok := occupied(b, p, now); ok {
+		return busy, nil
+	}
+	if p.Issue != 0 {
+		return named(b, p, now)
+	}
+
+	cards := slices.DeleteFunc(ready(b, now), func(c *api.Card) bool {
+		return !suits(c, p.By.Holder, p.Reviews) || slices.Contains(p.Skip, c.ID) || !within(b, c, p.By.Scope)
+	})
+	// Claimants that arrive together get different candidates while there are any.
+	c := first(cards, func(c *api.Card) bool { return !proposed(b, c.ID, p.Request, now) })
+	if c == nil {
+		c = first(cards, func(*api.Card) bool { return true })
+	}
+	switch {
+	case c != nil:
+		return api.Candidate{Card: new(*c)}, nil
+	case len(p.Skip) > 0:
+		return none(api.ReasonTaken, "others claimed every ready issue first"), nil
+	}
+	return none(api.ReasonEmpty, "no issue is ready for the role %s", p.By.Role), nil
+}
+
+// suits reports whether a ready card is in a claimant's queue. A member takes
+// only what names its role; a task with no seat takes what names none, too.
+func suits(c *api.Card, h api.Holder, reviews bool) bool {
+	switch {
+	case c.Status == api.IssueInReview:
+		return reviews && !strings.EqualFold(c.WorkedBy, h.Role)
+	case c.Assignee != "":
+		return c.Assignee == h.Member
+	}
+	return inRole(c, h) && (c.Role != "" || h.Member == "")
+}
+
+func inRole(c *api.Card, h api.Holder) bool { return c.Role == "" || strings.EqualFold(c.Role, h.Role) }
+
+// eligible refuses a named issue that the claimant could never have.
+func eligible(b *api.Board, p api.Proposal) *api.Error {
+	c, err := writable(b, p.By, p.Issue)
+	switch {
+	case err != nil || p.Bound || c.Holder.Is(p.By.Holder) || c.Status == api.IssueInReview && p.Reviews:
+		return err
+	case !inRole(c, p.By.Holder):
+		return notInRole(p.By.Name(), p.By.Role, c)
+	case c.Assignee != "" && c.Assignee != p.By.Member:
+		return api.Errorf(api.CodeNotAllowed, "issue %d is assigned to %s", c.ID, c.Assignee).Allowing([]string{c.Assignee})
+	}
+	return nil
+}
+
+// occupied answers a claimant whose seat has work. The answer has the card if the
+// claimant itself holds it, for a task that has forgotten that it does.
+func occupied(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, bool) {
+	seat := p.By.Name()
+	if c := holding(b, seat); c != nil {
+		busy := none(api.ReasonWIP, "%s already holds issue %d; finish or release it first", seat, c.ID)
+		if c.Holder.Is(p.By.Holder) {
+			busy.Card = new(*c)
+		}
+		return busy, true
+	}
+	if slices.ContainsFunc(b.Jobs, func(j api.Job) bool { return j.Member == seat && j.Task != p.By.Task }) {
+		return none(api.ReasonWIP, "%s is in the middle of a task", seat), true
+	}
+	if slices.ContainsFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == seat && r.Request != p.Request && now.Before(r.Until) }) {
+		return none(api.ReasonWIP, "another claim by %s is under way", seat), true
+	}
+	return api.Candidate{}, false
+}
+
+func holding(b *api.Board, seat string) *api.Card {
+	for i := range b.Cards {
+		if c := &b.Cards[i]; c.Holder.Name() == seat && !c.Status.Closed() {
+			return c
+		}
+	}
+	return nil
+}
+
+func proposed(b *api.Board, issue int, except string, now time.Time) bool {
+	return slices.ContainsFunc(b.Reserved, func(r api.Reservation) bool { return r.Issue == issue && r.Request != except && now.Before(r.Until) })
+}
+
+func named(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, *api.Error) {
+	c := live(b, p.Issue)
+	dependency, waits := openDependency(b, c)
+	switch {
+	case held(c):
+		return none(api.ReasonTaken, "%s", taken(c).Message), nil
+	case len(p.Skip) > 0:
+		return none(api.ReasonTaken, "someone else claimed issue %d first", c.ID), nil
+	case c.Status != api.IssueOpen && (!awaitsReview(c) || !p.Reviews):
+		return none(api.ReasonEmpty, "issue %d is %s", c.ID, c.Status), nil
+	case waits:
+		return none(api.ReasonEmpty, "issue %d waits for issue %d", c.ID, dependency), nil
+	case c.RetryAt.After(now):
+		return none(api.ReasonEmpty, "issue %d is not offered before %s", c.ID, c.RetryAt.UTC().Format(time.RFC3339)), nil
+	case len(openChildren(b, c.ID)) > 0:
+		return none(api.ReasonEmpty, "issue %d has open children, and completes when they have", c.ID), nil
+	}
+	return api.Candidate{Card: new(*c)}, nil
+}

@@ -1,0 +1,173 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy/issues"
+)
+
+// settleDelay lets Temporal's list of running tasks catch up with one that has
+// just started or ended, before the board asks it whether the project is idle.
+const settleDelay = 300 * time.Millisecond
+
+// board is one run of a Board workflow.
+type board struct {
+	api.Board
+	// busy is set while the cards are on their way to or from the store.
+	busy    bool
+	changed workflow.Channel
+	// errands holds what the board's coroutines are doing, so that nothing is
+	// started twice. It is only looked up, never ranged over.
+	errands map[string]bool
+
+	due, survey alarm
+	unsettled   bool // something has happened since the last survey
+	idle        bool // as the last survey found
+	baseline    int  // the size of this run's history once the cards were loaded
+}
+
+// runBoard is the Board workflow. Changes and timers wake it; with no task under
+// way and no issue resting it has no timer at all.
+func runBoard(ctx workflow.Context, in api.Board) error {
+	b := &board{Board: in, busy: true, changed: workflow.NewBufferedChannel(ctx, 1), errands: map[string]bool{}, unsettled: true}
+	if b.Key == "" {
+		run := workflow.GetInfo(ctx).WorkflowExecution.RunID
+		b.Key = api.SafeName(b.Project) + "-" + lo.Substring(run, -6, 6)
+	}
+	if err := b.serve(ctx); err != nil {
+		return err
+	}
+	if err := b.load(ctx); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		selector := b.listen(ctx)
+		if !selector.HasPending() {
+			if !b.outgrown(ctx) {
+				b.act(ctx)
+			} else if len(b.errands) == 0 {
+				return b.continueAsNew(ctx)
+			}
+			b.setAlarms(ctx, selector)
+		}
+		selector.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
+		selector.Select(ctx)
+	}
+	return ctx.Err()
+}
+
+func (b *board) listen(ctx workflow.Context) workflow.Selector {
+	selector := workflow.NewSelector(ctx)
+	onSignal(ctx, selector, api.HeldSignal, func(h api.Holding) { b.held(ctx, h) })
+	onSignal(ctx, selector, api.EndedSignal, func(end api.TaskEnd) { b.ended(ctx, end) })
+	selector.AddReceive(b.changed, func(c workflow.ReceiveChannel, _ bool) { c.ReceiveAsync(nil) })
+	return selector
+}
+
+func (b *board) held(ctx workflow.Context, h api.Holding) {
+	b.unsettled = true
+	if !issues.Held(&b.Board, h, workflow.Now(ctx)) && issues.Find(&b.Board, h.Issue) == nil {
+		// The issue was closed before this lock began.
+		b.errand(ctx, "close "+api.LockID(b.Key, h.Issue), func(ctx workflow.Context) { b.signalLock(ctx, h.Issue, api.CloseSignal, "") })
+	}
+}
+
+func (b *board) ended(ctx workflow.Context, end api.TaskEnd) {
+	b.unsettled = true
+	if c := issues.Ended(&b.Board, end, workflow.Now(ctx)); c != nil {
+		issue, bid := c.ID, api.Bid{Request: fmt.Sprintf("end of %s/%d", end.Task, c.Token), Holder: c.Holder, Token: c.Token, Release: &api.Release{End: &end}}
+		b.errand(ctx, bid.Request, func(ctx workflow.Context) { b.signalLock(ctx, issue, api.ReleaseSignal, bid) })
+	}
+}
+
+func (b *board) signalLock(ctx workflow.Context, issue int, name string, arg any) {
+	_ = workflow.SignalExternalWorkflow(ctx, api.LockID(b.Key, issue), "", name, arg).Get(ctx, nil) // It may have ended.
+}
+
+// errand runs do beside the main loop, unless one of that name is running.
+func (b *board) errand(ctx workflow.Context, name string, do func(workflow.Context)) {
+	if b.errands[name] {
+		return
+	}
+	b.errands[name] = true
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		do(ctx)
+		delete(b.errands, name)
+		b.changed.SendAsync(true)
+	})
+}
+
+// act starts whatever the state calls for. All of it is safe to start again in
+// the next run.
+func (b *board) act(ctx workflow.Context) {
+	issues.Dispatch(&b.Board, b.idle && !b.unsettled, workflow.Now(ctx))
+	b.idle = false
+	for _, job := range b.Jobs {
+		if job.Unlaunched {
+			b.errand(ctx, "launch "+job.Task, func(ctx workflow.Context) { b.launch(ctx, job) })
+		}
+	}
+	if closed := issues.Closed(&b.Board, issues.PageCards); len(closed) > 0 {
+		b.errand(ctx, "archive", func(ctx workflow.Context) { b.archive(ctx, closed) })
+	}
+}
+
+func (b *board) launch(ctx workflow.Context, job api.Job) {
+	exists, err := call[bool](ctx, api.LaunchActivity, api.Launch{Project: b.Project, Job: job})
+	switch {
+	case err != nil:
+		b.ended(ctx, api.TaskEnd{Task: job.Task, Status: api.StatusFailed, Code: err.Code, Text: api.Inline(api.Title(err.Message))})
+	case exists:
+		issues.Launched(&b.Board, job.Task)
+	default:
+		b.ended(ctx, api.TaskEnd{Task: job.Task})
+	}
+}
+
+func (b *board) archive(ctx workflow.Context, cards []api.Card) {
+	for _, c := range cards {
+		if c.Token > 0 {
+			b.signalLock(ctx, c.ID, api.CloseSignal, c.ClosedBy)
+		}
+	}
+	if _, err := call[struct{}](ctx, api.ArchiveActivity, api.Archive{Board: b.Key, Cards: cards}); err == nil {
+		issues.Archived(&b.Board, cards)
+	}
+}
+
+func (b *board) setAlarms(ctx workflow.Context, selector workflow.Selector) {
+	now := workflow.Now(ctx)
+	b.due.at(ctx, selector, issues.NextChange(&b.Board, now), func() {})
+
+	awaitsIdle := issues.AwaitsIdle(&b.Board, now)
+	if b.errands["survey"] || len(b.Jobs) == 0 && !awaitsIdle {
+		b.survey.clear()
+		return
+	}
+	b.survey.after(ctx, selector, lo.Ternary(awaitsIdle && b.unsettled, settleDelay, checkEvery), func() {
+		b.errand(ctx, "survey", b.takeSurvey)
+	})
+}
+
+// takeSurvey finds the jobs that were terminated, and whether the project is idle.
+func (b *board) takeSurvey(ctx workflow.Context) {
+	jobs := lo.Reject(b.Jobs, func(j api.Job, _ int) bool { return j.Unlaunched })
+	survey := api.Survey{Tasks: lo.Map(jobs, func(j api.Job, _ int) string { return j.Task })}
+	if issues.AwaitsIdle(&b.Board, workflow.Now(ctx)) {
+		survey.Project = b.Project
+	}
+	b.unsettled = false
+	found, _ := call[api.Surveyed](ctx, api.SurveyActivity, survey) // A failed survey is taken again.
+	b.idle = found.Idle
+	for _, end := range found.Ends {
+		if slices.ContainsFunc(jobs, func(j api.Job) bool { return j.Task == end.Task && over(end, j.Since, workflow.Now(ctx)) }) {
+			b.ended(ctx, end)
+		}
+	}
+}
