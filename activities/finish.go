@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -33,8 +34,12 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 	if err != nil {
 		return api.Outcome{}, err
 	}
+	report, err := a.reportOf(ctx, text, s.Output)
+	if err != nil {
+		return api.Outcome{}, err
+	}
 	outcome := api.Outcome{
-		Status: ending.Status, Code: ending.Code, Text: text,
+		Status: ending.Status, Code: ending.Code, Text: text, Report: report,
 		Branch: s.Work.Branch, Commit: s.Work.Commit, Usage: s.Total(),
 	}
 	s.Status, s.WaitingOn, s.Outcome = ending.Status, "", new(outcome)
@@ -127,4 +132,17 @@ func (a *Activities) resultOf(ctx context.Context, s *api.State, ending api.Endi
 	}
 	parts = lo.Compact(lo.Map(parts, func(part string, _ int) string { return strings.TrimRight(part, "\n") }))
 	return a.opts.Store.PutText(ctx, strings.Join(parts, "\n\n"))
+}
+
+// reportOf puts a task's output, if it has one, after its text.
+func (a *Activities) reportOf(ctx context.Context, text, output api.Text) (api.Text, error) {
+	if output.Len() == 0 {
+		return api.Text{}, nil
+	}
+	words, textErr := a.opts.Store.Text(ctx, text)
+	data, outputErr := a.opts.Store.Text(ctx, output)
+	if err := errors.Join(textErr, outputErr); err != nil {
+		return api.Text{}, err
+	}
+	return a.opts.Store.PutText(ctx, strings.Join(lo.Compact([]string{strings.TrimRight(words, "\n"), data}), "\n\n"))
 }

@@ -73,7 +73,7 @@ func result(s *api.State, i int) api.Result {
 	n := s.Children[i]
 	r := api.Result{ID: s.ChildID(i), Role: n.Role, Title: n.Title, Status: api.StatusPending, Queued: n.Queued}
 	if n.Outcome != nil {
-		r.Status, r.Code, r.Text = n.Outcome.Status, n.Outcome.Code, n.Outcome.Text
+		r.Status, r.Code, r.Text = n.Outcome.Status, n.Outcome.Code, lo.CoalesceOrEmpty(n.Outcome.Report, n.Outcome.Text)
 	}
 	return r
 }

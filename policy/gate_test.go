@@ -128,7 +128,8 @@ func TestTheFullestStateFitsInAPayload(t *testing.T) {
 	for i := range s.Children {
 		policy.Settle(s, i, api.Outcome{
 			Status: api.StatusDone, Text: api.Inline(nasty(api.ReasonBytes)), Branch: hash + hash, Commit: hash, Record: hash,
-			Usage: api.Usage{Cost: 1e12, Tokens: 1e9, Calls: 1e6, Millis: 1e9},
+			Report: api.Text{Preview: nasty(api.PreviewBytes), Ref: hash, Size: 1 << 20},
+			Usage:  api.Usage{Cost: 1e12, Tokens: 1e9, Calls: 1e6, Millis: 1e9},
 		})
 	}
 	for _, payload := range []any{s, policy.Begin(s)} {
