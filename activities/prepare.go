@@ -67,6 +67,11 @@ func rootRole(snapshot *roles.Snapshot, r api.Request) (role api.Role, err error
 		role.Grant.Model = snapshot.Model(r.Model)
 	}
 	role.Grant = policy.Inherit(api.Grant{}, role.Grant)
+	spawn, err := snapshot.SpawnPolicy(r.SpawnPolicy)
+	if err != nil {
+		return role, err
+	}
+	role.SpawnPolicy = cmp.Or(spawn, role.SpawnPolicy)
 	if r.Budget != nil {
 		role.Grant.Budget, err = api.ParseBudget(*r.Budget)
 	}
@@ -77,7 +82,10 @@ func rootRole(snapshot *roles.Snapshot, r api.Request) (role api.Role, err error
 // whose agent could not start on a worker with the given PATH.
 func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
 	backends := agent.Backends(nil)
-	type use struct{ role, backend string }
+	type use struct {
+		role    *roles.Role
+		backend string
+	}
 	seen := map[use]bool{}
 
 	root.Grant = policy.Inherit(api.Grant{}, root.Grant)
@@ -85,15 +93,16 @@ func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
 	for depth := 0; depth <= root.Limits.Depth && len(level) > 0; depth++ {
 		var below []api.Role
 		for _, r := range level {
-			if seen[use{r.Name, r.Grant.Backend}] {
+			written := lo.Ternary(depth == 0, snapshot.Roles[0], lo.Must(snapshot.Role(r.Name)))
+			if seen[use{written, r.Grant.Backend}] {
 				continue
 			}
-			seen[use{r.Name, r.Grant.Backend}] = true
+			seen[use{written, r.Grant.Backend}] = true
 			backend, err := backendOf(backends, r)
 			if err != nil {
 				return err
 			}
-			if err := backend.Check(lo.Must(snapshot.Role(r.Name)), snapshot.Project, path); err != nil {
+			if err := backend.Check(written, snapshot.Project, path); err != nil {
 				return err
 			}
 			for _, name := range r.Team {

@@ -21,6 +21,8 @@ type file struct {
 	team position // of the team key's value
 	// alias is a second name that a file too broken to parse may have meant.
 	alias string
+	// inherited has the warnings of the role that a task is laid over.
+	inherited []string
 }
 
 var extensions = []string{".md", ".markdown", ".yaml", ".yml", ".json"}
@@ -74,7 +76,7 @@ func parseFile(path, text string) *file {
 		f.team = team.position
 	}
 	if r.dropsPrompt() {
-		set["prompt_template"].warn("has no {{prompt}}, so the agent never sees what it was asked; add it")
+		set["prompt_template"].warn(dropsPromptWarning)
 	}
 	return f
 }

@@ -28,7 +28,7 @@ var roleKeys = newTable([]key[Role]{
 	{name: "env", set: func(r *Role, v value) { r.Env = v.variables() }},
 	{name: "system_prompt", set: func(r *Role, v value) { r.SystemPrompt = v.word() }},
 	{name: "prompt_template", set: func(r *Role, v value) { r.PromptTemplate = v.prose() }},
-	{name: "permissions", set: func(r *Role, v value) { r.Permissions = v.permissions() }},
+	{name: "permissions", set: func(r *Role, v value) { r.Permissions = v.permissions(rolePermissions) }},
 	{name: "priority", set: func(r *Role, v value) { r.Priority = new(v.priority()) }},
 	{name: "team", set: func(r *Role, v value) { r.Team = lo.UniqBy(v.list(), foldName) }},
 	{name: "orchestrator_mode", set: func(r *Role, v value) {
@@ -84,7 +84,15 @@ var backends = []string{api.BackendClaude, api.BackendCommand}
 // It returns the values by key.
 func (d *decoder) decodeRole(root *node, r *Role) map[string]value {
 	set := roleKeys.decode(value{node: root, d: d}, r, unknownWarns)
+	if tools := set["tools"]; tools.node != nil && tools.kind == kindNull && tools.text == "" {
+		tools.warn("has no value, so the agent gets every tool; write [] for none, or remove the key")
+	}
+	checkKeys(set, r)
+	return set
+}
 
+// checkKeys settles r's backend, and reports the keys of set that cannot take effect.
+func checkKeys(set map[string]value, r *Role) {
 	if r.Backend == "" && len(r.Command) > 0 {
 		r.Backend = api.BackendCommand
 	}
@@ -98,15 +106,11 @@ func (d *decoder) decodeRole(root *node, r *Role) map[string]value {
 			backend.warn("is %s, which ignores command; remove one of the two", r.Backend)
 		}
 	}
-	if tools := set["tools"]; tools.node != nil && tools.kind == kindNull && tools.text == "" {
-		tools.warn("has no value, so the agent gets every tool; write [] for none, or remove the key")
-	}
 	for _, name := range dormantKeys {
 		if v := set[name]; v.present() && (v.kind != kindBool || v.truth) {
 			v.warn("this version of Baton does not act on this key")
 		}
 	}
-	return set
 }
 
 func validName(name string) bool {

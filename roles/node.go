@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -43,6 +45,11 @@ type field struct {
 	position
 	key   string
 	value *node
+}
+
+// field finds a key of a map, however it is spelt.
+func (n *node) field(name string) (field, bool) {
+	return lo.Find(n.fields, func(f field) bool { return foldKey(f.key) == foldKey(name) })
 }
 
 // String describes the value for a message.

@@ -5,24 +5,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
 // rolePermissions is what a role, or a spawn policy, may grant.
 var rolePermissions = []string{"create_pr", "comment", "label_issue", "manage_issues", "work_issues", "review_issues"}
 
+// taskPermissions is what a task file may grant.
+var taskPermissions = slices.Concat(rolePermissions, []string{"merge_pr", "create_repository"})
+
 // alwaysHeld may be listed, and is never part of a grant.
 const alwaysHeld = "get_pr_comments"
 
 // permissions returns a sorted set.
-func (v value) permissions() []string {
+func (v value) permissions(grantable []string) []string {
 	var held []string
 	for _, name := range v.list() {
 		switch name = strings.ToLower(name); {
-		case slices.Contains(rolePermissions, name):
+		case slices.Contains(grantable, name):
 			held = append(held, name)
 		case name != alwaysHeld:
-			v.fail("%q is not a permission that a role can grant; use %s", api.Clip(name, 60), strings.Join(rolePermissions, ", "))
+			v.fail("%q is not a permission that can be granted here; use %s", api.Clip(name, 60), strings.Join(grantable, ", "))
 		}
 	}
 	slices.Sort(held)
@@ -31,9 +36,11 @@ func (v value) permissions() []string {
 
 var spawnPolicyKeys = newTable([]key[api.SpawnPolicy]{
 	{name: "max_tasks", set: func(p *api.SpawnPolicy, v value) { p.MaxTasks = v.count(1, api.MaxChildren) }},
-	{name: "backends", set: func(p *api.SpawnPolicy, v value) { p.Backends = v.list() }},
+	{name: "backends", set: func(p *api.SpawnPolicy, v value) {
+		p.Backends = lo.Map(v.list(), func(name string, _ int) string { return strings.ToLower(name) })
+	}},
 	{name: "models", set: func(p *api.SpawnPolicy, v value) { p.Models = v.list() }},
-	{name: "tools", set: func(p *api.SpawnPolicy, v value) { p.Tools = v.permissions() }},
+	{name: "tools", set: func(p *api.SpawnPolicy, v value) { p.Tools = v.permissions(rolePermissions) }},
 	{name: "repos", set: func(p *api.SpawnPolicy, v value) { p.Repos = v.repos() }},
 	{name: "allow_pre_claim", set: func(p *api.SpawnPolicy, v value) { p.AllowPreClaim = v.flag() }},
 	{name: "max_budget", set: func(p *api.SpawnPolicy, v value) { p.MaxBudget = v.money() }},
@@ -48,16 +55,48 @@ func (v value) spawnPolicy() *api.SpawnPolicy {
 	return p
 }
 
+// SpawnPolicy reads the JSON of a request's spawn policy as if it stood in a
+// role. It returns nil if there is none.
+func (s *Snapshot) SpawnPolicy(data []byte) (*api.SpawnPolicy, error) {
+	if len(data) == 0 {
+		return nil, nil //nolint:nilnil // No policy is not an error.
+	}
+	f := newFile("spawn_policy")
+	var policy *api.SpawnPolicy
+	if root, p := parseJSON(lineEnds.Replace(string(data))); p != nil {
+		f.add(p)
+	} else if root.kind != kindNull {
+		policy = value{root, &f.decoder, "spawn_policy"}.spawnPolicy()
+	}
+	if len(f.errors) > 0 {
+		return nil, api.Errorf(api.CodeBadArgument, "%v", f.refusal(f.errors))
+	}
+	return s.resolve(policy), nil
+}
+
+// resolve returns p with models in place of tiers, since queue_task compares
+// the model that an asked tier stands for.
+func (s *Snapshot) resolve(p *api.SpawnPolicy) *api.SpawnPolicy {
+	if p == nil || len(p.Models) == 0 {
+		return p
+	}
+	resolved := *p
+	resolved.Models = lo.Uniq(lo.Compact(lo.Map(p.Models, func(name string, _ int) string { return s.Model(name) })))
+	return &resolved
+}
+
 var repoName = regexp.MustCompile(`^[\w.-]+(/[\w.-]+)+$`)
 
 func (v value) repos() []string {
-	repos := v.list()
-	for _, repo := range repos {
-		if !repoName.MatchString(repo) {
-			v.fail("write a repository as owner/name, not %q", api.Clip(repo, 60))
-		}
+	return lo.Map(v.list(), func(name string, _ int) string { return v.repo(name) })
+}
+
+// repo checks a name that v holds.
+func (v value) repo(name string) string {
+	if !repoName.MatchString(name) {
+		v.fail("write a repository as owner/name, not %q", api.Clip(name, 60))
 	}
-	return repos
+	return name
 }
 
 var triggers = []string{"has_open_issues", "has_in_review_issues", "idle", "always"}

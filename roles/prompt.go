@@ -42,6 +42,8 @@ func (r *Role) Prompt(v Vars) string {
 
 var requestVariable = regexp.MustCompile(`{{(prompt|event|issue_(id|title|body))}}`)
 
+const dropsPromptWarning = "has no {{prompt}}, so the agent never sees what it was asked; add it"
+
 // dropsPrompt reports whether the role's template replaces every request with
 // the same text. That is only meant where the board starts the role.
 func (r *Role) dropsPrompt() bool {

@@ -18,6 +18,7 @@ type Role struct {
 	Model   string            `json:"model,omitempty"` // may be a tier or "inherit"
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Repo    string            `json:"repo,omitempty"` // only a task file sets it
 
 	SystemPrompt   string `json:"system_prompt,omitempty"`
 	PromptTemplate string `json:"prompt_template,omitempty"`
@@ -85,6 +86,17 @@ type Dispatch struct {
 
 // delegates reports whether the role may start other tasks out of its budget.
 func (r *Role) delegates() bool { return len(r.Team) > 0 || r.CanSpawn }
+
+// asRoot returns the role as it runs with no parent. A built-in role's own budget
+// is meant to leave the decision to its parent, so it gets the ordinary default.
+func (r *Role) asRoot() Role {
+	root := *r
+	if r.BuiltIn && !r.delegates() {
+		root.Budget = nil
+	}
+	root.BuiltIn = false
+	return root
+}
 
 // startsProgram reports whether running the role could run a program that its
 // file chose. A variable such as PATH or NODE_OPTIONS is enough for that.

@@ -35,10 +35,18 @@ type Snapshot struct {
 func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 	first := l.byName[foldName(root)]
 	if first == nil {
-		names := l.names()
-		return nil, api.Errorf(api.CodeUnknownRole, "there is no role %q; did you mean %s? `baton roles list` shows them all",
-			api.Clip(root, maxNameBytes), nearest(root, names)).Allowing(names)
+		return nil, l.unknownRole(root)
 	}
+	return l.snapshot(first, settings)
+}
+
+func (l *Library) unknownRole(name string) *api.Error {
+	names := l.names()
+	return api.Errorf(api.CodeUnknownRole, "there is no role %q; did you mean %s? `baton roles list` shows them all",
+		api.Clip(name, maxNameBytes), nearest(name, names)).Allowing(names)
+}
+
+func (l *Library) snapshot(first *file, settings Settings) (*Snapshot, error) {
 	s := &Snapshot{Project: l.dir, Settings: settings}
 	files := []*file{first}
 	for i := 0; i < len(files); i++ {
@@ -56,7 +64,7 @@ func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 			}
 		}
 		s.Roles = append(s.Roles, &r)
-		s.Warnings = append(s.Warnings, f.messages(f.warnings)...)
+		s.Warnings = slices.Concat(s.Warnings, f.inherited, f.messages(f.warnings))
 	}
 	if err := s.readDocuments(); err != nil {
 		return nil, err
@@ -66,7 +74,12 @@ func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 
 // Role finds a role by its name, in any case, or else by its slug. A slug is
 // only certain to be unique within one team: see [Snapshot.Member].
-func (s *Snapshot) Role(nameOrSlug string) (*Role, bool) { return findRole(s.Roles, nameOrSlug) }
+//
+// The root comes last. What a task file lays over a role is for that one task,
+// so where a team leads back to the role, the name means the role as written.
+func (s *Snapshot) Role(nameOrSlug string) (*Role, bool) {
+	return findRole(slices.Concat(s.Roles[1:], s.Roles[:1]), nameOrSlug)
+}
 
 // Member finds a member of r's team by its name or slug.
 func (s *Snapshot) Member(r *Role, nameOrSlug string) (*Role, bool) {
@@ -95,16 +108,8 @@ func (s *Snapshot) Model(name string) string {
 	return name
 }
 
-// Root returns the contract of the tree's root. A built-in role's own budget
-// is meant to leave the decision to its parent, so with no parent it gets the
-// ordinary default.
-func (s *Snapshot) Root() api.Role {
-	r := *s.Roles[0]
-	if r.BuiltIn && !r.delegates() {
-		r.Budget = nil
-	}
-	return s.Contract(&r)
-}
+// Root returns the contract of the tree's root.
+func (s *Snapshot) Root() api.Role { return s.Contract(new(s.Roles[0].asRoot())) }
 
 // Contract returns what the gate needs to know of r, with defaults filled in.
 func (s *Snapshot) Contract(r *Role) api.Role {
@@ -114,6 +119,7 @@ func (s *Snapshot) Contract(r *Role) api.Role {
 		Grant: api.Grant{
 			Backend:  r.Backend,
 			Model:    s.Model(r.Model),
+			Repo:     r.Repo,
 			Tools:    slices.Clone(r.Permissions),
 			Budget:   lo.FromPtrOr(r.Budget, lo.Ternary(r.delegates(), api.DefaultOrchestratorBudget, api.DefaultBudget)),
 			Priority: lo.FromPtrOr(r.Priority, api.DefaultPriority),
@@ -130,6 +136,6 @@ func (s *Snapshot) Contract(r *Role) api.Role {
 		},
 		Team:        slices.Clone(r.Team),
 		AfterFanOut: cmp.Or(r.AfterFanOut, api.FanInCompile),
-		SpawnPolicy: r.SpawnPolicy,
+		SpawnPolicy: s.resolve(r.SpawnPolicy),
 	}
 }

@@ -7,6 +7,9 @@ import "github.com/baton/baton/api"
 // limits) with nothing of what the caller was told or may create.
 func (s *Snapshot) RoleOf(task api.Spec) (*Role, error) {
 	role, ok := s.Role(task.Role.Name)
+	if root := s.Roles[0]; task.Role.Name == root.Name && (task.Parent == "" || task.SpawnedBy == task.Root) {
+		role = root
+	}
 	if !ok {
 		return nil, api.Errorf(api.CodeUnknownRole, "the role %q is not in the snapshot of task %s", task.Role.Name, task.ID)
 	}

@@ -2,11 +2,7 @@ package starter
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -14,7 +10,6 @@ import (
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter/internal/daemon"
-	"github.com/baton/baton/worker/config"
 )
 
 // connection is one life of the engine. The next may be on another port.
@@ -83,22 +78,11 @@ func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
 		if !sleep(ctx, min(time.Duration(failures)*250*time.Millisecond, 5*time.Second)) {
 			return ctx.Err()
 		}
-		if !last.info.Cluster && stoppedOnPurpose(c.home) {
+		if !last.info.Cluster && daemon.StoppedOnPurpose(c.home) {
 			return api.Errorf(api.CodeNoEngine, "the engine was stopped; its tasks go on after `baton up --detach`")
 		}
 		c.warn("the engine does not answer; trying again")
 	}
-}
-
-// stoppedOnPurpose reads the last word of the home's engine. One that was told
-// to stop says so in its record, and one that crashed had no time to.
-func stoppedOnPurpose(home config.Home) bool {
-	var record struct {
-		Phase string `json:"phase"`
-	}
-	data, err := os.ReadFile(filepath.Join(home.Engine(), "engine.json"))
-	// A home that has been removed is not to be made again.
-	return errors.Is(err, fs.ErrNotExist) || json.Unmarshal(data, &record) == nil && record.Phase == "stopping"
 }
 
 // lost reports whether a call failed for want of a server to answer it.

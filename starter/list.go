@@ -73,7 +73,7 @@ func rootsQuery(project string) string {
 // adds them to it.
 func unseen(runs []*workflowpb.WorkflowExecutionInfo, project string, seen map[string]bool) (outlines []api.Task) {
 	for _, run := range runs {
-		if t := tree.Outline(run); !seen[t.ID] && (project == "" || t.Project == project) {
+		if t, root := tree.Outline(run); root && !seen[t.ID] && (project == "" || t.Project == project) {
 			seen[t.ID] = true
 			outlines = append(outlines, t)
 		}

@@ -39,12 +39,17 @@ func (c *Client) Start(ctx context.Context, req api.Request, key string) (id str
 	if req, err = c.complete(ctx, req); err != nil {
 		return "", false, err
 	}
+	return c.launch(ctx, req, key)
+}
+
+// launch starts a request that is complete.
+func (c *Client) launch(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
 	err = c.once(ctx, func(conn *connection) error {
 		for {
 			id = cmp.Or(key, newID())
 			// Once sent, the start is seen through: the caller needs the ID of a
 			// task that may exist.
-			_, err := conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), startOptions(id, req), api.TaskWorkflow, api.TaskInput{Request: req})
+			_, err := conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), startOptions(id, id, req), api.TaskWorkflow, api.TaskInput{Request: req})
 			switch existed = is[*serviceerror.WorkflowExecutionAlreadyStarted](err); {
 			case existed && key == "":
 				continue
@@ -69,16 +74,7 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	if err := api.CheckPrompt("the prompt", prompt); err != nil {
 		return req, err
 	}
-	if req.Budget != nil {
-		if _, err := api.ParseBudget(*req.Budget); err != nil {
-			return req, err
-		}
-	}
-	if req.Project, err = config.FindProject(req.Project); err != nil {
-		return req, err
-	}
-	req.Settings = config.Overrides(os.Environ())
-	project, err := config.OpenProject(c.home, req.Project, req.Settings)
+	project, err := c.open(&req)
 	if err != nil {
 		return req, err
 	}
@@ -86,15 +82,38 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	if err != nil {
 		return req, err
 	}
-	req.Role = snapshot.Roles[0].Name
-	req.Title = api.Title(cmp.Or(req.Title, prompt))
-	if len(prompt) > inlinePromptBytes {
-		req.Prompt, err = c.store.PutText(ctx, prompt)
+	if _, err := snapshot.SpawnPolicy(req.SpawnPolicy); err != nil {
+		return req, err
 	}
+	req.Role, req.Title = snapshot.Roles[0].Name, api.Title(cmp.Or(req.Title, prompt))
+	req.Prompt, err = c.inputText(ctx, prompt)
 	return req, err
 }
 
-func startOptions(id string, req api.Request) client.StartWorkflowOptions {
+// open checks a request's budget, opens its project, and fills in what a worker
+// needs to find the same project and settings.
+func (c *Client) open(req *api.Request) (_ *config.Project, err error) {
+	if req.Budget != nil {
+		if _, err := api.ParseBudget(*req.Budget); err != nil {
+			return nil, err
+		}
+	}
+	if req.Project, err = config.FindProject(req.Project); err != nil {
+		return nil, err
+	}
+	req.Settings = config.Overrides(os.Environ())
+	return config.OpenProject(c.home, req.Project, req.Settings)
+}
+
+// inputText returns a prompt in the form that a workflow's input has it in.
+func (c *Client) inputText(ctx context.Context, prompt string) (api.Text, error) {
+	if len(prompt) <= inlinePromptBytes {
+		return api.Inline(prompt), nil
+	}
+	return c.store.PutText(ctx, prompt)
+}
+
+func startOptions(id, root string, req api.Request) client.StartWorkflowOptions {
 	keyword := func(name, value string) temporal.SearchAttributeUpdate {
 		return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
 	}
@@ -108,7 +127,7 @@ func startOptions(id string, req api.Request) client.StartWorkflowOptions {
 		StaticSummary:                            api.Summary(req.Role, req.Title),
 		TypedSearchAttributes: temporal.NewSearchAttributes(
 			keyword(api.AttrProject, req.Project),
-			keyword(api.AttrRoot, id),
+			keyword(api.AttrRoot, root),
 			keyword(api.AttrRole, req.Role),
 			keyword(api.AttrTitle, req.Title),
 			keyword(api.AttrStatus, string(api.StatusPending)),

@@ -9,6 +9,7 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/baton/baton/api"
@@ -45,36 +46,6 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 	return task, err
 }
 
-// Cancel cancels a task and its descendants, and returns it once it has ended.
-// A task that had already ended is returned as it is.
-func (c *Client) Cancel(ctx context.Context, id string) (api.Task, error) {
-	if err := c.once(ctx, func(conn *connection) error { return conn.cancel(ctx, id) }); err != nil {
-		return api.Task{}, err
-	}
-	return c.Wait(ctx, id, nil)
-}
-
-func (conn *connection) cancel(ctx context.Context, id string) error {
-	exists, err := conn.hasWorkflow(ctx, id)
-	if err != nil {
-		return err
-	}
-	if exists {
-		err = conn.Client.CancelWorkflow(ctx, id, "")
-	} else {
-		var s api.State
-		if s, err = conn.State(ctx, id); err != nil || s.Outcome != nil {
-			return err
-		}
-		err = conn.Client.SignalWorkflow(ctx, s.Parent, "", api.CancelChildSignal, id)
-	}
-	// NotFound is the answer for a workflow that has closed.
-	if err != nil && !is[*serviceerror.NotFound](err) {
-		return fmt.Errorf("cancel task %s: %w", id, err)
-	}
-	return nil
-}
-
 // follow returns when a task has ended, or with the first error of look, which
 // it calls now and then until that moment. It does not wait for a call of look
 // to finish by itself, so a slow one does not delay the news.
@@ -106,12 +77,14 @@ func pace(watched time.Duration) time.Duration {
 
 func (conn *connection) awaitEnd(ctx context.Context, id string) error {
 	for began := time.Now(); ; {
-		if exists, err := conn.hasWorkflow(ctx, id); err != nil {
+		if run, err := conn.latestRun(ctx, id); err != nil {
 			return err
-		} else if exists {
-			return conn.awaitClose(ctx, id)
+		} else if run != nil {
+			if err := conn.awaitClose(ctx, id); err != nil {
+				return err
+			}
 		}
-		// A child that has not started: it will become a workflow, or end as it is.
+		// A child may have yet to start, or to start again after its root was retried.
 		if s, err := conn.State(ctx, id); err != nil || s.Outcome != nil {
 			return err
 		}
@@ -121,13 +94,17 @@ func (conn *connection) awaitEnd(ctx context.Context, id string) error {
 	}
 }
 
-// hasWorkflow reports whether id names a Task workflow. It needs no worker.
-func (conn *connection) hasWorkflow(ctx context.Context, id string) (bool, error) {
+// latestRun returns the latest run of a task's workflow, or nil if id names
+// none. It needs no worker.
+func (conn *connection) latestRun(ctx context.Context, id string) (run *workflowpb.WorkflowExecutionInfo, err error) {
 	described, err := conn.Client.DescribeWorkflowExecution(ctx, id, "")
 	if is[*serviceerror.NotFound](err) || is[*serviceerror.InvalidArgument](err) {
-		return false, nil
+		err = nil
 	}
-	return described.GetWorkflowExecutionInfo().GetType().GetName() == api.TaskWorkflow, err
+	if info := described.GetWorkflowExecutionInfo(); info.GetType().GetName() == api.TaskWorkflow {
+		run = info
+	}
+	return run, err
 }
 
 // awaitClose long-polls for the end of a workflow's last run. It calls the

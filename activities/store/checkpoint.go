@@ -3,7 +3,13 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
 
+	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
@@ -63,4 +69,33 @@ func (s *Store) Checkpoint(ctx context.Context, task string) (Checkpoint, error)
 		return c, err
 	}
 	return c, json.Unmarshal(data, &c)
+}
+
+// Checkpoints yields the checkpoint of every task whose agent has run. It goes on
+// after one that it cannot read.
+func (s *Store) Checkpoints(ctx context.Context) iter.Seq2[Checkpoint, error] {
+	return func(yield func(Checkpoint, error) bool) {
+		objects := s.bucket.List(&blob.ListOptions{Prefix: checkpointPrefix})
+		for {
+			object, err := objects.Next(ctx)
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(Checkpoint{}, fmt.Errorf("list the checkpoints: %w", err))
+				}
+				return
+			}
+			// One that is still being written has another suffix.
+			task, whole := strings.CutSuffix(strings.TrimPrefix(object.Key, checkpointPrefix), ".json")
+			if !whole {
+				continue
+			}
+			c, err := s.Checkpoint(ctx, task)
+			if err != nil {
+				err = fmt.Errorf("%s: %w", object.Key, err)
+			}
+			if !yield(c, err) {
+				return
+			}
+		}
+	}
 }

@@ -6,7 +6,6 @@ package tree
 import (
 	"context"
 	"fmt"
-	"regexp"
 
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sync/errgroup"
@@ -48,62 +47,6 @@ func (r Reader) Task(ctx context.Context, id string, textLimit int) (api.Task, e
 func (r Reader) State(ctx context.Context, id string) (api.State, error) {
 	found, err := r.find(ctx, id)
 	return found.State, err
-}
-
-// childID splits off what [api.ChildSuffix] adds.
-var childID = regexp.MustCompile(`^(.+)\.\d+-[a-z0-9_]*$`)
-
-// find reads a task from its workflow, or from its parent if it has none.
-func (r Reader) find(ctx context.Context, id string) (reading, error) {
-	found, err := r.workflow(ctx, id)
-	match := childID.FindStringSubmatch(id)
-	if !unknown(err) || match == nil {
-		return found, err
-	}
-	parent, parentErr := r.find(ctx, match[1])
-	if parentErr != nil && !unknown(parentErr) {
-		return reading{}, parentErr
-	}
-	for i := range parent.Children {
-		if parent.ChildID(i) == id {
-			return r.child(ctx, &parent.State, i)
-		}
-	}
-	return reading{}, err
-}
-
-func (r Reader) child(ctx context.Context, parent *api.State, i int) (reading, error) {
-	node := parent.Children[i]
-	if node.Outcome != nil && node.Outcome.Record != "" {
-		return r.record(ctx, parent.ChildID(i), *node.Outcome)
-	}
-	if node.Started {
-		// A node is marked as started a moment before its workflow exists.
-		found, err := r.workflow(ctx, parent.ChildID(i))
-		if err != nil && !unknown(err) {
-			return reading{}, err
-		}
-		// The ID may belong to a root that took it first.
-		if err == nil && (found.Parent == parent.ID || found.SpawnedBy == parent.ID) {
-			if found.Key != "" {
-				return found, nil
-			}
-			// It ended before it had a state, so its parent knows more of it.
-			s := nodeState(parent, i)
-			s.Outcome = found.Outcome
-			return reading{State: s}, nil
-		}
-	}
-	return reading{State: nodeState(parent, i)}, nil
-}
-
-func (r Reader) record(ctx context.Context, id string, outcome api.Outcome) (reading, error) {
-	var s api.State
-	if err := r.Store.GetJSON(ctx, outcome.Record, &s); err != nil {
-		return reading{}, fmt.Errorf("the record of task %s: %w", id, err)
-	}
-	s.Outcome = &outcome
-	return reading{State: s}, nil
 }
 
 func unknown(err error) bool { return err != nil && api.AsError(err).Code == api.CodeUnknownTask }

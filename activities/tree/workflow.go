@@ -60,6 +60,10 @@ func (r Reader) query(ctx context.Context, info *workflowpb.WorkflowExecutionInf
 		if s.Created.IsZero() {
 			s.Created = known.Created
 		}
+		// A task that is being retried does not know itself until it has its record.
+		if s.Key == "" && known.Role.Name != "" {
+			s.Spec = known.Spec
+		}
 		return s, nil
 	case ctx.Err() != nil:
 		return known, ctx.Err()
@@ -134,6 +138,7 @@ func outline(info *workflowpb.WorkflowExecutionInfo) api.State {
 	status := cmp.Or(api.Status(attribute(info, api.AttrStatus)), api.StatusPending)
 	return api.State{Status: status, Spec: api.Spec{
 		ID:      info.GetExecution().GetWorkflowId(),
+		Root:    attribute(info, api.AttrRoot),
 		Parent:  info.GetParentExecution().GetWorkflowId(),
 		Project: attribute(info, api.AttrProject),
 		Role:    api.Role{Name: attribute(info, api.AttrRole)},
@@ -142,9 +147,12 @@ func outline(info *workflowpb.WorkflowExecutionInfo) api.State {
 	}}
 }
 
-// Outline returns the little that a run's search attributes say of its task.
-func Outline(info *workflowpb.WorkflowExecutionInfo) api.Task {
-	return view(reading{State: outline(info)}, "", "", nil)
+// Outline returns the little that a run's search attributes say of its task, and
+// whether that is a root. A queued task that was retried has no parent workflow,
+// but is not one.
+func Outline(info *workflowpb.WorkflowExecutionInfo) (task api.Task, root bool) {
+	s := outline(info)
+	return view(reading{State: s}, "", "", nil), s.Root == "" || s.Root == s.ID
 }
 
 // attribute returns "" for a search attribute that is not set.

@@ -53,6 +53,9 @@ func writeTree(w io.Writer, root api.Task) {
 	var draw func(t api.Task, branch, trunk string)
 	draw = func(t api.Task, branch, trunk string) {
 		title := t.Title
+		if t.SpawnedBy != "" {
+			title = "(queued) " + title // Its cost is not part of the one above it.
+		}
 		if t.Doing != "" {
 			title += " > " + t.Doing
 		}
@@ -100,7 +103,11 @@ func writeList(w io.Writer, tasks []api.Task, withProject bool) {
 	for _, t := range tasks {
 		const titleBytes = 60
 		t.WaitingOn = "" // It would widen every row.
-		row(t.Project, t.ID, t.Role, standing(t), cost(t), t.CreatedAt.Local().Format(time.DateTime), api.Clip(t.Title, titleBytes))
+		status := standing(t)
+		if n := len(stillQueued(t)); n > 0 {
+			status += fmt.Sprintf(" +%d queued", n)
+		}
+		row(t.Project, t.ID, t.Role, status, cost(t), t.CreatedAt.Local().Format(time.DateTime), api.Clip(t.Title, titleBytes))
 	}
 	_ = table.Flush() // Like any other print.
 }

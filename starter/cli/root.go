@@ -85,9 +85,9 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand())
+	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand())
 	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand())
-	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.envCommand(), a.doctorCommand())
+	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand())
 	group("Inside a task:", a.toolCommand())
 	return root
 }

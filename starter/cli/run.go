@@ -14,7 +14,7 @@ import (
 
 type runOptions struct {
 	api.Request
-	id            string
+	id, file      string
 	detach, trust bool
 }
 
@@ -22,15 +22,22 @@ func (a *app) runCommand() *cobra.Command {
 	var o runOptions
 	var budget float64
 	cmd := &cobra.Command{
-		Use:   "run [flags] PROMPT",
+		Use:   "run [flags] {PROMPT | --file FILE}",
 		Short: "Start a task, show its progress and print its result",
 		Long: `Start a task, show its progress on stderr and print its result on stdout.
 
-A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.`,
+A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.
+
+With --file, start every task of a task file. --role, --budget, --backend and
+--model then stand in for what a task leaves out.`,
 		Example: `  baton run "Add a --verbose flag, with tests"
-  baton run --role reviewer --budget 2 - < request.md`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
+  baton run --role reviewer --budget 2 - < request.md
+  baton run --file tasks.yaml --detach`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch fromFile := cmd.Flags().Changed("file"); {
+			case fromFile && (o.file == "" || len(args) > 0):
+				return api.Errorf(api.CodeBadArgument, "--file takes the path of a task file, and no prompt beside it; each task in the file has its own")
+			case !fromFile && len(args) != 1:
 				return api.Errorf(api.CodeBadArgument, "run takes one prompt, not %d arguments; put it in quotes, or give - to read it from stdin", len(args))
 			}
 			return nil
@@ -44,6 +51,12 @@ A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.`,
 				if err := starter.CheckID(o.id); err != nil {
 					return err
 				}
+			}
+			if o.file != "" {
+				if !cmd.Flags().Changed("role") {
+					o.Role = ""
+				}
+				return a.runFile(cmd.Context(), o)
 			}
 			prompt, err := a.argOrStdin(cmd.Context(), args[0], api.MaxPromptBytes)
 			if err != nil {
@@ -63,6 +76,7 @@ A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.`,
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
 	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
 	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
+	flags.StringVar(&o.file, "file", "", "start the tasks of this JSON or YAML `FILE`; --id KEY names them KEY-1, KEY-2, …")
 	flags.BoolVar(&o.detach, "detach", false, "print the task's ID and return")
 	flags.BoolVar(&o.trust, "trust", false, "trust the project first, like baton trust")
 	return cmd

@@ -15,19 +15,28 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show where the engine is running",
-		Long:  "Show where the engine is running. It starts nothing, and exits 3 if no engine answers.",
+		Short: "Show where the engine is running, and what is on hold",
+		Long:  "Show where the engine is running, and what is on hold. It starts nothing, and exits 3 if no engine answers.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			home, err := config.FindHome()
 			if err != nil {
 				return err
 			}
-			info, err := a.reachEngine(cmd.Context(), home, false)
+			c, info, err := daemon.Connect(cmd.Context(), home, daemon.ConnectOptions{Warn: func(s string) { a.warn("%s", s) }})
 			if err != nil {
 				return err
 			}
-			return a.print(info, func(w io.Writer) { describeEngine(w, info) })
+			defer c.Close()
+			holds := a.readHolds(cmd.Context(), c)
+			status := struct {
+				daemon.Info
+				holdsView
+			}{info, holds}
+			return a.print(status, func(w io.Writer) {
+				describeEngine(w, info)
+				holds.describe(w)
+			})
 		},
 	}
 }
@@ -43,15 +52,16 @@ func (a *app) reachEngine(ctx context.Context, home config.Home, start bool) (da
 }
 
 func describeEngine(w io.Writer, info daemon.Info) {
-	row := func(name, value string) { fmt.Fprintf(w, "%-10s %s\n", name, plain(value)) }
 	if info.Cluster {
-		row("Cluster", info.Address)
+		writeField(w, "Cluster", info.Address)
 	} else {
-		row("Address", info.Address)
-		row("Web UI", info.UI)
+		writeField(w, "Address", info.Address)
+		writeField(w, "Web UI", info.UI)
 	}
-	row("Namespace", info.Namespace)
+	writeField(w, "Namespace", info.Namespace)
 	if info.PID != 0 {
-		row("Process", fmt.Sprintf("%d, since %s", info.PID, info.Started.Local().Format(time.DateTime)))
+		writeField(w, "Process", fmt.Sprintf("%d, since %s", info.PID, info.Started.Local().Format(time.DateTime)))
 	}
 }
+
+func writeField(w io.Writer, name, value string) { fmt.Fprintf(w, "%-10s %s\n", name, plain(value)) }

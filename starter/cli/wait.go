@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/api"
@@ -55,18 +56,22 @@ func (a *app) watchFor(ctx context.Context, c *starter.Client, id string, timeou
 	return task, err
 }
 
+// lastLook is how long a command that was interrupted tries to read its tasks.
+const lastLook = 2 * time.Second
+
+func (a *app) noteNews(seen *progress, task api.Task) {
+	for _, line := range seen.news(task) {
+		a.note("%s %s", time.Now().Format(time.TimeOnly), line)
+	}
+}
+
 // watch shows a task's progress until it ends. After Ctrl-C it returns the task
 // as it stands.
 func (a *app) watch(ctx context.Context, c *starter.Client, id string) (api.Task, error) {
 	var seen progress
-	show := func(task api.Task) {
-		for _, line := range seen.news(task) {
-			a.note("%s %s", time.Now().Format(time.TimeOnly), line)
-		}
-	}
+	show := func(task api.Task) { a.noteNews(&seen, task) }
 	task, err := c.Wait(ctx, id, show)
 	if errors.Is(err, context.Canceled) {
-		const lastLook = 2 * time.Second
 		a.note("Detached.")
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
 		defer cancel()
@@ -100,10 +105,26 @@ func (a *app) report(task api.Task) error {
 	if !task.Status.Ended() {
 		a.note("The task goes on. %s", reattach(task.ID))
 	}
+	a.noteQueued(task)
 	if task.Status != api.StatusDone {
 		return exitError(exitFailed)
 	}
 	return nil
+}
+
+// noteQueued names the work that an ended task handed off, which nothing waits for.
+func (a *app) noteQueued(task api.Task) {
+	if !task.Status.Ended() {
+		return
+	}
+	for _, queued := range stillQueued(task) {
+		a.note("The queued task %s goes on. %s", queued.ID, reattach(queued.ID))
+	}
+}
+
+// stillQueued returns the descendants that queue_task made and that have not ended.
+func stillQueued(task api.Task) []api.Task {
+	return lo.Filter(starter.Unended(task), func(t api.Task, _ int) bool { return t.SpawnedBy != "" })
 }
 
 func reattach(id string) string {

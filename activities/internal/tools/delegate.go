@@ -62,7 +62,7 @@ func (c *caller) createTask() tool {
 // member looks a role up in the tree's snapshot. Whether the task may use it is
 // for the gate to say, which refuses a bare name with the names that it allows.
 func (c *caller) member(name string) api.Role {
-	own, _ := c.Snapshot.Role(c.Task.Role.Name)
+	own, _ := c.Snapshot.RoleOf(c.Task)
 	if role, ok := c.Snapshot.Member(own, name); ok {
 		return c.Snapshot.Contract(role)
 	}

@@ -60,6 +60,14 @@ func readRecord(home config.Home) (r record, err error) {
 	return r, err
 }
 
+// StoppedOnPurpose reads the last word of the home's engine. One that was told
+// to stop says so in its record, and one that crashed had no time to.
+func StoppedOnPurpose(home config.Home) bool {
+	r, err := readRecord(home)
+	// A home that has been removed is not to be made again.
+	return errors.Is(err, fs.ErrNotExist) || err == nil && r.Phase == stopping
+}
+
 // probe returns the record of the home's engine, or a zero record if none lives.
 // It creates nothing.
 func probe(home config.Home) (record, error) {

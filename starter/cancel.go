@@ -1,0 +1,78 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/baton/baton/api"
+)
+
+// Cancel cancels a task and its descendants, and returns it once they have all
+// ended. That includes what queue_task made, also below a task that had already
+// ended and so stays as it is.
+func (c *Client) Cancel(ctx context.Context, id string) (api.Task, error) {
+	if err := c.once(ctx, func(conn *connection) error { return conn.cancel(ctx, id) }); err != nil {
+		return api.Task{}, err
+	}
+	task, err := c.Wait(ctx, id, nil)
+	// Temporal passes no cancel to a queued task. With its caller ended no more can
+	// appear, and it creates none itself, so one round reaches them all.
+	left := Unended(task)
+	if err != nil || len(left) == 0 {
+		return task, err
+	}
+	err = c.persist(ctx, func(conn *connection) error {
+		for _, t := range left {
+			if err := conn.cancel(ctx, t.ID); err != nil {
+				return err
+			}
+		}
+		for _, t := range left {
+			if err := conn.awaitEnd(ctx, t.ID); err != nil {
+				return err
+			}
+		}
+		task, err = conn.Task(ctx, id, 0)
+		return err
+	})
+	return task, err
+}
+
+// Unended returns the descendants of a task that have not ended.
+func Unended(task api.Task) (open []api.Task) {
+	for _, child := range task.Children {
+		if !child.Status.Ended() {
+			open = append(open, child)
+		}
+		open = append(open, Unended(child)...)
+	}
+	return open
+}
+
+func (conn *connection) cancel(ctx context.Context, id string) error {
+	run, err := conn.latestRun(ctx, id)
+	if err != nil {
+		return err
+	}
+	if run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		err = conn.Client.CancelWorkflow(ctx, id, "")
+	} else {
+		var s api.State
+		if s, err = conn.State(ctx, id); err != nil || s.Outcome != nil {
+			return err
+		}
+		if s.Parent == "" || s.SpawnedBy != "" {
+			err = conn.Client.CancelWorkflow(ctx, id, "") // It has been retried just now.
+		} else {
+			err = conn.Client.SignalWorkflow(ctx, s.Parent, "", api.CancelChildSignal, id)
+		}
+	}
+	// NotFound is the answer for a workflow that has closed.
+	if err != nil && !is[*serviceerror.NotFound](err) {
+		return fmt.Errorf("cancel task %s: %w", id, err)
+	}
+	return nil
+}

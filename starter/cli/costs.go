@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+func groupings(c starter.Costs) map[string][]starter.Cost {
+	return map[string][]starter.Cost{"task": c.ByTask, "role": c.ByRole, "model": c.ByModel, "day": c.ByDay}
+}
+
+func (a *app) costsCommand() *cobra.Command {
+	var all bool
+	var by string
+	cmd := &cobra.Command{
+		Use:   "costs",
+		Short: "Show what the project's agents have spent",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			by = strings.ToLower(by)
+			if known := slices.Sorted(maps.Keys(groupings(starter.Costs{}))); !slices.Contains(known, by) {
+				return api.Errorf(api.CodeBadArgument, "--by is one of %s, not %q", strings.Join(known, ", "), by).Allowing(known)
+			}
+			var project string
+			if !all {
+				if project, err = config.FindProject(a.dir); err != nil {
+					return err
+				}
+			}
+			return a.withClient(func(c *starter.Client) error {
+				costs, err := c.Costs(cmd.Context(), project)
+				if err != nil {
+					return err
+				}
+				return a.print(costs, func(w io.Writer) { writeCosts(w, by, append(groupings(costs)[by], costs.Total)) })
+			})
+		},
+	}
+	cmd.Flags().StringVar(&by, "by", "task", "the table's `GROUPING`: task, role, model or day; --json has all four")
+	cmd.Flags().BoolVar(&all, "all", false, "add up every project")
+	return cmd
+}
+
+func writeCosts(w io.Writer, by string, rows []starter.Cost) {
+	table := newColumns(w)
+	table.row("", strings.ToUpper(by), "COST", "TOKENS", "CALLS")
+	for _, c := range rows {
+		table.row("", cmp.Or(c.Name, "(not named)"), api.FromUSD(c.USD).String(), strconv.FormatInt(c.Tokens, 10), strconv.FormatInt(c.Calls, 10))
+	}
+	_ = table.Flush() // Like any other print.
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+)
+
+// maxWatched is how many tasks of a file are followed at once. The others run
+// all the same, and are followed as these end.
+const maxWatched = 16
+
+func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
+	if o.Project, err = a.runProject(o.trust); err != nil {
+		return err
+	}
+	return a.withClient(func(c *starter.Client) error {
+		started, err := c.StartFile(ctx, o.file, o.Request, o.id)
+		ids := lo.Map(started, func(s starter.Started, _ int) string { return s.ID })
+		if err != nil {
+			if len(ids) > 0 {
+				a.note("Only these tasks were started, and they go on: %s", strings.Join(ids, ", "))
+			}
+			return err
+		}
+		for _, s := range started {
+			if s.Existed {
+				a.note("Task %s exists: attaching to it, and starting nothing.", s.ID)
+			}
+		}
+
+		var tasks []api.Task
+		if o.detach {
+			tasks, err = eachTask(ctx, ids, c.Show)
+		} else {
+			tasks, err = a.watchAll(ctx, c, ids)
+		}
+		if err != nil {
+			a.note("These tasks were started: %s", strings.Join(ids, ", "))
+			return err
+		}
+		for _, t := range tasks {
+			if t.Project != "" && t.Project != o.Project {
+				a.warn("task %s belongs to another project, %s; choose another --id to run here", t.ID, t.Project)
+			}
+		}
+		if o.detach {
+			return a.print(tasks, func(w io.Writer) { fmt.Fprintln(w, strings.Join(ids, "\n")) })
+		}
+		return a.reportAll(tasks)
+	})
+}
+
+func eachTask(ctx context.Context, ids []string, get func(context.Context, string) (api.Task, error)) ([]api.Task, error) {
+	tasks := make([]api.Task, len(ids))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxWatched)
+	for i, id := range ids {
+		group.Go(func() (err error) {
+			tasks[i], err = get(ctx, id)
+			return err
+		})
+	}
+	return tasks, group.Wait()
+}
+
+// watchAll is [app.watch] for several tasks.
+func (a *app) watchAll(ctx context.Context, c *starter.Client, ids []string) ([]api.Task, error) {
+	var mu sync.Mutex
+	var seen progress
+	show := func(task api.Task) {
+		mu.Lock()
+		defer mu.Unlock()
+		a.noteNews(&seen, task)
+	}
+	tasks, err := eachTask(ctx, ids, func(ctx context.Context, id string) (api.Task, error) {
+		task, err := c.Wait(ctx, id, show)
+		if err == nil {
+			show(task)
+		}
+		return task, err
+	})
+	if !errors.Is(err, context.Canceled) {
+		return tasks, err
+	}
+	a.note("Detached.")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
+	defer cancel()
+	if tasks, lookErr := eachTask(ctx, ids, c.Show); lookErr == nil {
+		return tasks, nil
+	}
+	return nil, err
+}
+
+// reportAll prints each result under its title on stdout, and how the tasks stand
+// on stderr. The command fails unless all are done.
+func (a *app) reportAll(tasks []api.Task) (err error) {
+	if a.json {
+		err = a.print(tasks, nil)
+	} else {
+		err = writeResult(a.Stdout, strings.Join(lo.Map(tasks, func(t api.Task, _ int) string {
+			return fmt.Sprintf("## %s (%s)\n\n%s", t.Title, t.ID, endLine(cmp.Or(t.Text, string(t.Output))))
+		}), "\n"))
+	}
+	if err != nil {
+		return err
+	}
+	table := newColumns(a.Stderr)
+	table.row("", "ID", "STATUS", "COST", "BRANCH")
+	for _, t := range tasks {
+		table.row("", t.ID, standing(t), cost(t), t.Branch)
+	}
+	_ = table.Flush() // Like any other note.
+	for _, t := range tasks {
+		a.noteQueued(t)
+	}
+	if lo.SomeBy(tasks, func(t api.Task) bool { return !t.Status.Ended() }) {
+		a.note("Those that have not ended go on. Attach with `baton wait ID`, or stop one with `baton cancel ID`.")
+	}
+	if lo.SomeBy(tasks, func(t api.Task) bool { return t.Status != api.StatusDone }) {
+		return exitError(exitFailed)
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// Started is a task of a task file that has an ID.
+type Started struct {
+	ID      string
+	Existed bool // its key was taken, so nothing was started for it
+}
+
+// StartFile starts every task of a task file as a root, or none if any is wrong.
+// req gives them their project and base; its role, budget, backend and model
+// stand in for what a task leaves out. With a key, their IDs are KEY-1, KEY-2
+// and so on, and each is started at most once.
+//
+// It returns the tasks in the order of the file, once a worker has seen each.
+// With an error it returns those that it had got to.
+func (c *Client) StartFile(ctx context.Context, path string, req api.Request, key string) ([]Started, error) {
+	tasks, err := c.readTasks(path, &req)
+	if err != nil {
+		return nil, err
+	}
+	keyOf := func(i int) string { return lo.Ternary(key == "", "", fmt.Sprintf("%s-%d", key, i+1)) }
+	if key != "" {
+		if err := CheckID(keyOf(len(tasks) - 1)); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.checkAgents(ctx, tasks); err != nil {
+		return nil, err
+	}
+	requests := make([]api.Request, len(tasks))
+	for i, task := range tasks {
+		if requests[i], err = c.request(ctx, task, req); err != nil {
+			return nil, err
+		}
+	}
+
+	// A free slot goes to whoever comes first, so they come one by one, by priority.
+	order := lo.Range(len(tasks))
+	priority := func(i int) int { return tasks[i].Snapshot.Root().Grant.Priority }
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(priority(b), priority(a)) })
+	started := make([]Started, len(tasks))
+	for n, i := range order {
+		id, existed, err := c.launch(ctx, requests[i], keyOf(i))
+		if err != nil {
+			return lo.Compact(started), err
+		}
+		started[i] = Started{id, existed}
+		refusal, err := c.Accepted(ctx, id)
+		if err != nil {
+			return lo.Compact(started), err
+		}
+		// What only a worker can refuse, such as the base, is the same for them all.
+		if refusal != nil && n == 0 {
+			return nil, refusal
+		}
+	}
+	return started, nil
+}
+
+func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) {
+	project, err := c.open(req)
+	if err != nil {
+		return nil, err
+	}
+	defaults := roles.Defaults{Role: req.Role, Backend: req.Backend, Model: req.Model}
+	if req.Budget != nil {
+		defaults.Budget = new(api.FromUSD(*req.Budget))
+	}
+	tasks, err := project.Roles.Tasks(path, defaults, project.Settings.Settings)
+	for _, task := range tasks {
+		task.Snapshot.Warnings = append(task.Snapshot.Warnings, project.Settings.Warnings...)
+	}
+	return tasks, err
+}
+
+// checkAgents refuses a task whose agents could not start. It goes by the PATH of
+// the home's engine, and cannot know that of a cluster's own workers.
+func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
+	return c.once(ctx, func(conn *connection) error {
+		for _, task := range tasks {
+			err := activities.CheckRoles(task.Snapshot, task.Snapshot.Root(), conn.info.Path)
+			if err != nil && (conn.info.PID != 0 || !hasCode(err, api.CodeAgentMissing)) {
+				return task.Blame(err)
+			}
+		}
+		return nil
+	})
+}
+
+// request asks for one task. Its keys travel in the stored snapshot, so the values
+// of its variables reach no history.
+func (c *Client) request(ctx context.Context, task roles.Task, shared api.Request) (req api.Request, err error) {
+	req = api.Request{
+		Project: shared.Project, Base: shared.Base, Settings: shared.Settings,
+		Role: task.Snapshot.Roles[0].Name, Title: api.Title(cmp.Or(task.Title, task.Prompt)),
+	}
+	if req.Prompt, err = c.inputText(ctx, task.Prompt); err != nil {
+		return req, err
+	}
+	req.Snapshot, err = c.store.PutJSON(ctx, task.Snapshot)
+	return req, err
+}
