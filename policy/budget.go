@@ -40,7 +40,13 @@ func holding(n api.Node) api.Money {
 func Offer(s *api.State, i int, want api.Money) api.Money {
 	n := s.Children[i]
 	has := holding(n)
-	slice := Account(s).Left / api.Money(max(freeSlots(s), 0)+1)
+	free := api.Money(max(freeSlots(s), 0))
+	slice := Account(s).Left / (free + 1)
+	if !n.Started {
+		// With many slots the tenth that is kept is more than one slice, and the last
+		// children would find nothing to start with.
+		slice = min(slice, spare(s)/max(free, 1))
+	}
 	return has + max(0, min(max(slice, want-has), n.Grant.Budget-has, spare(s)))
 }
 
