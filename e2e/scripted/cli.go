@@ -26,10 +26,16 @@ func CLIDir(t testing.TB) string {
 // home and a dummy key, and calls this server and nothing else.
 func (s *Server) Env(t testing.TB) []string {
 	t.Helper()
+	return append(s.Settings(),
+		"PATH="+CLIDir(t)+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"HOME="+t.TempDir(),
+		"TMPDIR="+t.TempDir(),
+	)
+}
+
+// Settings returns the part of [Server.Env] that is addressed to the CLI.
+func (s *Server) Settings() []string {
 	return []string{
-		"PATH=" + CLIDir(t) + string(os.PathListSeparator) + os.Getenv("PATH"),
-		"HOME=" + t.TempDir(),
-		"TMPDIR=" + t.TempDir(),
 		"ANTHROPIC_API_KEY=dummy",
 		"ANTHROPIC_BASE_URL=" + s.URL,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",

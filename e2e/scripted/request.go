@@ -58,6 +58,20 @@ func (r Request) Said(text string) bool {
 	})
 }
 
+// Answers counts the model's earlier answers in the conversation.
+func (r Request) Answers() (n int) {
+	for _, m := range r.Messages {
+		if m.Role == "assistant" {
+			n++
+		}
+	}
+	return n
+}
+
+// Play returns the reply whose turn it is in the conversation, and the last one
+// from then on. It keeps no state, so a lost conversation starts from the top.
+func (r Request) Play(replies ...Reply) Reply { return replies[min(r.Answers(), len(replies)-1)] }
+
 func (r Request) unanswered() []Message {
 	for i, m := range slices.Backward(r.Messages) {
 		if m.Role == "assistant" {

@@ -1,0 +1,43 @@
+//go:build temporalcli
+
+package e2e
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTemporalWebUIReadsAsATrace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.role("coder", "echo coded")
+	w.role("tester", "mark testing; await go; echo tested")
+	w.role("boss", `[ "$BATON_RESUMES" = 0 ] || { echo Shipped.; exit; }
+		code=$(create "Write the parser" coder)
+		tests=$(create "Test the parser" tester "\"depends_on\": [$code]")
+		create "Polish the parser" coder "\"depends_on\": [$tests]"`, "team: [coder, tester]", "after_fan_out: resume")
+	started := w.baton("run", "--detach", "--role", "boss", "--id", "parser", "Ship a parser").ok()
+	trace := regexp.MustCompile(`http://\S+`).FindString(started.stderr)
+	require.NotEmpty(t, trace, "%s", started)
+	w.awaitMark("testing")
+
+	b := w.openBrowser()
+	b.visit(trace)
+	b.shows("running", "RUNNING", "boss: Ship a parser turn 1", "coder: Write the parser", "tester: Test the parser")
+	b.follow("User Metadata")
+	b.shows("running-details", "boss: Ship a parser is waiting for 2 of its tasks", "Spent $0.00 of $20.00",
+		"coder: Write the parser done", "tester: Test the parser running", "coder: Polish the parser pending")
+	b.follow("running")
+	b.shows("child", "RUNNING", "parser.2-tester", "tester: Test the parser turn 1")
+
+	w.mark("go")
+	w.wait("parser").done()
+	b.visit(trace)
+	b.shows("finished", "COMPLETED", "Shipped.", "boss: Ship a parser turn 2: results of 3 of its tasks")
+	b.follow("User Metadata")
+	b.shows("finished-details", "boss: Ship a parser is done", "tester: Test the parser done", "coder: Polish the parser done")
+	b.follow("The whole tree")
+	b.shows("list", "5 Workflows", "parser.1-coder", "parser.2-tester", "parser.3-coder")
+}
