@@ -44,6 +44,8 @@ type Options struct {
 	// Snapshot reads the roles and settings of a request's project, and refuses a
 	// project that is missing or untrusted.
 	Snapshot func(context.Context, api.Request) (*roles.Snapshot, error)
+	// Apply makes the board of a project that has none, from the project's files.
+	Apply func(ctx context.Context, project string) error
 }
 
 // Activities holds one worker's activities.
@@ -87,6 +89,11 @@ func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
 	add(tasks, api.MergeActivity, step(a.merge))
 	add(tasks, api.RestoreActivity, step(a.restore))
 	add(tasks, api.SalvageActivity, step(a.salvage))
+	add(tasks, api.LaunchActivity, step(a.launchJob))
+	add(tasks, api.SurveyActivity, step(a.survey))
+	add(tasks, api.ArchiveActivity, step(a.archive))
+	add(tasks, api.LoadCardsActivity, step(a.loadCards))
+	add(tasks, api.SaveCardsActivity, a.saveCards)
 	add(tasks, api.FinishActivity, a.finish)
 	add(agents, api.TurnActivity, a.turn)
 }

@@ -40,6 +40,8 @@ type attempt struct {
 	process atomic.Pointer[process.Process]
 	over    atomic.Bool // the agent has been told to end its turn
 
+	claiming sync.Mutex // guards Taken
+
 	asking    sync.Mutex
 	allowance api.Usage
 }
@@ -95,10 +97,15 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, backend a
 		return turn, err
 	}
 	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.Task.Project)}
+	notice, err := t.issueVars(ctx, &vars)
+	if err != nil {
+		return turn, err
+	}
 	briefing, err := t.brief(ctx, role.Prompt(vars))
 	if err != nil {
 		return turn, err
 	}
+	briefing.Notice = notice
 	grant, scratch := t.Task.Role.Grant, t.scratch(t.Task.Key)
 	turn = agent.Turn{
 		Role: role, Model: grant.Model, ReadOnly: grant.ReadOnly,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -22,6 +23,7 @@ type desk struct {
 	tree     *workspace.Tree // nil outside git
 	work     api.Work
 	readOnly bool
+	mu       sync.Mutex // orders what tools do while the agent runs
 
 	merge      roles.Merge // what the agent is told
 	conflicted []string    // the files to look for markers in afterwards
@@ -98,6 +100,8 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 	if d.tree == nil {
 		return api.Work{}, nil
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	work := d.work
 	if d.readOnly {
 		var changed bool
@@ -119,10 +123,31 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 
 // snapshot returns a commit of the files as they are, while the agent runs.
 func (d *desk) snapshot(ctx context.Context, message string) (string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.tree == nil || d.readOnly {
 		return d.work.Commit, nil
 	}
 	return d.tree.Snapshot(ctx, message)
+}
+
+// adopt merges other tasks' work in while the agent waits for a tool. What
+// conflicts is left for a later turn.
+func (d *desk) adopt(ctx context.Context, sources []api.Source) (err error) {
+	if len(sources) == 0 {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.work.Unmerged = lo.Union(d.work.Unmerged, sources)
+	if d.readOnly {
+		return d.openReadOnly(ctx, false)
+	}
+	left, err := d.tree.MergeClean(ctx, d.work.Unmerged)
+	if err == nil {
+		d.work.Unmerged = left
+	}
+	return err
 }
 
 func branches(sources []api.Source) []string {

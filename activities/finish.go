@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -42,8 +43,14 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 		Status: ending.Status, Code: ending.Code, Text: text, Report: report,
 		Branch: s.Work.Branch, Commit: s.Work.Commit, Usage: s.Total(),
 	}
+	// If the branch cannot be moved, the task's own takes its place.
+	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.Holds(s.Taken) && workspace.Carry(ctx, s.Work.Workspace, carried) == nil {
+		outcome.Branch = carried
+	}
 	s.Status, s.WaitingOn, s.Outcome = ending.Status, "", new(outcome)
-	outcome.Record, err = a.opts.Store.PutJSON(ctx, s)
+	if outcome.Record, err = a.opts.Store.PutJSON(ctx, s); err == nil && policy.ConcernsBoard(&s) {
+		err = a.board(s.Project).Ended(ctx, policy.EndOf(&s, outcome))
+	}
 	return outcome, err
 }
 

@@ -52,6 +52,8 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
 		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)),
 	}
+	p.Spec.Origin = in.Origin
+	p.Spec.Origin.Trigger = role.Name
 	if p.Spec.Prompt, err = a.opts.Store.PutText(ctx, prompt); err != nil {
 		return p, err
 	}

@@ -55,6 +55,9 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 		if limit := t.afford(ctx, false); limit != nil {
 			return api.TurnResult{Stop: api.StopLimit, Error: limit}, ctx.Err()
 		}
+		if err := t.secureIssue(ctx); err != nil {
+			return result, err
+		}
 	}
 
 	// From here on a cancel stops only the agent: its work is still to be saved.

@@ -132,6 +132,7 @@ type TaskEnd struct {
 	Text   Text   `json:"text,omitzero"`
 	Work   Source `json:"work,omitzero"`
 	Cost   Money  `json:"micro_usd,omitempty"`
+	Issue  int    `json:"issue,omitempty"` // that it knew that it held
 }
 
 // Survey asks which of some tasks have ended without saying so, as a terminated

@@ -60,6 +60,7 @@ const (
 	CodeProviderError    Code = "provider-error"
 	CodeUsageLimit       Code = "usage-limit"
 	CodeWorkspaceError   Code = "workspace-error"
+	CodeIssueClosed      Code = "issue-closed"
 	CodeWorkerLost       Code = "worker-lost"
 	CodeTerminated       Code = "terminated"
 	CodeInternal         Code = "internal"

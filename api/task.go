@@ -105,10 +105,8 @@ type Origin struct {
 	// Issue is what it was started for. A member is only told of it, and any
 	// other task is bound to it: it claims it before its agent runs.
 	Issue int `json:"issue,omitempty"`
-	// Scope confines its writes to one issue and those below it. Where it is zero
-	// and not Inherited, the issue that the task holds is its scope.
-	Scope     int  `json:"scope,omitempty"`
-	Inherited bool `json:"inherited,omitempty"`
+	// Scope confines its writes to one issue and those below it. Zero is the project.
+	Scope int `json:"scope,omitempty"`
 }
 
 // Taken is an issue that a task has claimed.

@@ -41,6 +41,7 @@ func Child(s *api.State, i int, now time.Time) api.State {
 		Title:    n.Title,
 		Prompt:   n.Prompt,
 		Created:  now,
+		Origin:   originOf(s, n),
 	}
 	share := n.Share
 	if n.Queued {

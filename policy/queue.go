@@ -22,11 +22,14 @@ func Queue(s *api.State, h api.Handoff) Decision {
 		if err != nil {
 			return api.Node{}, refuse(err)
 		}
+		if h.PreClaim && !p.AllowPreClaim {
+			return api.Node{}, refuse(api.Errorf(api.CodeNotAllowed, "the spawn policy has no allow_pre_claim; leave pre_claim out, and the task claims its issue when it starts").Allowing(nil))
+		}
 		if lo.CountBy(s.Children, func(n api.Node) bool { return n.Queued }) >= p.MaxTasks {
 			return api.Node{}, refuse(api.Errorf(api.CodeMaxTasks,
 				"this task has queued all %d tasks that it may (spawn_policy.max_tasks), counting those that have ended", p.MaxTasks))
 		}
-		return api.Node{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true}, Decision{}
+		return api.Node{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true, Issue: h.Issue}, Decision{}
 	}, func() {})
 }
 

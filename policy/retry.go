@@ -17,6 +17,13 @@ func Reopen(s *api.State, r api.Retry) {
 	// A person asked for this, so the agent's limits on time, tokens and calls start again.
 	s.Forgiven = api.Usage{Tokens: s.Used.Tokens, Calls: s.Used.Calls, Millis: s.Used.Millis}
 
+	// Its claim and its seat ended with it, so it has to claim its issue again.
+	s.Origin.Issue, s.Origin.Member, s.Origin.Automatic = IssueOf(s), "", false
+	if s.Taken.Released {
+		s.Origin.Issue = 0
+	}
+	s.Taken = api.Taken{}
+
 	rerun := false
 	for i := range s.Children {
 		n := &s.Children[i]

@@ -21,6 +21,7 @@ func Begin(s *api.State) api.TurnInput {
 		Attempt:      s.Turn.Attempt + 1,
 		Cause:        s.Turn.Cause,
 		Resumes:      s.Resumes,
+		Taken:        s.Taken,
 		Inputs:       s.Inputs,
 		Children:     Results(s),
 		Conversation: s.Conversation,
@@ -170,6 +171,10 @@ func Stopped(err *api.Error) api.Ending {
 	switch err.Code {
 	case api.CodeBudgetExhausted, api.CodeTokenLimit, api.CodeTurnLimit, api.CodeTimeLimit:
 		status = api.StatusUnfinished
+	case api.CodeAlreadyClaimed:
+		status = api.StatusBlocked
+	case api.CodeIssueClosed:
+		status = api.StatusCancelled
 	}
 	return api.Ending{Status: status, Code: err.Code, Reason: err.Message, Own: true, Children: true}
 }

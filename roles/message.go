@@ -11,6 +11,7 @@ import (
 // Briefing is what an agent has to be told at the start of a turn.
 type Briefing struct {
 	Prompt string
+	Notice string // about its issue
 	Cause  api.Cause
 	// Interrupted is set when an earlier attempt at this turn was cut off.
 	Interrupted bool
@@ -56,6 +57,7 @@ func (b Briefing) compose(recap bool) string {
 	}
 	first := b.Cause == api.CauseStart
 	add(first || recap || !b.Remembers && b.Cause == api.CauseRetry, b.Prompt)
+	add(first || recap, b.Notice)
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
 	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
 	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and a person has asked you to try again.")

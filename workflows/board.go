@@ -35,7 +35,8 @@ type board struct {
 // runBoard is the Board workflow. Changes and timers wake it; with no task under
 // way and no issue resting it has no timer at all.
 func runBoard(ctx workflow.Context, in api.Board) error {
-	b := &board{Board: in, busy: true, changed: workflow.NewBufferedChannel(ctx, 1), errands: map[string]bool{}, unsettled: true}
+	b := &board{Board: in, changed: workflow.NewBufferedChannel(ctx, 1), errands: map[string]bool{}, unsettled: true}
+	b.busy = len(b.Pages)+len(b.Holdings)+len(b.Ends) > 0
 	if b.Key == "" {
 		run := workflow.GetInfo(ctx).WorkflowExecution.RunID
 		b.Key = api.SafeName(b.Project) + "-" + lo.Substring(run, -6, 6)

@@ -20,6 +20,7 @@ func (t *task) serve(ctx workflow.Context) error {
 		}),
 		handle(ctx, t, api.DelegateUpdate, policy.Delegate, nil),
 		handle(ctx, t, api.ReturnUpdate, policy.Return, nil),
+		handle(ctx, t, api.TakeUpdate, policy.Take, nil),
 		handle(ctx, t, api.QueueUpdate, policy.Queue, t.handOff),
 	)
 }

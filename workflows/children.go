@@ -79,6 +79,10 @@ func (t *task) startChild(ctx workflow.Context, i int, in api.TaskInput) workflo
 		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WaitForCancellation:   true,
 	}
+	if n.Earlier == nil {
+		// The ID may be a root's, whose trace and result a second run would hide.
+		options.WorkflowIDReusePolicy = enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+	}
 	if n.Queued {
 		options.ParentClosePolicy = enums.PARENT_CLOSE_POLICY_ABANDON
 	}

@@ -30,8 +30,8 @@ type Claim struct {
 // a candidate, that issue's lock decides, and a loser tries the next candidate.
 func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
 	for {
-		var candidate api.Candidate
-		if err := c.update(ctx, api.ProposeUpdate, p, &candidate); err != nil {
+		candidate, err := c.Propose(ctx, p)
+		if err != nil {
 			return Claim{}, err
 		}
 		card := candidate.Card
@@ -54,6 +54,12 @@ func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
 			p.Skip = append(p.Skip, card.ID)
 		}
 	}
+}
+
+// Propose is the first half of a claim: it shows whether one could succeed.
+func (c Client) Propose(ctx context.Context, p api.Proposal) (candidate api.Candidate, err error) {
+	err = c.update(ctx, api.ProposeUpdate, p, &candidate)
+	return candidate, err
 }
 
 // Release ends the actor's claim on an issue.

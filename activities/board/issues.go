@@ -59,6 +59,12 @@ func (c Client) Get(ctx context.Context, id int) (api.Issue, error) {
 	return c.whole(ctx, key, cards[0])
 }
 
+// Card returns an issue as the board has it.
+func (c Client) Card(ctx context.Context, id int) (api.Card, error) {
+	_, cards, err := c.cards(ctx, id)
+	return lo.FirstOrEmpty(cards), err
+}
+
 // List returns the issues that are not closed, or all of them, by number. Each
 // body and note is cut to textLimit bytes.
 func (c Client) List(ctx context.Context, closedToo bool, textLimit int) ([]api.Issue, error) {

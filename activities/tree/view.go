@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // view turns what is known of a task into its public shape.
@@ -22,6 +25,7 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 		Depth:     t.Depth,
 		Resumes:   t.Resumes,
 		SpawnedBy: t.SpawnedBy,
+		IssueID:   lo.EmptyableToPtr(policy.IssueOf(&t.State)),
 		Branch:    t.Work.Branch,
 		WaitingOn: t.WaitingOn,
 		Doing:     t.doing,

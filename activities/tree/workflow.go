@@ -135,14 +135,14 @@ func outcomeOf(cause error) api.Outcome {
 
 // outline is what the server knows of a task without asking a worker.
 func outline(info *workflowpb.WorkflowExecutionInfo) api.State {
-	status := cmp.Or(api.Status(attribute(info, api.AttrStatus)), api.StatusPending)
+	status := cmp.Or(api.Status(Attribute(info, api.AttrStatus)), api.StatusPending)
 	return api.State{Status: status, Spec: api.Spec{
 		ID:      info.GetExecution().GetWorkflowId(),
-		Root:    attribute(info, api.AttrRoot),
+		Root:    Attribute(info, api.AttrRoot),
 		Parent:  info.GetParentExecution().GetWorkflowId(),
-		Project: attribute(info, api.AttrProject),
-		Role:    api.Role{Name: attribute(info, api.AttrRole)},
-		Title:   attribute(info, api.AttrTitle),
+		Project: Attribute(info, api.AttrProject),
+		Role:    api.Role{Name: Attribute(info, api.AttrRole)},
+		Title:   Attribute(info, api.AttrTitle),
 		Created: info.GetStartTime().AsTime(),
 	}}
 }
@@ -155,8 +155,8 @@ func Outline(info *workflowpb.WorkflowExecutionInfo) (task api.Task, root bool) 
 	return view(reading{State: s}, "", "", nil), s.Root == "" || s.Root == s.ID
 }
 
-// attribute returns "" for a search attribute that is not set.
-func attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
+// Attribute returns "" for a search attribute that is not set.
+func Attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
 	var value string
 	if converter.GetDefaultDataConverter().FromPayload(info.GetSearchAttributes().GetIndexedFields()[name], &value) != nil {
 		return ""

@@ -77,6 +77,7 @@ func Ended(b *api.Board, end api.TaskEnd, now time.Time) (holds *api.Card) {
 			fail(c, fmt.Sprintf("Task %s was started for it, and ended without claiming it. %s", end.Task, end.Text.Preview), now)
 		}
 	}
+	b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == end.Task })
 	for i := range b.Cards {
 		c := &b.Cards[i]
 		if c.KeptFor == end.Task {

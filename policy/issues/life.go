@@ -64,7 +64,7 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 		if former.Task != "" {
 			handBack(b, c)
 		}
-	case end == nil || end.Status == "":
+	case end == nil || end.Status == "" || end.Status == api.StatusDone && end.Issue != c.ID:
 		completeParent(b, c.ID)
 	case c.Reviewing:
 		if awaitsReview(c) {

@@ -149,7 +149,7 @@ func named(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, *api.Err
 		return none(api.ReasonEmpty, "issue %d is %s", c.ID, c.Status), nil
 	case waits:
 		return none(api.ReasonEmpty, "issue %d waits for issue %d", c.ID, dependency), nil
-	case c.RetryAt.After(now):
+	case c.RetryAt.After(now) && !p.Bound:
 		return none(api.ReasonEmpty, "issue %d is not offered before %s", c.ID, c.RetryAt.UTC().Format(time.RFC3339)), nil
 	case len(openChildren(b, c.ID)) > 0:
 		return none(api.ReasonEmpty, "issue %d has open children, and completes when they have", c.ID), nil

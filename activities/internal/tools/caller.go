@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 	"go.temporal.io/api/serviceerror"
@@ -23,6 +24,15 @@ type caller struct {
 	Attempt
 	client client.Client
 	store  *store.Store
+
+	// adding keeps a child's place in the table while the board is asked about it.
+	adding sync.Mutex
+
+	claiming sync.Mutex
+	toldOf   int // the token of the claim that the agent has been handed
+
+	counting sync.Mutex
+	calls    map[string]int // how often each call to the board was made
 }
 
 // offered returns the tools that this task may use, and no others.
@@ -44,7 +54,7 @@ func (c *caller) offered() []tool {
 	if role.Grant.Backend == api.BackendCommand {
 		tools = append(tools, c.reportUsage())
 	}
-	return tools
+	return append(tools, c.issueTools()...)
 }
 
 func (c *caller) notOffered(name string, offered []tool) *api.Error {
@@ -65,9 +75,20 @@ type reply struct {
 // update puts a call to the task's workflow, and answers with message if the
 // workflow accepts it.
 func (c *caller) update(ctx context.Context, name string, arg any, message string) (reply, error) {
-	var r api.Reply
-	handle, err := c.client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-		WorkflowID: c.Task.ID, RunID: c.RunID, UpdateName: name, Args: []any{arg},
+	r, err := Update(ctx, c.client, api.Run{ID: c.Task.ID, RunID: c.RunID}, name, arg)
+	switch {
+	case err != nil && api.AsError(err).Code == api.CodeStaleAttempt:
+		c.Abandon()
+	case r.EndTurn:
+		c.EndTurn()
+	}
+	return reply{TaskID: r.TaskID, EndTurn: r.EndTurn, Message: message}, err
+}
+
+// Update sends an Update to a task, and returns a refusal as an *api.Error.
+func Update(ctx context.Context, c client.Client, run api.Run, name string, arg any) (r api.Reply, err error) {
+	handle, err := c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
+		WorkflowID: run.ID, RunID: run.RunID, UpdateName: name, Args: []any{arg},
 		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
@@ -77,20 +98,31 @@ func (c *caller) update(ctx context.Context, name string, arg any, message strin
 		err = rejection.Details(&r.Refusal)
 	}
 	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
-		r.Refusal, err = api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", c.Task.ID), nil
+		return r, api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", run.ID)
 	}
 	switch {
 	case err != nil:
-		return reply{}, fmt.Errorf("the engine did not answer: %w", err)
+		return r, fmt.Errorf("the engine did not answer: %w", err)
 	case r.Refusal != nil:
-		if r.Refusal.Code == api.CodeStaleAttempt {
-			c.Abandon()
-		}
-		return reply{}, r.Refusal
-	case r.EndTurn:
-		c.EndTurn()
+		return r, r.Refusal
 	}
-	return reply{TaskID: r.TaskID, EndTurn: r.EndTurn, Message: message}, nil
+	return r, nil
+}
+
+// delegate puts a new child to the task's workflow.
+func (c *caller) delegate(ctx context.Context, d api.Delegation, message string) (reply, error) {
+	c.adding.Lock()
+	defer c.adding.Unlock()
+	return c.update(ctx, api.DelegateUpdate, d, message)
+}
+
+// oneOf refuses an argument that is none of the allowed words.
+func oneOf[T ~string](name string, value T, allowed ...T) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	words := lo.Map(allowed, func(word T, _ int) string { return string(word) })
+	return api.Errorf(api.CodeBadArgument, "%s is one of %s, not %q", name, strings.Join(words, ", "), api.Title(string(value))).Allowing(words)
 }
 
 // digest identifies a call by its meaning, however its JSON was spelled.

@@ -22,7 +22,7 @@ func (c *caller) assign(member string) tool {
 		if err != nil {
 			return reply{}, err
 		}
-		return c.update(ctx, api.DelegateUpdate, api.Delegation{
+		return c.delegate(ctx, api.Delegation{
 			Attempt: c.TurnInput.Attempt, Digest: digest(name, a), Style: api.StyleAssign,
 			Role: c.member(member), Title: api.Title(a.Task), Prompt: prompt,
 		}, "Assigned. End your turn now; you will be resumed with the result.")
@@ -51,7 +51,7 @@ func (c *caller) createTask() tool {
 		if err != nil {
 			return reply{}, err
 		}
-		return c.update(ctx, api.DelegateUpdate, api.Delegation{
+		return c.delegate(ctx, api.Delegation{
 			Attempt: c.TurnInput.Attempt, Digest: digest(name, a), Style: api.StyleCreate,
 			Role: c.member(a.AssignedTo), Title: api.Title(a.Title), Prompt: prompt,
 			DependsOn: a.DependsOn, Priority: (*int)(a.Priority),

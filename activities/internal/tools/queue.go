@@ -3,16 +3,20 @@ package tools
 import (
 	"context"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
 type queueArgs struct {
-	Prompt  string    `json:"prompt" jsonschema:"What to do. The task sees nothing else, so include all that it needs."`
-	Backend *string   `json:"backend,omitempty" jsonschema:"Leave out to use yours."`
-	Model   *string   `json:"model,omitempty" jsonschema:"Leave out to use yours."`
-	Repo    *string   `json:"repo,omitempty" jsonschema:"As owner/name. Leave out to use yours."`
-	Tools   *[]string `json:"tools,omitempty" jsonschema:"Its permissions. Leave out to pass on yours; an empty list gives it none."`
-	Budget  *float64  `json:"budget,omitempty" jsonschema:"In USD. Leave out for the default."`
+	Prompt   string    `json:"prompt" jsonschema:"What to do. The task sees nothing else, so include all that it needs."`
+	Backend  *string   `json:"backend,omitempty" jsonschema:"Leave out to use yours."`
+	Model    *string   `json:"model,omitempty" jsonschema:"Leave out to use yours."`
+	Repo     *string   `json:"repo,omitempty" jsonschema:"As owner/name. Leave out to use yours."`
+	Tools    *[]string `json:"tools,omitempty" jsonschema:"Its permissions. Leave out to pass on yours; an empty list gives it none."`
+	Budget   *float64  `json:"budget,omitempty" jsonschema:"In USD. Leave out for the default."`
+	IssueID  *int      `json:"issue_id,omitempty" jsonschema:"An unclaimed issue, at or below your own, for it to work on."`
+	PreClaim bool      `json:"pre_claim,omitempty" jsonschema:"Claim that issue for it now, so that nobody else is offered it."`
 }
 
 func (c *caller) queueTask() tool {
@@ -23,6 +27,9 @@ func (c *caller) queueTask() tool {
 		h := api.Handoff{
 			Attempt: c.TurnInput.Attempt, Digest: digest(name, a), Title: api.Title(a.Prompt),
 			Backend: a.Backend, Model: a.Model, Repo: a.Repo, Tools: a.Tools,
+		}
+		if h.Issue, h.PreClaim = lo.FromPtr(a.IssueID), a.PreClaim; h.Issue < 1 && (a.IssueID != nil || a.PreClaim) {
+			return reply{}, api.Errorf(api.CodeBadArgument, "issue_id is the number of an issue, and pre_claim needs one")
 		}
 		if a.Budget != nil {
 			budget, err := api.ParseBudget(*a.Budget)
@@ -40,7 +47,7 @@ func (c *caller) queueTask() tool {
 		if h.Commit, err = c.Commit(ctx); err != nil {
 			return reply{}, err
 		}
-		return c.update(ctx, api.QueueUpdate, h, "Queued.")
+		return c.handOff(ctx, h)
 	})
 }
 

@@ -22,10 +22,9 @@ type returnArgs struct {
 func (c *caller) returnResult() tool {
 	description := "Finish your task with its result, then end your turn. After create_task it only acknowledges the tasks that you created."
 	return define("return_result", description, func(ctx context.Context, a returnArgs) (_ reply, err error) {
-		statuses := []string{"success", "blocked"}
 		status := lo.FromPtrOr(a.Status, "success")
-		if !slices.Contains(statuses, status) {
-			return reply{}, api.Errorf(api.CodeBadArgument, "status is success or blocked, not %q", api.Title(status)).Allowing(statuses)
+		if err := oneOf("status", status, "success", "blocked"); err != nil {
+			return reply{}, err
 		}
 		if len(a.Text)+len(a.Output) > api.MaxResultBytes {
 			return reply{}, api.Errorf(api.CodeTooLarge, "a result is at most 16 MiB; put the bulk in a file and name the file")

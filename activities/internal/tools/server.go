@@ -19,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.temporal.io/sdk/client"
 
+	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -59,6 +60,15 @@ type Host interface {
 	Report(Usage)
 	// Commit returns a commit of the agent's files as they are now, or "" outside git.
 	Commit(context.Context) (string, error)
+
+	// Board returns the board of the task's project.
+	Board() board.Client
+	// Holding returns the task's latest claim.
+	Holding() api.Taken
+	// Take records a claim that the task has won, and gives it the work.
+	Take(context.Context, api.Card) error
+	// LetGo records that the task has released its claim.
+	LetGo(context.Context) error
 }
 
 // Listen starts a server on a free port.
@@ -87,7 +97,7 @@ func (s *Server) Close() error { return s.http.Close() }
 // Admit returns a token for an attempt, which works until revoke is called.
 func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
-	c := &caller{Attempt: a, client: s.client, store: s.store}
+	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
 	offered := c.offered()
 	s.live.Store(token, newMCP(offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }

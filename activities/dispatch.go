@@ -1,0 +1,131 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/activities/tree"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// This file has the activities of boards and locks.
+
+// launchJob starts a job's task, and reports false if someone else got to its issue first.
+func (a *Activities) launchJob(ctx context.Context, in api.Launch) (_ bool, err error) {
+	job, b := in.Job, a.board(in.Project)
+	origin := api.Origin{Automatic: true, Generation: job.Generation, Trigger: job.Role, Member: job.Member, Issue: job.Issue}
+	var issue api.Issue
+	if job.Issue != 0 {
+		if issue, err = b.Get(ctx, job.Issue); err != nil || issue.Status.Closed() {
+			return false, err
+		}
+		if job.Member == "" {
+			origin.Scope = job.Issue
+		}
+	}
+	if job.PreClaim {
+		binding := policy.Binding(api.Spec{ID: job.Task, Role: api.Role{Name: job.Role}, Origin: origin})
+		binding.Reviews = job.Offered == api.IssueInReview
+		if claim, err := b.Claim(ctx, binding); err != nil || claim.Card == nil {
+			return false, err
+		}
+	}
+
+	request := api.Request{Project: in.Project, Role: job.Role, Budget: new(job.Budget.USD()), Origin: origin, Title: "Look at the board"}
+	if job.Issue != 0 {
+		request.Title = api.Title(fmt.Sprintf("#%d %s", issue.ID, issue.Title))
+	}
+	if request.Prompt, err = a.opts.Store.PutText(ctx, roles.JobPrompt(job, issue)); err != nil {
+		return false, err
+	}
+	_, err = a.opts.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: job.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(job.Role, request.Title),
+		// A repeat of this activity finds the task that it started, running or ended.
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, api.TaskWorkflow, api.TaskInput{Request: request})
+	return err == nil, err
+}
+
+func (a *Activities) survey(ctx context.Context, in api.Survey) (found api.Surveyed, err error) {
+	for _, id := range in.Tasks {
+		described, err := a.opts.Client.DescribeWorkflowExecution(ctx, id, "")
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+			found.Ends = append(found.Ends, api.TaskEnd{Task: id})
+			continue
+		} else if err != nil {
+			return found, err
+		}
+		if status := described.GetWorkflowExecutionInfo().GetStatus(); status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+			status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+			continue
+		}
+		end, err := a.endOf(ctx, id)
+		if err != nil {
+			return found, err
+		}
+		found.Ends = append(found.Ends, end)
+	}
+	if in.Project != "" {
+		found.Idle, err = a.idle(ctx, in.Project)
+	}
+	return found, err
+}
+
+func (a *Activities) endOf(ctx context.Context, id string) (api.TaskEnd, error) {
+	s, err := tree.Reader{Client: a.opts.Client, Store: a.opts.Store}.State(ctx, id)
+	if err != nil {
+		return api.TaskEnd{}, err
+	}
+	outcome, err := a.collect(ctx, id)
+	if _, unreadable := errors.AsType[*api.Error](err); unreadable && s.Outcome != nil {
+		outcome, err = *s.Outcome, nil
+	}
+	return policy.EndOf(&s, outcome), err
+}
+
+// idle compares projects here, because not every path can be put in a query.
+func (a *Activities) idle(ctx context.Context, project string) (bool, error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", api.TaskWorkflow),
+	}
+	for {
+		page, err := a.opts.Client.ListWorkflow(ctx, request)
+		if err != nil {
+			return false, err
+		}
+		for _, run := range page.GetExecutions() {
+			if tree.Attribute(run, api.AttrProject) == project && !api.Status(tree.Attribute(run, api.AttrStatus)).Ended() {
+				return false, nil
+			}
+		}
+		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			return true, nil
+		}
+	}
+}
+
+func (a *Activities) archive(ctx context.Context, in api.Archive) (done struct{}, _ error) {
+	for _, card := range in.Cards {
+		if err := a.opts.Store.PutClosed(ctx, in.Board, card); err != nil {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+func (a *Activities) saveCards(ctx context.Context, cards []api.Card) (string, error) {
+	return a.opts.Store.PutJSON(ctx, cards)
+}
+
+func (a *Activities) loadCards(ctx context.Context, ref string) (cards []api.Card, err error) {
+	err = a.opts.Store.GetJSON(ctx, ref, &cards)
+	return cards, err
+}

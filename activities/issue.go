@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// This file is an attempt's dealings with the issue that its task holds.
+
+func (a *Activities) board(project string) board.Client {
+	return board.Client{
+		Temporal: a.opts.Client, Store: a.opts.Store, Project: project,
+		Apply: func(ctx context.Context) error { return a.opts.Apply(ctx, project) },
+	}
+}
+
+// Board implements [tools.Host].
+func (t *attempt) Board() board.Client { return t.board(t.Task.Project) }
+
+// Holding implements [tools.Host].
+func (t *attempt) Holding() api.Taken {
+	t.claiming.Lock()
+	defer t.claiming.Unlock()
+	return t.Taken
+}
+
+// secureIssue makes sure that no agent runs on an issue that is not its task's:
+// one that is bound to an issue claims it, and one that holds one still does.
+func (t *attempt) secureIssue(ctx context.Context) error {
+	if policy.Holds(t.Taken) {
+		card, err := t.Board().Card(ctx, t.Taken.Issue)
+		switch {
+		case err != nil || card.ClosedBy == t.Task.ID:
+			return err
+		case card.Status.Closed():
+			return api.Errorf(api.CodeIssueClosed, "issue %d was closed, so the work on it is not taken up again", card.ID)
+		case card.Token != t.Taken.Token:
+			return api.Errorf(api.CodeAlreadyClaimed, "this task no longer holds issue %d", card.ID)
+		}
+	}
+	if t.Taken.Issue != 0 || t.Task.Origin.Issue == 0 || t.Task.Origin.Member != "" {
+		return nil
+	}
+	claim, err := t.Board().Claim(ctx, policy.Binding(t.Task))
+	if err != nil {
+		return err
+	}
+	if claim.Card == nil || claim.Card.ID != t.Task.Origin.Issue {
+		return api.Errorf(api.CodeAlreadyClaimed, "the task could not claim its issue: %s", claim.Message)
+	}
+	return t.Take(ctx, *claim.Card)
+}
+
+// Take implements [tools.Host].
+func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
+	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation}
+	if t.Work.Repo != "" {
+		taken.Branch = lo.Ternary(card.Reviewing, "", card.Work.Branch)
+		if taken.Sources, err = t.Board().Sources(ctx, card); err != nil {
+			return err
+		}
+	}
+	if err := t.record(ctx, taken); err != nil {
+		return err
+	}
+	if t.desk == nil {
+		t.Work.Unmerged = lo.Union(t.Work.Unmerged, taken.Sources)
+		return nil
+	}
+	return t.desk.adopt(ctx, taken.Sources)
+}
+
+// LetGo implements [tools.Host].
+func (t *attempt) LetGo(ctx context.Context) error {
+	taken := t.Holding()
+	taken.Released, taken.Sources = true, nil
+	return t.record(ctx, taken)
+}
+
+func (t *attempt) record(ctx context.Context, taken api.Taken) error {
+	taken.Attempt = t.Attempt
+	if _, err := tools.Update(ctx, t.opts.Client, api.Run{ID: t.Task.ID, RunID: t.runID}, api.TakeUpdate, taken); err != nil {
+		if api.AsError(err).Code == api.CodeStaleAttempt && t.stop != nil {
+			t.Abandon()
+		}
+		return err
+	}
+	t.claiming.Lock()
+	defer t.claiming.Unlock()
+	t.Taken = taken
+	return nil
+}
+
+// issueVars fills in the issue that a task was started for, and returns what its
+// agent must hear of it whatever its role's template leaves out. A member gets the
+// body only by claiming, which is what makes a wake cheap.
+func (t *attempt) issueVars(ctx context.Context, vars *roles.Vars) (notice string, err error) {
+	origin := t.Task.Origin
+	if vars.Event, err = t.opts.Store.Text(ctx, origin.Event); err != nil || origin.Issue == 0 {
+		return "", err
+	}
+	issue, err := t.Board().Get(ctx, origin.Issue)
+	if err != nil {
+		return "", fmt.Errorf("read issue %d: %w", origin.Issue, err)
+	}
+	vars.IssueID, vars.IssueTitle = strconv.Itoa(issue.ID), issue.Title
+	if origin.Member != "" {
+		return "", nil
+	}
+	vars.IssueBody = issue.Body
+	return roles.IssueNotice(issue, t.Task.SpawnedBy != ""), nil
+}

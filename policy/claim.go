@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// Take records that a task has claimed an issue or let it go. The issue's lock has
+// decided that already; the task only needs to know, and to get the issue's work.
+func Take(s *api.State, t api.Taken) Decision {
+	if err := stale(s, t.Attempt); err != nil {
+		return refuse(err)
+	}
+	return Decision{apply: func() api.Reply {
+		s.Work.Unmerged = lo.Union(s.Work.Unmerged, t.Sources)
+		t.Sources, t.Attempt = nil, 0
+		s.Taken = t
+		return api.Reply{}
+	}}
+}
+
+// Holds reports whether a task has a claim, as far as it knows.
+func Holds(t api.Taken) bool { return t.Issue != 0 && !t.Released }
+
+// Permitted reports whether a task has a permission.
+func Permitted(task api.Spec, permission string) bool {
+	return slices.Contains(task.Role.Grant.Tools, permission)
+}
+
+// Actor returns a task as its project's board sees it.
+func Actor(task api.Spec, t api.Taken) api.Actor {
+	o := task.Origin
+	a := api.Actor{
+		Holder:      api.Holder{Member: o.Member, Task: task.ID, Role: task.Role.Name, Trigger: o.Trigger},
+		Scope:       o.Scope,
+		Generation:  max(o.Generation, t.Generation),
+		MayPreClaim: task.Role.SpawnPolicy != nil && task.Role.SpawnPolicy.AllowPreClaim,
+	}
+	if Holds(t) {
+		a.Claim = t.Claim
+		// A queued task has its caller's scope, and never one of its own.
+		if task.SpawnedBy == "" {
+			a.Scope = t.Issue
+		}
+	}
+	return a
+}
+
+// Binding is the claim of a task that is started for an issue. Whoever makes it,
+// before the task exists or at its first turn, it is the same request.
+func Binding(task api.Spec) api.Proposal {
+	return api.Proposal{
+		Request: "bind " + task.ID, By: Actor(task, api.Taken{}), Issue: task.Origin.Issue,
+		Bound: true, Reviews: Permitted(task, api.PermReviewIssues),
+	}
+}
+
+// originOf returns the place on the board of a task's child.
+func originOf(s *api.State, n api.Node) api.Origin {
+	parent := Actor(s.Spec, s.Taken)
+	return api.Origin{
+		Automatic: s.Origin.Automatic, Generation: parent.Generation, Scope: parent.Scope, Issue: n.Issue,
+		Trigger: lo.Ternary(n.Queued, "", parent.Trigger),
+	}
+}
+
+// IssueOf returns the issue that a task works on, or zero.
+func IssueOf(s *api.State) int {
+	return cmp.Or(s.Taken.Issue, lo.Ternary(s.Origin.Member == "", s.Origin.Issue, 0))
+}
+
+// ConcernsBoard reports whether a board could be waiting for a task to end.
+func ConcernsBoard(s *api.State) bool {
+	return s.Parent == "" || s.SpawnedBy != "" || s.Taken.Issue != 0 || s.Role.SpawnPolicy != nil
+}
+
+// EndOf returns what a board is told of a task that has ended.
+func EndOf(s *api.State, o api.Outcome) api.TaskEnd {
+	end := api.TaskEnd{Task: s.ID, Status: o.Status, Code: o.Code, Text: o.Text, Cost: o.Usage.Cost}
+	if Holds(s.Taken) {
+		end.Issue = s.Taken.Issue
+		if !s.Role.Grant.ReadOnly || len(s.Children) > 0 {
+			end.Work = api.Source{Branch: o.Branch, Commit: o.Commit}
+		}
+	}
+	return end
+}
