@@ -22,6 +22,7 @@ type Park struct {
 
 // Waiter is a task whose turn was held.
 type Waiter struct {
-	Task    string `json:"task"`
-	Backend string `json:"backend"`
+	Task     string `json:"task"`
+	Backend  string `json:"backend"`
+	Priority int    `json:"priority"`
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -11,8 +12,9 @@ import (
 	"github.com/baton/baton/policy"
 )
 
-// wakeBatch keeps the signals that are under way below Temporal's limit.
-const wakeBatch = 500
+// wakeRounds bounds what one release adds to the history. With fewer waiters than
+// this, each is woken by itself.
+const wakeRounds = 500
 
 // control is one run of the Control workflow.
 type control struct {
@@ -78,7 +80,8 @@ func (c *control) await(ctx workflow.Context, selector workflow.Selector) {
 }
 
 // release forgets the limits that have reset, and wakes the tasks that nothing
-// holds any more, in the order in which they came.
+// holds any more. A free slot goes to whoever asks first, so they are woken one
+// after another: by priority, then in the order in which they came.
 func (c *control) release(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	c.Parked = slices.DeleteFunc(c.Parked, func(p api.Park) bool { return !now.Before(p.Until) })
@@ -92,7 +95,8 @@ func (c *control) release(ctx workflow.Context) {
 		}
 	}
 	c.Waiters = held
-	for batch := range slices.Chunk(free, wakeBatch) {
+	slices.SortStableFunc(free, func(a, b api.Waiter) int { return cmp.Compare(b.Priority, a.Priority) })
+	for batch := range slices.Chunk(free, 1+len(free)/wakeRounds) {
 		var sent []workflow.Future
 		for _, w := range batch {
 			sent = append(sent, workflow.SignalExternalWorkflow(ctx, w.Task, "", api.WakeSignal, nil))

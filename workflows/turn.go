@@ -77,7 +77,7 @@ func (t *task) attempt(ctx workflow.Context) api.TurnResult {
 // looks again after a while, in case someone has terminated Control.
 func (t *task) awaitRelease(ctx workflow.Context) {
 	patience := time.Hour
-	waiter := api.Waiter{Task: t.ID, Backend: t.Role.Grant.Backend}
+	waiter := api.Waiter{Task: t.ID, Backend: t.Role.Grant.Backend, Priority: t.Role.Grant.Priority}
 	if workflow.SignalExternalWorkflow(ctx, api.ControlID, "", api.WaitSignal, waiter).Get(ctx, nil) != nil {
 		patience = 10 * time.Second
 	}
