@@ -22,7 +22,9 @@ func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, err
 	if err == nil {
 		err = answer.Get(&s)
 	}
-	if err != nil {
+	if unanswered(err) {
+		return api.Outcome{}, fmt.Errorf("read the last state of task %s: %w", run.ID, err)
+	} else if err != nil {
 		return api.Outcome{}, api.Errorf(api.CodeTerminated, "the last state of task %s cannot be read: %v", run.ID, err)
 	}
 	policy.DropAll(&s)
@@ -39,6 +41,12 @@ func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, err
 	ending := policy.Cancelled()
 	ending.Code, s.Ended = api.CodeTerminated, time.Now()
 	return a.finish(ctx, api.FinishInput{State: s, Ending: ending})
+}
+
+// unanswered reports whether a call failed only because the engine was busy or away.
+func unanswered(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.As(err, new(*serviceerror.DeadlineExceeded)) ||
+		errors.As(err, new(*serviceerror.Unavailable)) || errors.As(err, new(*serviceerror.ResourceExhausted))
 }
 
 // collect waits for a child that its parent's termination has cancelled.
