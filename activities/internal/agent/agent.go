@@ -52,12 +52,27 @@ type Turn struct {
 	// the conversation is new or gone, and so starts with the task itself.
 	Message, Recap string
 	Conversation   Conversation
+	// ForkOf is, for a new conversation, the one that it starts as a copy of.
+	ForkOf Conversation
+
+	// Nudges are waiting when the run starts, and follow the message, which may
+	// then be empty.
+	Nudges []Nudge
+	// Inbox has those that arrive during the run. A backend that cannot take them
+	// leaves them unread. Only Heard says that one was delivered.
+	Inbox <-chan Nudge
+	// Heard, unless nil, is called once a nudge is in the agent's conversation.
+	// It may block briefly.
+	Heard func(id string)
 
 	// Launch starts the agent's process. The caller supplies it, so that it can
 	// mark, confine and freeze whatever a backend starts.
 	Launch func(context.Context, process.Spec) (*process.Process, error)
 	Observer
 }
+
+// Nudge is a message for an agent that is under way. Text contains ID, which is unique.
+type Nudge struct{ ID, Text string }
 
 // Conversation is an agent's memory of a task.
 type Conversation struct {
