@@ -76,7 +76,7 @@ var roleKeys = newTable([]key[Role]{
 })
 
 // dormantKeys are checked, but change nothing about a task.
-var dormantKeys = []string{"can_spawn", "output_schema", "verify", "cancelable", "forkable", "dispatch"}
+var dormantKeys = []string{"can_spawn", "output_schema", "verify", "cancelable", "forkable"}
 
 var backends = []string{api.BackendClaude, api.BackendCommand}
 

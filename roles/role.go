@@ -99,7 +99,8 @@ func (r *Role) asRoot() Role {
 }
 
 // startsProgram reports whether running the role could run a program that its
-// file chose. A variable such as PATH or NODE_OPTIONS is enough for that.
+// file chose. A variable such as PATH or NODE_OPTIONS is enough for that, and a
+// dispatched role starts its agent without being asked.
 func (r *Role) startsProgram() bool {
-	return len(r.Command) > 0 || len(r.Env) > 0 || len(r.MCPServers) > 0 || len(r.Verify) > 0
+	return len(r.Command) > 0 || len(r.Env) > 0 || len(r.MCPServers) > 0 || len(r.Verify) > 0 || r.Dispatch != nil
 }

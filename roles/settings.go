@@ -18,6 +18,8 @@ type Orchestration struct {
 	MaxConcurrentSubagents int `json:"max_concurrent_subagents" mapstructure:"max_concurrent_subagents"`
 	DefaultMaxDurationSecs int `json:"default_max_duration_secs" mapstructure:"default_max_duration_secs"`
 	LeakReminderMax        int `json:"leak_reminder_max" mapstructure:"leak_reminder_max"`
+	MaxGenerations         int `json:"max_generations" mapstructure:"max_generations"` // of issues that agents make of issues
+	MaxHandBacks           int `json:"max_hand_backs" mapstructure:"max_hand_backs"`   // of one issue
 }
 
 // DefaultSettings returns the settings of a project that configures nothing.
@@ -30,6 +32,8 @@ func DefaultSettings() Settings {
 			MaxConcurrentSubagents: 4,
 			DefaultMaxDurationSecs: 3600,
 			LeakReminderMax:        2,
+			MaxGenerations:         5,
+			MaxHandBacks:           3,
 		},
 		Tiers:        map[string]string{"nano": "haiku", "micro": "sonnet", "deci": "opus"},
 		Instructions: []string{"AGENTS.md", "CLAUDE.md"},

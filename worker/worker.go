@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/baton/baton/activities"
+	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -58,6 +59,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		Prices: lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
 			return snapshot(ctx, o.Home, w.store, r)
+		},
+		Apply: func(ctx context.Context, project string) error {
+			return apply(ctx, o.Home, board.Client{Temporal: o.Client, Store: w.store, Project: project})
 		},
 	})
 	if err != nil {

@@ -86,7 +86,8 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand())
-	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand())
+	group("Issues:", a.issueCommand(), a.boardCommand())
+	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand())
 	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand())
 	group("Inside a task:", a.toolCommand())
 	return root

@@ -85,6 +85,8 @@ func (s *source) value(k key, path string, at, n *yaml.Node) (value any, err err
 		return nil, nil
 	case k.nested():
 		return s.mapping(k, path, n)
+	case k.members:
+		return s.members(at, n)
 	case k.parse != nil:
 		if value, err = k.parse(n); err != nil {
 			return nil, s.errorf(at, "%s %v", path, err)

@@ -25,6 +25,7 @@ type key struct {
 
 	machine  bool // a project may not set it
 	required bool // its section is incomplete without it
+	members  bool // it is a list of [Member]
 	inert    bool // it is part of the format, but nothing acts on it
 }
 
@@ -44,12 +45,14 @@ var schema = key{keys: []key{
 		{name: "max_concurrent_subagents", parse: integer(1, api.MaxChildren)},
 		{name: "default_max_duration_secs", parse: integer(1, unbounded)},
 		{name: "leak_reminder_max", parse: integer(0, unbounded)},
+		{name: "max_generations", parse: integer(0, unbounded)},
+		{name: "max_hand_backs", parse: integer(0, unbounded)},
 	}},
 	{name: "tiers", entry: &key{parse: modelName}},
 	{name: "instructions", parse: list("paths inside the project, such as [AGENTS.md]", filepath.IsLocal)},
 	{name: "workspace", inert: true},
-	{name: "daily_budget", inert: true},
-	{name: "members", inert: true},
+	{name: "daily_budget", parse: dailyBudget},
+	{name: "members", members: true},
 
 	{name: "worker", machine: true, keys: []key{
 		{name: "max_agents", parse: integer(1, unbounded)},
@@ -100,6 +103,14 @@ func price(n *yaml.Node) (any, error) {
 	usd, err := strconv.ParseFloat(n.Value, 64)
 	if err != nil || math.IsNaN(usd) || usd < 0 || usd > maxPrice {
 		return nil, mustBe(fmt.Sprintf("USD per million tokens, a number from 0 to %.0f such as 3.75", maxPrice), n)
+	}
+	return usd, nil
+}
+
+func dailyBudget(n *yaml.Node) (any, error) {
+	usd, err := strconv.ParseFloat(strings.TrimSpace(n.Value), 64)
+	if err != nil || math.IsNaN(usd) || usd < 0 || usd > api.MaxUSD {
+		return nil, mustBe(fmt.Sprintf("USD, a number from 0 to %.0f such as 25.50", api.MaxUSD), n)
 	}
 	return usd, nil
 }

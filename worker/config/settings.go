@@ -13,10 +13,17 @@ import (
 // defaultMaxAgents suits a laptop: an agent CLI holds a few hundred megabytes.
 const defaultMaxAgents = 8
 
-// Settings are the merged settings. The embedded ones travel with a task; the
-// rest belong to the machine, and no project can change them.
+const defaultDailyBudget = 100
+
+// Settings are the merged settings. The embedded ones travel with a task, and the
+// next two go to the project's board. The rest belong to the machine, and no
+// project can change them.
 type Settings struct {
 	roles.Settings `mapstructure:",squash"`
+
+	// DailyBudget is the USD that work which no person started may spend in a day.
+	DailyBudget float64  `mapstructure:"daily_budget"`
+	Members     []Member `mapstructure:"members"`
 
 	Worker struct {
 		MaxAgents int `mapstructure:"max_agents"` // agent processes at once
@@ -72,7 +79,7 @@ func load(home Home, project string, environ, overrides []string) (Settings, err
 		return Settings{}, err
 	}
 
-	s := Settings{Settings: roles.DefaultSettings(), Warnings: l.warnings}
+	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Warnings: l.warnings}
 	s.Worker.MaxAgents = defaultMaxAgents
 	if err := l.merged.Unmarshal(&s); err != nil {
 		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)

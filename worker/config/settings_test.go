@@ -22,6 +22,9 @@ orchestration:
   max_concurrent_subagents: 7
   default_max_duration_secs: 60
   leak_reminder_max: 0
+  max_generations: 0
+  max_hand_backs: 9
+daily_budget: 0
 tiers: {nano: Tiny-1.5, gpt-4.1: big}
 instructions:
   - docs/Règles.md
@@ -39,7 +42,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	price := Price{Input: 2, Output: 8.5, CacheRead: 0.5}
 	want := Settings{
 		Settings: roles.Settings{
-			Orchestration: roles.Orchestration{MaxResumes: 1, MaxTasks: 1000, MaxConcurrentSubagents: 7, DefaultMaxDurationSecs: 60},
+			Orchestration: roles.Orchestration{MaxResumes: 1, MaxTasks: 1000, MaxConcurrentSubagents: 7, DefaultMaxDurationSecs: 60, MaxHandBacks: 9},
 			Tiers:         map[string]string{"nano": "Tiny-1.5", "micro": "sonnet", "deci": "opus", "gpt-4.1": "big"},
 			Instructions:  []string{"docs/Règles.md"},
 		},

@@ -1,0 +1,66 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker"
+	"github.com/baton/baton/worker/config"
+)
+
+// Apply makes the engine follow a project's members, dispatchers, limits and
+// listeners, and reports what that changed. If a file is broken, nothing does.
+func (c *Client) Apply(ctx context.Context, project string) (report worker.Applied, err error) {
+	if project, err = config.FindProject(project); err != nil {
+		return report, err
+	}
+	setup, err := worker.ReadSetup(c.home, project)
+	if err != nil {
+		return report, err
+	}
+	err = c.once(ctx, func(conn *connection) error {
+		report, err = setup.Apply(ctx, board.Client{Temporal: conn.Client, Store: c.store, Project: project})
+		return err
+	})
+	return report, err
+}
+
+// withBoard runs f with a trusted project's board, which it makes if there is none.
+// Files that have changed or broken since are only a warning: the board goes on
+// as it was last applied.
+func (c *Client) withBoard(ctx context.Context, project string, f func(board.Client) error) error {
+	project, err := config.FindProject(project)
+	if err != nil {
+		return err
+	}
+	setup, broken := worker.ReadSetup(c.home, project)
+	if hasCode(broken, api.CodeUntrustedProject) {
+		return broken
+	}
+	return c.once(ctx, func(conn *connection) error {
+		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
+		overview, err := b.Overview(ctx)
+		switch missing := errors.Is(err, board.ErrNoBoard); {
+		case missing && broken != nil:
+			return broken
+		case missing:
+			report, err := setup.Apply(ctx, b)
+			if err != nil {
+				return err
+			}
+			for _, warning := range report.Warnings {
+				c.warn(warning)
+			}
+		case err != nil:
+			return err
+		case broken != nil:
+			c.warn(fmt.Sprintf("the project's files no longer load, so the engine goes on as last applied; mend them and run `baton apply`: %v", broken))
+		case overview.Config.Digest != setup.Board.Digest:
+			c.warn("the project's files differ from what the engine follows; run `baton apply`")
+		}
+		return f(b)
+	})
+}

@@ -1,0 +1,95 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// Applied reports what applying a project's files changed. Its lists are never nil.
+type Applied struct {
+	Project  string   `json:"project"`
+	Changes  []Change `json:"changes"`
+	Warnings []string `json:"warnings"`
+}
+
+// Change is one difference between the engine before and after.
+type Change struct {
+	Action string `json:"action"` // added, changed or removed
+	Kind   string `json:"kind"`   // setting, member, dispatcher or listener
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+}
+
+const added, changed, removed = "added", "changed", "removed"
+
+// Apply makes the engine follow the setup. It is safe to repeat.
+func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
+	b.Apply = nil // or a project's first apply would call itself
+	before, err := b.Overview(ctx)
+	if err != nil && !errors.Is(err, board.ErrNoBoard) {
+		return Applied{}, err
+	}
+	if err := b.Configure(ctx, s.Board); err != nil {
+		return Applied{}, fmt.Errorf("configure the board: %w", err)
+	}
+	changes := compare(parts(before.Config), parts(s.Board))
+	return Applied{b.Project, changes, lo.Uniq(append([]string{}, s.warnings...))}, nil
+}
+
+// apply is for a task that needs a board which no command has made yet.
+func apply(ctx context.Context, home config.Home, b board.Client) error {
+	s, err := ReadSetup(home, b.Project)
+	if err == nil {
+		_, err = s.Apply(ctx, b)
+	}
+	return err
+}
+
+// parts describes everything in a configuration that a person can set.
+func parts(c api.BoardConfig) []Change {
+	if c.Digest == "" {
+		return nil
+	}
+	list := []Change{
+		{Kind: "setting", Name: "daily_budget", Detail: c.DailyBudget.String()},
+		{Kind: "setting", Name: "orchestration.max_generations", Detail: fmt.Sprint(c.MaxGenerations)},
+		{Kind: "setting", Name: "orchestration.max_hand_backs", Detail: fmt.Sprint(c.MaxHandBacks)},
+	}
+	join := func(words ...string) string { return strings.Join(lo.Compact(words), ", ") }
+	for _, m := range c.Members {
+		list = append(list, Change{Kind: "member", Name: m.Name, Detail: join("role "+m.Role,
+			lo.Ternary(m.Reviews, "reviews", ""), lo.Ternary(m.External, "external", m.Budget.String()+" a task"))})
+	}
+	for _, d := range c.Dispatchers {
+		list = append(list, Change{Kind: "dispatcher", Name: d.Role, Detail: join(string(d.Trigger),
+			lo.Ternary(d.Label == "", "", "label "+d.Label), lo.Ternary(d.PreClaim, "", "no pre-claim"),
+			fmt.Sprintf("%d at once", d.Max), d.Budget.String()+" a task")})
+	}
+	return list
+}
+
+func compare(before, after []Change) []Change {
+	key := func(c Change) [2]string { return [2]string{c.Kind, c.Name} }
+	was, is := lo.KeyBy(before, key), lo.KeyBy(after, key)
+	changes := []Change{}
+	for _, c := range after {
+		if old, existed := was[key(c)]; old != c {
+			c.Action = lo.Ternary(existed, changed, added)
+			changes = append(changes, c)
+		}
+	}
+	for _, c := range before {
+		if _, kept := is[key(c)]; !kept {
+			changes = append(changes, Change{Action: removed, Kind: c.Kind, Name: c.Name})
+		}
+	}
+	return changes
+}

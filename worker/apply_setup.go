@@ -1,0 +1,84 @@
+package worker
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+	"github.com/baton/baton/worker/config"
+)
+
+// Setup is what a project's files ask of the engine.
+type Setup struct {
+	Board api.BoardConfig
+
+	warnings []string
+}
+
+// ReadSetup reads the files of a trusted project. It touches no engine, so one
+// that is broken is found before anything changes.
+func ReadSetup(home config.Home, dir string) (*Setup, error) {
+	project, err := config.OpenProject(home, dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	settings := project.Settings
+	s := &Setup{warnings: settings.Warnings, Board: api.BoardConfig{
+		DailyBudget:    api.FromUSD(settings.DailyBudget),
+		MaxGenerations: settings.Orchestration.MaxGenerations,
+		MaxHandBacks:   settings.Orchestration.MaxHandBacks,
+	}}
+	snapshots := map[string]*roles.Snapshot{} // many members share a role
+	snapshot := func(role string) (_ *roles.Snapshot, err error) {
+		if snapshots[role] == nil {
+			if snapshots[role], err = project.Roles.Snapshot(role, settings.Settings); err != nil {
+				return nil, err
+			}
+			s.warnings = append(s.warnings, snapshots[role].Warnings...)
+		}
+		return snapshots[role], nil
+	}
+
+	for _, m := range settings.Members {
+		member := api.Member{Name: m.Name, Role: m.Role, External: m.External}
+		if found, err := snapshot(m.Role); err == nil {
+			role := found.Root()
+			member.Role, member.Budget = role.Name, role.Grant.Budget
+			member.Reviews = slices.Contains(role.Grant.Tools, api.PermReviewIssues)
+		} else if !m.External || api.AsError(err).Code != api.CodeUnknownRole {
+			return nil, fmt.Errorf("%s: member %s: %w", m.Place, m.Name, err)
+		}
+		s.Board.Members = append(s.Board.Members, member)
+	}
+	dispatched, err := project.Roles.Dispatched()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range dispatched {
+		found, err := snapshot(name)
+		if err != nil {
+			return nil, err
+		}
+		s.Board.Dispatchers = append(s.Board.Dispatchers, dispatcher(found))
+	}
+	return s, s.digest()
+}
+
+func dispatcher(s *roles.Snapshot) api.Dispatcher {
+	role, d := s.Root(), s.Roles[0].Dispatch
+	return api.Dispatcher{
+		Role: role.Name, Trigger: api.Trigger(d.Trigger), Label: d.Label, Budget: role.Grant.Budget,
+		Max: lo.FromPtrOr(d.Max, 1), PreClaim: lo.FromPtrOr(d.PreClaim, true),
+	}
+}
+
+func (s *Setup) digest() error {
+	data, err := json.Marshal(s)
+	s.Board.Digest = fmt.Sprintf("%x", sha256.Sum256(data))
+	return err
+}
