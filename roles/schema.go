@@ -11,32 +11,47 @@ import (
 	"github.com/baton/baton/api"
 )
 
+// schemaURL is the name under which a schema is compiled.
+const schemaURL = "baton:///output_schema"
+
+// CheckSchema refuses, as bad-argument, what is not a JSON Schema. It never
+// fetches a $ref.
+func CheckSchema(schema json.RawMessage) error {
+	if _, err := compileSchema(schema); err != nil {
+		return badSchema(err)
+	}
+	return nil
+}
+
+func badSchema(err error) error {
+	return api.Errorf(api.CodeBadArgument, "correct this JSON Schema: %s", api.Clip(strings.Join(strings.Fields(err.Error()), " "), 600))
+}
+
 func (v value) schema() json.RawMessage {
 	if !v.is(kindMap, "a JSON Schema, such as {type: object}") {
 		return nil
 	}
 	data, err := json.Marshal(v.node)
 	if err == nil {
-		_, err = compileSchema(data)
+		err = CheckSchema(data)
 	}
 	if err != nil {
-		v.fail("correct this JSON Schema: %s", api.Clip(strings.Join(strings.Fields(err.Error()), " "), 600))
+		v.fail("%v", err)
 	}
 	return data
 }
 
 func compileSchema(data []byte) (*jsonschema.Schema, error) {
-	const url = "baton:///output_schema"
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
 	c := jsonschema.NewCompiler()
 	c.UseLoader(noLoader{})
-	if err := c.AddResource(url, doc); err != nil {
+	if err := c.AddResource(schemaURL, doc); err != nil {
 		return nil, err
 	}
-	return c.Compile(url)
+	return c.Compile(schemaURL)
 }
 
 // noLoader keeps a $ref from reading a file or reaching the network.

@@ -23,7 +23,8 @@ const (
 type Snapshot struct {
 	Project      string              `json:"project"`
 	Settings     Settings            `json:"settings"`
-	Roles        []*Role             `json:"roles"` // the root first, then those that it can reach
+	Roles        []*Role             `json:"roles"`          // the root first, then those that it can reach
+	Plan         []Step              `json:"plan,omitempty"` // set when the root is a plan, which has no agent
 	Instructions []Document          `json:"instructions,omitempty"`
 	Skills       map[string]Document `json:"skills,omitempty"` // those that are more than a label
 	Warnings     []string            `json:"warnings,omitempty"`
