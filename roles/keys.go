@@ -75,9 +75,6 @@ var roleKeys = newTable([]key[Role]{
 	{name: "$schema"},
 })
 
-// dormantKeys are checked, but change nothing about a task.
-var dormantKeys = []string{"can_spawn", "output_schema", "verify", "cancelable", "forkable"}
-
 var backends = []string{api.BackendClaude, api.BackendCommand}
 
 // decodeRole lays the keys of root over r, and checks them against each other.
@@ -104,11 +101,6 @@ func checkKeys(set map[string]value, r *Role) {
 			backend.warn("%q is not a backend, so this role cannot run; use one of %s", r.Backend, strings.Join(backends, ", "))
 		case r.Backend != api.BackendCommand && len(r.Command) > 0:
 			backend.warn("is %s, which ignores command; remove one of the two", r.Backend)
-		}
-	}
-	for _, name := range dormantKeys {
-		if v := set[name]; v.present() && (v.kind != kindBool || v.truth) {
-			v.warn("this version of Baton does not act on this key")
 		}
 	}
 }

@@ -8,6 +8,9 @@ type Settings struct {
 	// Instructions lists the files, relative to the project, that every agent
 	// is given.
 	Instructions []string `json:"instructions" mapstructure:"instructions"`
+	// Notify is the argv of a command that is told when a task needs a person,
+	// and when a root ends.
+	Notify []string `json:"notify,omitempty" mapstructure:"notify"`
 }
 
 // Orchestration holds the bounds of a task whose role sets none.

@@ -50,6 +50,7 @@ var schema = key{keys: []key{
 	}},
 	{name: "tiers", entry: &key{parse: modelName}},
 	{name: "instructions", parse: list("paths inside the project, such as [AGENTS.md]", filepath.IsLocal)},
+	{name: "notify", parse: command},
 	{name: "workspace", inert: true},
 	{name: "daily_budget", parse: dailyBudget},
 	{name: "members", members: true},
@@ -142,6 +143,27 @@ func list(of string, valid func(string) bool) func(*yaml.Node) (any, error) {
 		}
 		return lo.Uniq(items), nil
 	}
+}
+
+// command accepts a line for the shell, or an argv. An empty list is no command,
+// with which a project turns off the home's.
+func command(n *yaml.Node) (any, error) {
+	const want = "a line for the shell, or a list of a program and its arguments"
+	if n.Kind != yaml.SequenceNode {
+		if text(n) == "" || strings.ContainsRune(n.Value, 0) {
+			return nil, mustBe(want, n)
+		}
+		return []string{"sh", "-c", n.Value}, nil
+	}
+	argv := []string{}
+	for i, item := range n.Content {
+		item = follow(item)
+		if item.Kind != yaml.ScalarNode || isNull(item) || strings.ContainsRune(item.Value, 0) || i == 0 && strings.TrimSpace(item.Value) == "" {
+			return nil, mustBe(want+", each of them text", item)
+		}
+		argv = append(argv, item.Value)
+	}
+	return argv, nil
 }
 
 func directory(n *yaml.Node) (any, error) {
