@@ -94,6 +94,7 @@ func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
 	add(tasks, api.ArchiveActivity, step(a.archive))
 	add(tasks, api.LoadCardsActivity, step(a.loadCards))
 	add(tasks, api.SaveCardsActivity, a.saveCards)
+	add(tasks, api.FireActivity, step(a.fire))
 	add(tasks, api.FinishActivity, a.finish)
 	add(agents, api.TurnActivity, a.turn)
 }

@@ -102,15 +102,15 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 	return tasks, nil
 }
 
-// entries returns the items of a task file's list.
-func (f *file) entries() (entries []value) {
+// document parses a JSON or YAML file, or returns nil. The example is for one that is empty.
+func (f *file) document(example string) *node {
 	path := f.role.File
 	text, p := readText(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 	var root *node
 	switch {
 	case p != nil:
 	case blank(text):
-		p = badFile(position{line: 1}, `the file is empty; write {"tasks": [{"prompt": "…"}]}`)
+		p = badFile(position{line: 1}, "the file is empty; write %s", example)
 	case extension(path) == ".json":
 		root, p = parseJSON(text)
 	default:
@@ -118,6 +118,15 @@ func (f *file) entries() (entries []value) {
 	}
 	if p != nil {
 		f.add(p)
+		return nil
+	}
+	return root
+}
+
+// entries returns the items of a task file's list.
+func (f *file) entries() (entries []value) {
+	root := f.document(`{"tasks": [{"prompt": "…"}]}`)
+	if root == nil {
 		return nil
 	}
 	if steps, ok := root.field("steps"); ok {
@@ -139,6 +148,23 @@ func (f *file) entries() (entries []value) {
 
 // task decodes one entry, and makes f the file of the role that results.
 func (l *Library) task(f *file, v value, defaults Defaults) Task {
+	task, set := l.overlay(f, v, defaults)
+	if v.kind != kindMap {
+		return task
+	}
+	if prompt := set["prompt"]; !prompt.present() {
+		v.fail("has no prompt; say what the task should do")
+	} else if prompt.kind == kindText && blank(task.Prompt) {
+		prompt.fail("is empty; say what the task should do")
+	}
+	if template := set["prompt_template"]; template.present() && f.role.dropsPrompt() {
+		template.warn(dropsPromptWarning)
+	}
+	return task
+}
+
+// overlay is the part of task that a listener's action shares, which needs no prompt.
+func (l *Library) overlay(f *file, v value, defaults Defaults) (Task, map[string]value) {
 	e := entry{Role: l.baseOf(f, v, defaults.Role)}
 	e.File = f.role.File
 	e.Backend, e.Model = cmp.Or(strings.ToLower(defaults.Backend), e.Backend), cmp.Or(defaults.Model, e.Model)
@@ -146,24 +172,16 @@ func (l *Library) task(f *file, v value, defaults Defaults) Task {
 
 	set := taskKeys.decode(v, &e, unknownWarns)
 	if v.kind != kindMap {
-		return Task{}
+		return Task{}, set
 	}
 	if set["command"].present() && !set["backend"].present() {
 		e.Backend = api.BackendCommand
-	}
-	if prompt := set["prompt"]; !prompt.present() {
-		v.fail("has no prompt; say what the task should do")
-	} else if prompt.kind == kindText && blank(e.prompt) {
-		prompt.fail("is empty; say what the task should do")
 	}
 	if set["tools"].present() && set["permissions"].present() {
 		set["tools"].fail("in a task it means the same as permissions; keep one of them")
 	}
 	if name := set["name"]; name.present() && !validName(e.Name) {
 		name.fail("write one line of at most %d bytes", maxNameBytes)
-	}
-	if template := set["prompt_template"]; template.present() && e.dropsPrompt() {
-		template.warn(dropsPromptWarning)
 	}
 	checkKeys(set, &e.Role)
 
@@ -176,7 +194,7 @@ func (l *Library) task(f *file, v value, defaults Defaults) Task {
 	for _, p := range team {
 		f.add(p)
 	}
-	return Task{Prompt: e.prompt, Title: e.title, file: e.File, agent: first("command", "backend", "role")}
+	return Task{Prompt: e.prompt, Title: e.title, file: e.File, agent: first("command", "backend", "role")}, set
 }
 
 // baseOf returns the role that an entry's keys are laid over, as it is for a root.

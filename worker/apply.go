@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -30,6 +31,8 @@ type Change struct {
 
 const added, changed, removed = "added", "changed", "removed"
 
+const applyTimeout = 2 * time.Minute
+
 // Apply makes the engine follow the setup. It is safe to repeat.
 func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
 	b.Apply = nil // or a project's first apply would call itself
@@ -37,10 +40,17 @@ func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
 	if err != nil && !errors.Is(err, board.ErrNoBoard) {
 		return Applied{}, err
 	}
+	// Once begun it is seen through, because the board's digest then says that it was.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTimeout)
+	defer cancel()
 	if err := b.Configure(ctx, s.Board); err != nil {
 		return Applied{}, fmt.Errorf("configure the board: %w", err)
 	}
-	changes := compare(parts(before.Config), parts(s.Board))
+	listeners, err := s.applyListeners(ctx, b)
+	if err != nil {
+		return Applied{}, err
+	}
+	changes := append(compare(parts(before.Config), parts(s.Board)), listeners...)
 	return Applied{b.Project, changes, lo.Uniq(append([]string{}, s.warnings...))}, nil
 }
 

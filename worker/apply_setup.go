@@ -15,7 +15,8 @@ import (
 
 // Setup is what a project's files ask of the engine.
 type Setup struct {
-	Board api.BoardConfig
+	Board     api.BoardConfig
+	Listeners []roles.Listener
 
 	warnings []string
 }
@@ -65,6 +66,12 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 			return nil, err
 		}
 		s.Board.Dispatchers = append(s.Board.Dispatchers, dispatcher(found))
+	}
+	if s.Listeners, err = project.Roles.Listeners(settings.Settings); err != nil {
+		return nil, err
+	}
+	for _, l := range s.Listeners {
+		s.warnings = append(s.warnings, l.Snapshot.Warnings...)
 	}
 	return s, s.digest()
 }

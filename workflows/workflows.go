@@ -23,6 +23,7 @@ func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(runControl, workflow.RegisterOptions{Name: api.ControlWorkflow})
 	r.RegisterWorkflowWithOptions(runBoard, workflow.RegisterOptions{Name: api.BoardWorkflow})
 	r.RegisterWorkflowWithOptions(runLock, workflow.RegisterOptions{Name: api.LockWorkflow})
+	r.RegisterWorkflowWithOptions(runListener, workflow.RegisterOptions{Name: api.ListenerWorkflow})
 }
 
 // receive takes the next signal from a channel that has one.

@@ -20,39 +20,40 @@ import (
 )
 
 func (a *app) rolesCommand() *cobra.Command {
-	// Reading a role runs nothing, so it needs neither trust nor an engine.
-	withProject := func(f func(*config.Project, []string) error) func(*cobra.Command, []string) error {
-		return func(_ *cobra.Command, args []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			dir, err := config.FindProject(a.dir)
-			if err != nil {
-				return err
-			}
-			p, err := config.ReadProject(home, dir, nil)
-			if err != nil {
-				return err
-			}
-			return f(p, args)
-		}
-	}
 	cmd := &cobra.Command{
 		Use: "roles", Short: "List, show and check the roles that a project can use",
-		Args: cobra.NoArgs, RunE: withProject(a.listRoles),
+		Args: cobra.NoArgs, RunE: a.withProject(a.listRoles),
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use: "list", Short: "List the roles, and the file that each comes from",
-		Args: cobra.NoArgs, RunE: withProject(a.listRoles),
+		Args: cobra.NoArgs, RunE: a.withProject(a.listRoles),
 	}, &cobra.Command{
 		Use: "show ROLE", Short: "Show a role's effective settings and its whole system prompt",
-		Args: cobra.ExactArgs(1), RunE: withProject(a.showRole),
+		Args: cobra.ExactArgs(1), RunE: a.withProject(a.showRole),
 	}, &cobra.Command{
 		Use: "check [PATH...]", Short: "Check role files, or directories of them (default: the project's and the home's)",
-		RunE: withProject(a.checkRoles),
+		RunE: a.withProject(a.checkRoles),
 	})
 	return cmd
+}
+
+// withProject is for a command that only reads files, and so needs neither trust nor an engine.
+func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		home, err := config.FindHome()
+		if err != nil {
+			return err
+		}
+		dir, err := config.FindProject(a.dir)
+		if err != nil {
+			return err
+		}
+		p, err := config.ReadProject(home, dir, nil)
+		if err != nil {
+			return err
+		}
+		return f(p, args)
+	}
 }
 
 func (a *app) listRoles(p *config.Project, _ []string) error {
@@ -72,21 +73,34 @@ func (a *app) listRoles(p *config.Project, _ []string) error {
 
 func (a *app) checkRoles(p *config.Project, paths []string) error {
 	reports := p.Roles.Check(paths...)
-	broken := lo.CountBy(reports, func(r roles.Report) bool { return !r.OK })
+	return a.printCheck(reports, lo.Map(reports, func(r roles.Report, _ int) verdict {
+		return verdict{r.File, r.Name, r.Errors, r.Warnings}
+	}))
+}
+
+// verdict is what a person is shown of one checked file.
+type verdict struct {
+	file, name       string
+	errors, warnings []string
+}
+
+// printCheck prints reports under --json and else their verdicts, and fails if a file is broken.
+func (a *app) printCheck(reports any, verdicts []verdict) error {
+	broken := lo.CountBy(verdicts, func(v verdict) bool { return len(v.errors) > 0 })
 	err := a.print(reports, func(w io.Writer) {
 		var lines []string
-		for _, r := range reports {
-			if r.OK {
-				lines = append(lines, fmt.Sprintf("ok       %s (%s)", r.File, r.Name))
+		for _, v := range verdicts {
+			if len(v.errors) == 0 {
+				lines = append(lines, fmt.Sprintf("ok       %s (%s)", v.file, v.name))
 			}
-			for _, message := range r.Errors {
+			for _, message := range v.errors {
 				lines = append(lines, "error    "+message)
 			}
-			for _, message := range r.Warnings {
+			for _, message := range v.warnings {
 				lines = append(lines, "warning  "+message)
 			}
 		}
-		lines = append(lines, fmt.Sprintf("%d checked, %d broken\n", len(reports), broken))
+		lines = append(lines, fmt.Sprintf("%d checked, %d broken\n", len(verdicts), broken))
 		_, _ = io.WriteString(w, plain(strings.Join(lines, "\n")))
 	})
 	if err == nil && broken > 0 {

@@ -103,7 +103,7 @@ instructions: []`)
 	require.NoError(t, err)
 
 	require.Equal(t, roles.Orchestration{
-		MaxDepth: 4, MaxResumes: 3, MaxTasks: 2, MaxConcurrentSubagents: 1, DefaultMaxDurationSecs: 3600, LeakReminderMax: 2,
+		MaxDepth: 4, MaxResumes: 3, MaxTasks: 2, MaxConcurrentSubagents: 1, DefaultMaxDurationSecs: 3600, LeakReminderMax: 2, MaxGenerations: 5, MaxHandBacks: 3,
 	}, got.Orchestration)
 	require.Equal(t, map[string]string{"nano": "haiku", "micro": "home", "deci": "project", "extra_big": "a=b"}, got.Tiers)
 	require.Empty(t, got.Instructions)

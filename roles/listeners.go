@@ -1,0 +1,93 @@
+package roles
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// maxListeners bounds the Schedules that one project puts on an engine.
+const maxListeners = 200
+
+// ListenerReport is the verdict on one listener file. Its lists are never nil.
+type ListenerReport struct {
+	File     string   `json:"file"`
+	Name     string   `json:"name"`
+	Source   string   `json:"source"`
+	OK       bool     `json:"ok"`
+	Warnings []string `json:"warnings"`
+	Errors   []string `json:"errors"`
+}
+
+// Listeners reads the project's listener files. If any is broken it returns no
+// listener, and an error with every problem that it found.
+func (l *Library) Listeners(settings Settings) (listeners []Listener, err error) {
+	var problems []string
+	var code api.Code
+	for _, f := range l.listenerFiles(nil, settings) {
+		if len(f.errors) > 0 {
+			code, problems = lo.CoalesceOrEmpty(code, f.errors[0].code), append(problems, f.messages(f.errors)...)
+		}
+		listeners = append(listeners, f.Listener)
+	}
+	if len(problems) > 0 {
+		return nil, api.Errorf(code, "%s", strings.Join(problems, "\n"))
+	}
+	return listeners, nil
+}
+
+// CheckListeners reports on the files at paths, and those in the directories among
+// them. With no paths it takes the project's.
+func (l *Library) CheckListeners(settings Settings, paths ...string) []ListenerReport {
+	return lo.Map(l.listenerFiles(paths, settings), func(f listenerFile, _ int) ListenerReport {
+		return ListenerReport{
+			File: f.role.File, Name: f.Name, Source: f.Source, OK: len(f.errors) == 0,
+			Warnings: f.messages(f.warnings), Errors: f.messages(f.errors),
+		}
+	})
+}
+
+func (l *Library) listenerFiles(paths []string, settings Settings) (files []listenerFile) {
+	if len(paths) == 0 {
+		dir := filepath.Join(l.dir, ".baton", "listeners")
+		if _, err := os.Lstat(dir); missing(err) {
+			return nil
+		}
+		return l.listenersIn(dir, settings)
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			files = append(files, l.listenersIn(path, settings)...)
+		} else {
+			files = append(files, l.readListener(path, settings))
+		}
+	}
+	return files
+}
+
+func (l *Library) listenersIn(dir string, settings Settings) (files []listenerFile) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return []listenerFile{{file: brokenFile(dir, unreadable(err))}}
+	}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
+		return strings.HasPrefix(e.Name(), ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension(e.Name()))
+	})
+	if len(entries) > maxListeners {
+		return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "has %d listeners; keep at most %d", len(entries), maxListeners))}}
+	}
+	first := map[string]string{}
+	for _, entry := range entries {
+		f := l.readListener(filepath.Join(dir, entry.Name()), settings)
+		if other, taken := first[foldName(f.Name)]; taken {
+			f.fail(position{line: 1}, "name", "the listener in %s is also called %s; rename one", other, f.Name)
+		}
+		files, first[foldName(f.Name)] = append(files, f), entry.Name()
+	}
+	return files
+}

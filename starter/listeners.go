@@ -1,0 +1,101 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/api"
+)
+
+// Listener is a listener as it stands on the engine.
+type Listener struct {
+	Name       string     `json:"name"`
+	Source     string     `json:"source"`
+	Schedule   string     `json:"schedule"`
+	Enabled    bool       `json:"enabled"`
+	NextFiring *time.Time `json:"next_firing"`
+	LastFiring *time.Time `json:"last_firing"`
+	LastTask   string     `json:"last_task"`
+	LastError  string     `json:"last_error"` // of the last firing
+	Pending    int        `json:"pending"`    // events that have no task yet
+	WaitingOn  string     `json:"waiting_on"` // what held the last firing back
+}
+
+const noSchedule = "it has no Schedule on this engine; run `baton apply`"
+
+// Listeners returns a project's listeners as they were last applied, by name.
+func (c *Client) Listeners(ctx context.Context, project string) (list []Listener, err error) {
+	err = c.withBoard(ctx, project, func(b board.Client) error {
+		applied, err := c.store.Listeners(ctx, b.Project)
+		list = make([]Listener, len(applied))
+		for i := 0; i < len(applied) && err == nil; i++ {
+			list[i], err = describeListener(ctx, b, applied[i])
+		}
+		return err
+	})
+	return list, err
+}
+
+// EnableListener lets a listener fire, or stops it. Its running tasks go on, and
+// its pending events wait. The choice holds until its file's enabled key changes.
+func (c *Client) EnableListener(ctx context.Context, project, name string, enabled bool) (view Listener, err error) {
+	err = c.withBoard(ctx, project, func(b board.Client) error {
+		applied, err := c.store.Listeners(ctx, b.Project)
+		if err != nil {
+			return err
+		}
+		l, found := lo.Find(applied, func(l api.Listener) bool { return strings.EqualFold(l.Name, strings.TrimSpace(name)) })
+		if !found {
+			return api.Errorf(api.CodeUnknownListener, "there is no listener %q; `baton listener list` shows them, and `baton apply` adds a new file's", api.Title(name)).
+				Allowing(lo.Map(applied, func(l api.Listener, _ int) string { return l.Name }))
+		}
+		handle := b.Temporal.ScheduleClient().GetHandle(ctx, l.ScheduleID())
+		if enabled {
+			err = handle.Unpause(ctx, client.ScheduleUnpauseOptions{Note: "baton listener enable"})
+		} else {
+			err = handle.Pause(ctx, client.SchedulePauseOptions{Note: "baton listener disable"})
+		}
+		if is[*serviceerror.NotFound](err) {
+			return api.Errorf(api.CodeUnknownListener, "listener %s: %s", l.Name, noSchedule)
+		} else if err != nil {
+			return fmt.Errorf("listener %s: %w", l.Name, err)
+		}
+		view, err = describeListener(ctx, b, l)
+		return err
+	})
+	return view, err
+}
+
+func describeListener(ctx context.Context, b board.Client, l api.Listener) (view Listener, _ error) {
+	report, err := b.Store.FiringReport(ctx, l)
+	if err != nil {
+		return view, err
+	}
+	pending, err := b.Store.Pending(ctx, l)
+	if err != nil {
+		return view, err
+	}
+	view = Listener{
+		Name: l.Name, Source: l.Source, Schedule: l.When,
+		LastTask: report.Task, LastError: report.Error, Pending: len(pending), WaitingOn: report.Waiting,
+	}
+	described, err := b.Temporal.ScheduleClient().GetHandle(ctx, l.ScheduleID()).Describe(ctx)
+	if is[*serviceerror.NotFound](err) {
+		view.LastError = noSchedule
+		return view, nil
+	} else if err != nil {
+		return view, fmt.Errorf("listener %s: %w", l.Name, err)
+	}
+	if view.Enabled = !described.Schedule.State.Paused; view.Enabled {
+		view.NextFiring = lo.EmptyableToPtr(lo.FirstOrEmpty(described.Info.NextActionTimes))
+	}
+	view.LastFiring = lo.EmptyableToPtr(lo.LastOrEmpty(described.Info.RecentActions).ActualTime)
+	return view, nil
+}
