@@ -1,13 +1,12 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/google/uuid"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/api"
@@ -39,33 +38,48 @@ func (c claude) Run(ctx context.Context, turn Turn) Result {
 		return unchanged(errTurnLimit())
 	}
 	files := conversationsOf(turn)
+	if turn.ForkOf.ID != "" {
+		files.dropIfUnused(turn.Conversation.ID)
+	}
 	saved, err := files.restore(turn.Conversation)
 	if err != nil {
 		return unchanged(err)
 	}
-	result, began := c.converse(ctx, turn, saved)
+	var original string
+	forks := saved.Data == nil && turn.ForkOf.ID != ""
+	if forks {
+		if original, err = files.snapshot(turn.ForkOf, turn.Scratch); err != nil {
+			return unchanged(err)
+		}
+	}
+	result, began := c.converse(ctx, turn, saved, original)
+	if forks && original == "" {
+		result.Warnings = append(result.Warnings, "the conversation to fork is gone, so the agent started a new one")
+	}
 	// The CLI refuses a conversation that it cannot read before it begins.
-	if began || saved.Data == nil || result.Err == nil || api.AsError(result.Err).Code != api.CodeAgentFailed {
+	if began || saved.Data == nil && original == "" || result.Err == nil || api.AsError(result.Err).Code != api.CodeAgentFailed {
 		return result
 	}
-	fresh, began := c.converse(ctx, turn, Conversation{ID: uuid.NewString()})
+	fresh, began := c.converse(ctx, turn, Conversation{ID: uuid.NewString()}, "")
 	if !began { // so the conversation was not at fault
 		return unchanged(fresh.Err)
 	}
-	fresh.Warnings = append(fresh.Warnings, fmt.Sprintf("the conversation could not be resumed, so the agent started a new one (%v)", result.Err))
+	fresh.Warnings = append(fresh.Warnings, fmt.Sprintf(
+		"the conversation could not be %s, so the agent started a new one (%v)", lo.Ternary(forks, "forked", "resumed"), result.Err))
 	return fresh
 }
 
-// converse runs the CLI once. It resumes a conversation that has data, and reports
-// whether the CLI got as far as beginning the turn.
-func (c claude) converse(ctx context.Context, turn Turn, from Conversation) (result Result, began bool) {
+// converse runs the CLI once. It resumes a conversation that has data, or forks
+// the file original if that is named, and reports whether the CLI got as far as
+// beginning the turn.
+func (c claude) converse(ctx context.Context, turn Turn, from Conversation, original string) (result Result, began bool) {
 	tools := selectTools(turn.Role, turn.ReadOnly)
-	argv, err := claudeArgv(turn, from, tools)
+	argv, err := claudeArgv(turn, from, original, tools)
 	if err != nil {
 		return Result{Conversation: from, Err: err}, false
 	}
 	message := turn.Message
-	if from.Data == nil {
+	if from.Data == nil && original == "" {
 		message = turn.Recap
 	}
 	running, stop := context.WithCancel(ctx)
@@ -73,12 +87,14 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation) (res
 	env := claudeEnv(turn)
 	s := &stream{
 		turn: turn, id: from.ID, stop: stop, meter: newMeter(c.tariff, turn.Spend),
+		input:   newInput(turn, from, message),
 		stderr:  &relay{observer: turn.Observer, kind: api.EventStderr},
 		trouble: trouble{retries: process.Getenv(env, envMaxRetries) != "0"},
 	}
+	defer func() { s.input.finish(s.began, result.Err == nil) }()
 	stdout := &lineWriter{line: s.line}
 	p, err := turn.Launch(running, process.Spec{
-		Argv: argv, Dir: turn.Dir, Env: env, Stdin: bytes.NewReader(userLine(message)), Stdout: stdout, Stderr: s.stderr,
+		Argv: argv, Dir: turn.Dir, Env: env, Stdin: s.input, Stdout: stdout, Stderr: s.stderr,
 	})
 	if err != nil {
 		return Result{Conversation: from, Err: err}, false
@@ -95,6 +111,9 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation) (res
 	}
 	s.meter.settle(lastStatement(from.Data), closing)
 
+	if s.interim && ctx.Err() != nil { // a nudge may be in the conversation, unanswered
+		s.result = nil
+	}
 	switch finished := s.result != nil && s.result.succeeded(); {
 	case s.fatal != nil:
 		result.Err = s.fatal
@@ -115,19 +134,4 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation) (res
 		result.RetryAt = s.trouble.resetsAt
 	}
 	return result, s.began
-}
-
-// userLine returns a message as the CLI reads it from stdin.
-func userLine(text string) []byte {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	line, _ := json.Marshal(struct {
-		Type    string  `json:"type"`
-		Message message `json:"message"`
-		// Without this, "/word" at the start is a command and "@path" reads a file.
-		Verbatim bool `json:"client_composed"`
-	}{"user", message{"user", text}, true})
-	return append(line, '\n')
 }

@@ -56,6 +56,7 @@ func cliTurn(t *testing.T, role roles.Role, replies ...scripted.Reply) (Turn, *r
 	turn, seen := newTurn(t, role)
 	turn.Model, turn.ToolsURL = "sonnet", serveTools(t, "token", "ping")
 	turn.Env = append(model.Env(t), api.EnvMCPToken+"=token")
+	turn.Inbox = make(chan Nudge) // so that every ending is met with stdin open
 	return turn, seen, model
 }
 

@@ -19,6 +19,12 @@ import (
 // directory for each place that it has run in. It resumes one from any of them.
 type conversations struct{ root, here string }
 
+// Types of entry in a conversation file.
+const (
+	entryCost  = "cost-state"
+	entryQueue = "queue-operation"
+)
+
 var notInProjectName = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
 func conversationsOf(turn Turn) conversations {
@@ -71,6 +77,41 @@ func (c conversations) restore(saved Conversation) (Conversation, error) {
 	return saved, nil
 }
 
+// dropIfUnused removes the file of a CLI that was killed before it had saved a
+// message. The CLI would neither resume that file nor fork into it.
+func (c conversations) dropIfUnused(id string) {
+	if path, data := c.read(id); uuid.Validate(id) == nil && !bytes.Contains(data, []byte(`"type":"user"`)) {
+		_ = os.Remove(path) // if it stays, the agent starts afresh with a warning
+	}
+}
+
+// snapshot copies a conversation into dir for the CLI to fork, and returns the
+// copy's path, or "" if the conversation is gone. Its agent may still be writing it.
+func (c conversations) snapshot(of Conversation, dir string) (string, error) {
+	if err := uuid.Validate(of.ID); err != nil {
+		return "", fmt.Errorf("ID %q of the conversation to fork: %w", of.ID, err)
+	}
+	if _, local := c.read(of.ID); bytes.HasPrefix(local, of.Data) {
+		of.Data = local
+	}
+	var kept []byte
+	for line := range bytes.Lines(of.Data) {
+		// A fork starts with no costs, and without the nudges that wait for the original.
+		var entry struct{ Type string }
+		if json.Unmarshal(line, &entry) == nil && entry.Type != entryCost && entry.Type != entryQueue {
+			kept = append(kept, line...)
+		}
+	}
+	if kept == nil {
+		return "", nil
+	}
+	path := filepath.Join(dir, "original.jsonl")
+	if err := os.WriteFile(path, kept, 0o600); err != nil {
+		return "", fmt.Errorf("copying the conversation to fork: %w", err)
+	}
+	return path, nil
+}
+
 // latest returns the conversation after a run that started from the given one.
 func (c conversations) latest(from Conversation) Conversation {
 	if _, data := c.read(from.ID); len(data) > 0 {
@@ -82,16 +123,36 @@ func (c conversations) latest(from Conversation) Conversation {
 // lastStatement returns the totals that the CLI wrote into a conversation file
 // when it last exited in good order. A resume counts on from them.
 func lastStatement(file []byte) (last statement) {
-	const kind = "cost-state"
 	for line := range bytes.Lines(file) {
 		var entry struct {
 			Type       string     `json:"type"`
 			ModelUsage modelUsage `json:"modelUsage"`
 			Guessed    bool       `json:"hasUnknownModelCost"`
 		}
-		if bytes.Contains(line, []byte(kind)) && json.Unmarshal(line, &entry) == nil && entry.Type == kind {
+		if bytes.Contains(line, []byte(entryCost)) && json.Unmarshal(line, &entry) == nil && entry.Type == entryCost {
 			last = entry.ModelUsage.statement(entry.Guessed)
 		}
 	}
 	return last
+}
+
+// wasTold reports whether a conversation file has the nudge as a message to the
+// model. The file also records lines that were only queued, and a tool may print an ID.
+func wasTold(file []byte, n Nudge) bool {
+	id := regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(n.ID) + `($|[^[:alnum:]])`)
+	for line := range bytes.Lines(file) {
+		var entry struct {
+			Type       string
+			Message    struct{ Content string } // tool results are not strings
+			Attachment struct{ Type, Prompt string }
+		}
+		if !bytes.Contains(line, []byte(n.ID)) || json.Unmarshal(line, &entry) != nil {
+			continue
+		}
+		if entry.Type == "user" && id.MatchString(entry.Message.Content) ||
+			entry.Attachment.Type == "queued_command" && id.MatchString(entry.Attachment.Prompt) {
+			return true
+		}
+	}
+	return false
 }

@@ -25,6 +25,10 @@ type claudeEvent struct {
 	Message apiMessage `json:"message"`
 	Error   string     `json:"error"`
 
+	// user: the echo of a line from stdin
+	Replay bool   `json:"isReplay"`
+	UUID   string `json:"uuid"`
+
 	// stream_event: the provider's own event
 	Event struct {
 		Type    string     `json:"type"`

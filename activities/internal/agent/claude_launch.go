@@ -80,7 +80,7 @@ func claudeEnv(turn Turn) []string {
 }
 
 // claudeArgv joins each value to its flag, so that none can pass for a flag.
-func claudeArgv(turn Turn, from Conversation, tools toolSet) ([]string, error) {
+func claudeArgv(turn Turn, from Conversation, original string, tools toolSet) ([]string, error) {
 	config, err := writeMCPConfig(turn)
 	if err != nil {
 		return nil, fmt.Errorf("writing the agent's MCP configuration: %w", err)
@@ -89,6 +89,7 @@ func claudeArgv(turn Turn, from Conversation, tools toolSet) ([]string, error) {
 		claudeProgram, "--print", "--verbose",
 		"--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // only these have a call's output tokens
+		"--replay-user-messages",     // to show when it takes a nudge
 		"--setting-sources=",         // or the checkout's hooks would run
 		"--disable-slash-commands",
 		"--strict-mcp-config", "--mcp-config=" + config,
@@ -110,6 +111,9 @@ func claudeArgv(turn Turn, from Conversation, tools toolSet) ([]string, error) {
 	}
 	if from.Data != nil {
 		return append(argv, "--resume="+from.ID), nil
+	}
+	if original != "" {
+		argv = append(argv, "--resume="+original, "--fork-session")
 	}
 	return append(argv, "--session-id="+from.ID), nil
 }

@@ -18,6 +18,8 @@ const (
 	// exitWait is how long the CLI may go on after its result, for instance waiting
 	// for a command that it put in the background.
 	exitWait = 5 * time.Second
+	// nudgeWait is how long it may take to begin a further turn for a queued nudge.
+	nudgeWait = time.Minute
 )
 
 // A stream follows one run of the CLI through its output.
@@ -27,9 +29,14 @@ type stream struct {
 	stop   func()
 	meter  *meter
 	stderr *relay
+	input  *input
 
 	began    bool
+	further  bool  // it has begun a further turn, for a nudge that came late
+	calls    int64 // complete model calls
 	result   *claudeEvent
+	interim  bool        // the result is a success, and a nudge is still queued
+	overdue  *time.Timer // stops a CLI that lingers after its result
 	trouble  trouble
 	fatal    *api.Error // why the stream itself stopped the run
 	warnings []string
@@ -63,6 +70,9 @@ func (s *stream) line(line []byte) {
 	case "assistant":
 		s.assistant(&e)
 	case "user":
+		if e.Replay {
+			s.input.echoed(e.UUID)
+		}
 		for _, block := range e.Message.Content {
 			if block.Type == "tool_result" {
 				s.step(api.EventToolResult, s.tools[block.CallID], block.resultText())
@@ -72,8 +82,52 @@ func (s *stream) line(line []byte) {
 	case "rate_limit_event":
 		s.abort(s.trouble.limited(&e))
 	case "result":
-		s.result = &e
-		time.AfterFunc(exitWait, s.stop)
+		s.conclude(&e)
+	}
+}
+
+func (s *stream) conclude(e *claudeEvent) {
+	if s.result != nil && !s.result.succeeded() {
+		return
+	}
+	s.result, s.interim = e, false
+	switch {
+	case s.input.end():
+		s.overdue = time.AfterFunc(exitWait, s.stop)
+	case e.succeeded():
+		s.interim, s.overdue = true, time.AfterFunc(nudgeWait, s.stop)
+	default: // it would go on to the queued nudge, past the failure or the limit
+		s.stop()
+	}
+}
+
+// reopen sets a result aside, because the CLI goes on to answer a nudge.
+func (s *stream) reopen() {
+	if s.result != nil && s.result.succeeded() {
+		s.overdue.Stop()
+		s.result, s.interim, s.further = nil, false, true
+	}
+}
+
+// complete books a model call that has ended.
+func (s *stream) complete(r reading, stopReason string) {
+	if !s.meter.calls[r.id].complete {
+		s.calls++
+	}
+	s.pace()
+	r.complete, r.final = true, stopReason == "end_turn" && s.input.end()
+	s.meter.read(r)
+	// The CLI counts its calls afresh in each turn.
+	if s.further && s.calls >= s.turn.MaxCalls && !r.final {
+		s.abort(errTurnLimit())
+	}
+}
+
+// pace refuses nudges once the next model call may be the last, since one that
+// missed it would need a call more.
+func (s *stream) pace() {
+	if s.calls+1 >= s.turn.MaxCalls {
+		s.input.refuse()
 	}
 }
 
@@ -91,12 +145,15 @@ func (s *stream) step(kind api.EventKind, tool, text string) {
 // begin checks the servers, because the CLI goes on, and succeeds, without them.
 func (s *stream) begin(e *claudeEvent) {
 	if s.began {
+		s.reopen()
 		return
 	}
 	s.began = true
+	s.pace()
 	if s.id != s.turn.Conversation.ID {
 		s.turn.Conversing(s.id)
 	}
+	s.input.open()
 	status := map[string]string{}
 	for _, server := range e.Servers {
 		status[server.Name] = server.Status
@@ -124,10 +181,11 @@ func (s *stream) partial(e *claudeEvent) {
 			s.saying.WriteString(event.Delta.Text)
 		}
 	case "message_delta":
-		s.meter.read(reading{
-			id: s.open.ID, model: s.open.Model, used: event.Usage.tokens(),
-			complete: event.Delta.StopReason != "", final: event.Delta.StopReason == "end_turn",
-		})
+		if r := (reading{id: s.open.ID, model: s.open.Model, used: event.Usage.tokens()}); event.Delta.StopReason == "" {
+			s.meter.read(r)
+		} else {
+			s.complete(r, event.Delta.StopReason)
+		}
 	}
 }
 
@@ -155,7 +213,7 @@ func (s *stream) assistant(e *claudeEvent) {
 		}
 	}
 	if m.ID != s.open.ID { // the CLI fell back to a call without streaming
-		s.meter.read(reading{id: m.ID, model: m.Model, used: m.Usage.tokens(), complete: true, final: m.StopReason == "end_turn"})
+		s.complete(reading{id: m.ID, model: m.Model, used: m.Usage.tokens()}, m.StopReason)
 	}
 }
 

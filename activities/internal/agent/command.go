@@ -40,13 +40,14 @@ func (command) Run(ctx context.Context, turn Turn) Result {
 		Argv:   turn.Role.Command,
 		Dir:    turn.Dir,
 		Env:    append([]string{api.EnvSystemPrompt + "=" + turn.SystemPromptFile}, turn.Env...),
-		Stdin:  strings.NewReader(turn.Message),
+		Stdin:  strings.NewReader(withNudges(turn.Message, turn.Nudges)),
 		Stdout: io.MultiWriter(text, stdout),
 		Stderr: stderr,
 	})
 	if err != nil {
 		return Result{Err: err}
 	}
+	turn.heard(turn.Nudges)
 	code, err := p.Wait()
 	stdout.flush()
 	stderr.flush()

@@ -1,0 +1,25 @@
+package agent
+
+import (
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// withNudges returns the message followed by the nudges, a blank line between each two.
+func withNudges(message string, nudges []Nudge) string {
+	texts := []string{message}
+	for _, n := range nudges {
+		texts = append(texts, n.Text)
+	}
+	return strings.Join(lo.Compact(texts), "\n\n")
+}
+
+func (t Turn) heard(nudges []Nudge) {
+	if t.Heard == nil {
+		return
+	}
+	for _, n := range nudges {
+		t.Heard(n.ID)
+	}
+}
