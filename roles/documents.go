@@ -17,8 +17,9 @@ type Document struct {
 	Text string `json:"text"`
 }
 
-// readDocuments reads the instructions, and the skills of every role.
-func (s *Snapshot) readDocuments() error {
+// readDocuments reads the instructions, and the skills of every role. A skill that
+// cannot be read is an error only if one of the needed roles has it.
+func (s *Snapshot) readDocuments(needed []*Role) error {
 	dir, err := filepath.Abs(s.Project)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -53,7 +54,10 @@ func (s *Snapshot) readDocuments() error {
 		path := filepath.Join(".claude", "skills", name, "SKILL.md")
 		text, err := s.readDocument(root, path)
 		if err != nil {
-			return err
+			if slices.ContainsFunc(needed, func(r *Role) bool { return slices.Contains(r.Skills, name) }) {
+				return err
+			}
+			s.Warnings = append(s.Warnings, err.Error()+"; until then no helper is given this skill")
 		}
 		if text != "" {
 			s.Skills = lo.Assign(s.Skills, map[string]Document{name: {path, text}})

@@ -110,8 +110,7 @@ func TestEveryKeyInEveryFormat(t *testing.T) {
 		r, warnings := parsed(t, path, text)
 		want.File = path
 		assert.Equal(t, want, *r)
-		assert.Equal(t, len(dormantKeys), strings.Count(warnings, "does not act on this key"), warnings)
-		assert.Len(t, strings.Split(warnings, "\n"), len(dormantKeys), warnings)
+		assert.Empty(t, warnings)
 
 		data, err := json.Marshal(r)
 		require.NoError(t, err)

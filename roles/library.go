@@ -114,6 +114,9 @@ func (l *Library) names() []string {
 
 // members returns the files of f's team, and what is wrong with the team.
 func (l *Library) members(f *file) ([]*file, []*problem) {
+	if len(f.role.Team) == 0 {
+		return nil, nil // spares sorting the names
+	}
 	var team []*file
 	var d decoder
 	names, bySlug := l.names(), map[string]string{}

@@ -51,7 +51,7 @@ func elsewhere(*Listener, value) {}
 var listenerKeys = newTable([]key[Listener]{
 	{name: "source", set: elsewhere},
 	{name: "action", set: elsewhere},
-	{name: "workflow_path", set: func(_ *Listener, v value) { v.fail(noPlans) }},
+	{name: "workflow_path", set: elsewhere},
 	{name: "interval_seconds", set: func(l *Listener, v value) { l.When.Every = v.seconds(maxCount * time.Second) }},
 	{name: "name", set: func(l *Listener, v value) { l.Name = v.word() }},
 	{name: "enabled", set: func(l *Listener, v value) { l.Enabled = v.flag() }},
@@ -69,8 +69,6 @@ var sourceKeys = newTable([]key[Listener]{
 	{name: "command", set: func(l *Listener, v value) { l.Command = v.shellOrArgv() }},
 	{name: "timeout_seconds", set: func(l *Listener, v value) { l.Timeout = v.seconds(maxTimeout) }},
 })
-
-const noPlans = "plans are not supported yet; give the action a prompt_template instead"
 
 func (v value) seconds(most time.Duration) time.Duration {
 	return time.Duration(v.whole(1, int64(most/time.Second))) * time.Second
@@ -102,9 +100,12 @@ func (l *Library) readListener(path string, settings Settings) listenerFile {
 	} else {
 		v.fail("has no source; add one, such as source: {type: cron, schedule: '@daily'}")
 	}
-	if action := set["action"]; action.present() {
+	switch action, plan := set["action"], planPath(set["workflow_path"], set["action"]); {
+	case plan.present():
+		l.planAction(&f, plan, action, settings)
+	case action.present():
 		l.action(&f, action, settings)
-	} else if !set["workflow_path"].present() {
+	default:
 		v.fail("has no action; add one, such as action: {prompt_template: 'Look into {{event}}'}")
 	}
 	return f
@@ -151,10 +152,6 @@ func (f *listenerFile) source(v, interval value) {
 }
 
 func (l *Library) action(f *listenerFile, v value, settings Settings) {
-	if plan, ok := v.field("workflow_path"); ok && plan.value.kind != kindNull {
-		v.child(plan.key, plan.value).fail(noPlans)
-		return
-	}
 	task, _ := l.overlay(f.file, v, Defaults{})
 	if v.kind != kindMap {
 		return

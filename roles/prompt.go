@@ -52,13 +52,44 @@ func (r *Role) dropsPrompt() bool {
 
 const howTasksWork = `## How this task works
 
-You are running unattended, as a task in Baton. Nobody will answer a question: make the most reasonable assumption, and state it in your result.
+You are running unattended, as a task in Baton. Where something is unclear, make the most reasonable assumption, and state it in your result. Only when a wrong guess would be costly, call ` + "`ask_user`" + ` with one complete question and end your turn: you are resumed when a person answers, which may take days. A question in an ordinary message reaches nobody.
 
 Stay in your working directory. In a git repository it is a worktree of your own, and Baton commits it for you after each turn, so do not commit, switch branches or push.
 
 To finish, call ` + "`return_result`" + ` with your result, or end with it as your last message. Whoever gave you the task sees that text and none of your other messages, so make it complete. If the task cannot be done, call ` + "`return_result`" + ` with status "blocked" and the reason.`
 
 const readOnly = `This task is read-only. Do not create, change or delete files; describe in your result any change that you think is needed.`
+
+// checksBlock states what r's result must pass, if anything.
+func checksBlock(r *Role) string {
+	var parts []string
+	if len(r.OutputSchema) > 0 {
+		parts = append(parts, "Your result is a JSON value that fits this JSON Schema. Give the value itself as the `output` of `return_result`, "+
+			"and anything that you want to say about it as `text`. If it does not fit, you get one turn to correct it, and then the task fails.",
+			fenced(string(r.OutputSchema)))
+	}
+	if len(r.Verify) > 0 {
+		parts = append(parts, "When you finish, Baton runs this command in your working directory, and the task is done only if it exits with 0. "+
+			"Run it yourself first, if you can. If it fails, you get its output and at most two turns to fix the cause. Never weaken the check to make it pass.",
+			fenced(CommandLine(r.Verify)))
+	}
+	if parts == nil {
+		return ""
+	}
+	return "## What your result must pass\n\n" + strings.Join(parts, "\n\n")
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// CommandLine writes an argv as it would be typed into a shell.
+func CommandLine(argv []string) string {
+	if len(argv) == 3 && argv[0] == "sh" && argv[1] == "-c" {
+		return argv[2]
+	}
+	return strings.Join(lo.Map(argv, func(arg string, _ int) string {
+		return lo.Ternary(bareWord.MatchString(arg), arg, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+	}), " ")
+}
 
 // SystemPrompt returns all that r's agent is told before its task. Variables
 // are filled in the role's own prompt only, never in a file that is quoted.
@@ -67,6 +98,7 @@ func (s *Snapshot) SystemPrompt(r *Role, v Vars) string {
 	if r.ReadOnly {
 		parts = append(parts, readOnly)
 	}
+	parts = append(parts, checksBlock(r))
 	for _, name := range r.Skills {
 		if skill, ok := s.Skills[name]; ok {
 			parts = append(parts, fmt.Sprintf("## Skill: %s\n\nThe files that this skill mentions are in %s. Do not change them there.\n\n%s",
@@ -78,6 +110,9 @@ func (s *Snapshot) SystemPrompt(r *Role, v Vars) string {
 	}
 	if len(r.Team) > 0 {
 		parts = append(parts, s.teamBlock(r), s.howToDelegate(r))
+	}
+	if r.CanSpawn {
+		parts = append(parts, s.helpersBlock(r))
 	}
 	return strings.Join(lo.Compact(parts), "\n\n") + "\n"
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -42,7 +44,7 @@ func (v value) schema() json.RawMessage {
 }
 
 func compileSchema(data []byte) (*jsonschema.Schema, error) {
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	doc, err := decodeJSON(data)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +54,23 @@ func compileSchema(data []byte) (*jsonschema.Schema, error) {
 		return nil, err
 	}
 	return c.Compile(schemaURL)
+}
+
+const maxNumberBytes = 1000
+
+var hugeExponent = regexp.MustCompile(`[eE][+-]?0*[1-9]\d{3}`)
+
+// decodeJSON decodes for the validator. That computes with exact fractions, so
+// a number such as 1e999999999 would stall it or make it panic.
+func decodeJSON(data []byte) (any, error) {
+	tokens := json.NewDecoder(bytes.NewReader(data))
+	tokens.UseNumber()
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		if n, ok := token.(json.Number); ok && (len(n) > maxNumberBytes || hugeExponent.MatchString(string(n))) {
+			return nil, fmt.Errorf("the number %s is too large or too precise; round it, or write it as a string", api.Clip(string(n), 40))
+		}
+	}
+	return jsonschema.UnmarshalJSON(bytes.NewReader(data))
 }
 
 // noLoader keeps a $ref from reading a file or reaching the network.

@@ -31,8 +31,8 @@ type Snapshot struct {
 }
 
 // Snapshot freezes the role called root, every role that it can reach through
-// teams, and the instructions and skills that they are given. The caller may
-// fill in the servers' Tools: the library does not share them.
+// teams or as a helper, and the instructions and skills that they are given. The
+// caller may fill in the servers' Tools: the library does not share them.
 func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 	first := l.byName[foldName(root)]
 	if first == nil {
@@ -47,30 +47,70 @@ func (l *Library) unknownRole(name string) *api.Error {
 		api.Clip(name, maxNameBytes), nearest(name, names)).Allowing(names)
 }
 
-func (l *Library) snapshot(first *file, settings Settings) (*Snapshot, error) {
+// snapshot freezes first as the root, with the others that it needs.
+func (l *Library) snapshot(first *file, settings Settings, others ...*file) (*Snapshot, error) {
 	s := &Snapshot{Project: l.dir, Settings: settings}
-	files := []*file{first}
+	files, err := l.reach(append([]*file{first}, others...))
+	if err != nil {
+		return nil, err
+	}
+	needed := len(files)
+	for _, f := range files {
+		s.Warnings = slices.Concat(s.Warnings, f.inherited, f.messages(f.warnings))
+	}
+	// Any role may be a helper. Few will be, so their warnings would only be noise.
+	if slices.ContainsFunc(files, func(f *file) bool { return f.role.CanSpawn }) {
+		files = lo.Union(files, l.usable())
+	}
+	for _, f := range files {
+		r := *f.role
+		r.MCPServers, r.Team = maps.Clone(r.MCPServers), nil
+		for _, name := range f.role.Team {
+			r.Team = append(r.Team, l.byName[foldName(name)].role.Name)
+		}
+		s.Roles = append(s.Roles, &r)
+	}
+	if err := s.readDocuments(s.Roles[:needed]); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// reach returns files and every one that their teams lead to, or the errors of
+// the first that is broken.
+func (l *Library) reach(files []*file) ([]*file, error) {
 	for i := 0; i < len(files); i++ {
 		f := files[i]
 		team, problems := l.members(f)
 		if problems = slices.Concat(f.errors, problems); len(problems) > 0 {
 			return nil, f.refusal(problems)
 		}
-		r := *f.role
-		r.MCPServers, r.Team = maps.Clone(r.MCPServers), nil
 		for _, member := range team {
-			r.Team = append(r.Team, member.role.Name)
 			if !slices.Contains(files, member) {
 				files = append(files, member)
 			}
 		}
-		s.Roles = append(s.Roles, &r)
-		s.Warnings = slices.Concat(s.Warnings, f.inherited, f.messages(f.warnings))
 	}
-	if err := s.readDocuments(); err != nil {
-		return nil, err
+	return files, nil
+}
+
+// usable returns the files that are not broken, and whose teams lead to none that is.
+func (l *Library) usable() []*file {
+	teams := map[*file][]*file{}
+	files := lo.Filter(l.winners(), func(f *file, _ int) bool {
+		team, problems := l.members(f)
+		teams[f] = team
+		return len(f.errors) == 0 && len(problems) == 0
+	})
+	for {
+		kept := lo.Keyify(files)
+		files = slices.DeleteFunc(files, func(f *file) bool {
+			return slices.ContainsFunc(teams[f], func(member *file) bool { return !lo.HasKey(kept, member) })
+		})
+		if len(files) == len(kept) {
+			return files
+		}
 	}
-	return s, nil
 }
 
 // Role finds a role by its name, in any case, or else by its slug. A slug is

@@ -67,11 +67,13 @@ var taskFileKeys = newTable([]key[[]value]{
 			*entries = v.elements()
 		}
 	}},
+	{name: "steps", set: func(*[]value, value) {}}, // never reached; offered for a misspelling of it
 	{name: "$schema"},
 })
 
 // Tasks reads a task file. If anything in it is wrong it returns no task, and
-// an error with every problem that it found.
+// an error with every problem that it found. A file with steps is one task, as
+// from [Library.Plan].
 func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Task, error) {
 	if defaults.Role != "" {
 		if _, err := l.Snapshot(defaults.Role, settings); err != nil {
@@ -79,8 +81,16 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 		}
 	}
 	f := newFile(path)
+	root := f.document(`{"tasks": [{"prompt": "…"}]}`)
+	if root == nil {
+		return nil, f.refusal(f.errors)
+	}
+	if _, ok := root.field("steps"); ok {
+		plan, err := l.plan(f, root, defaults, settings)
+		return lo.Ternary(err == nil, []Task{plan}, nil), err
+	}
 	var tasks []Task
-	for _, v := range f.entries() {
+	for _, v := range f.entries(root) {
 		// Each task has a decoder of its own, and so only its own warnings.
 		own := newFile(path)
 		v.d = &own.decoder
@@ -124,16 +134,7 @@ func (f *file) document(example string) *node {
 }
 
 // entries returns the items of a task file's list.
-func (f *file) entries() (entries []value) {
-	root := f.document(`{"tasks": [{"prompt": "…"}]}`)
-	if root == nil {
-		return nil
-	}
-	if steps, ok := root.field("steps"); ok {
-		f.fail(steps.position, "steps", "this version of Baton does not run plans; list independent tasks under tasks, or give a role a team")
-		return nil
-	}
-
+func (f *file) entries(root *node) (entries []value) {
 	file := value{node: root, d: &f.decoder}
 	list := taskFileKeys.decode(file, &entries, unknownFails)["tasks"]
 	switch {

@@ -117,7 +117,7 @@ func TestBadTaskFiles(t *testing.T) {
 		"- prompt: a":                                   ":1:1: the file: write a map",
 		"tasks: []":                                     "has no tasks",
 		"tasks: {prompt: a}":                            ":1:9: tasks: write a list",
-		"steps: []":                                     ":1:1: steps: this version of Baton does not run plans",
+		"steps: []":                                     ":1:1: the file: has no steps",
 		good + "budget: 1":                              ":3:1: budget: unknown key",
 		good + "- just words":                           ":3:3: tasks[1]: write a map",
 		good + "-":                                      "tasks[1]: write a map",

@@ -31,7 +31,7 @@ func Typed(schema json.RawMessage, output, text string) (json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
+	decoded, err := decodeJSON(value)
 	if err == nil {
 		err = compiled.Validate(decoded)
 	}

@@ -36,8 +36,12 @@ type View struct {
 	OrchestratorMode Mode             `json:"orchestrator_mode,omitempty"`
 	AfterFanOut      api.FanIn        `json:"after_fan_out,omitempty"`
 	SpawnPolicy      *api.SpawnPolicy `json:"spawn_policy,omitempty"`
-	PromptTemplate   string           `json:"prompt_template,omitempty"`
-	SystemPrompt     string           `json:"system_prompt"` // all of it
+	CanSpawn         bool             `json:"can_spawn,omitempty"`
+	Cancelable       bool             `json:"cancelable,omitempty"`
+	Forkable         bool             `json:"forkable,omitempty"`
+	Checks
+	PromptTemplate string `json:"prompt_template,omitempty"`
+	SystemPrompt   string `json:"system_prompt"` // all of it
 }
 
 // View describes the root. Its prompt keeps the variables that only a task can
@@ -50,6 +54,7 @@ func (s *Snapshot) View(projectName string) View {
 		Tools: r.Tools, DisallowedTools: r.DisallowedTools, Skills: r.Skills, Permissions: c.Grant.Tools,
 		ReadOnly: c.Grant.ReadOnly, Priority: c.Grant.Priority, Budget: c.Grant.Budget.USD(), Limits: c.Limits,
 		SpawnPolicy: c.SpawnPolicy, PromptTemplate: r.PromptTemplate,
+		CanSpawn: r.CanSpawn, Cancelable: r.Cancelable, Forkable: r.Forkable, Checks: Checks{r.OutputSchema, r.Verify},
 		MCPServers: lo.MapValues(r.MCPServers, func(m MCPServer, _ string) MCPServer {
 			m.Env, m.Headers, m.URL = hide(m.Env), hide(m.Headers), urlSecret.ReplaceAllString(m.URL, "${1}${3}"+hidden+"${2}")
 			return m

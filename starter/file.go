@@ -13,10 +13,11 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// Started is a task of a task file that has an ID.
+// Started is a task of a task file, or the root of a plan, that has an ID.
 type Started struct {
 	ID      string
 	Existed bool // its key was taken, so nothing was started for it
+	Plan    bool
 }
 
 // StartFile starts every task of a task file as a root, or none if any is wrong.
@@ -26,10 +27,16 @@ type Started struct {
 //
 // It returns the tasks in the order of the file, once a worker has seen each.
 // With an error it returns those that it had got to.
+//
+// A plan is one root, whose ID is the key itself. As after [Client.Start],
+// [Client.Accepted] reports what only a worker can know of it.
 func (c *Client) StartFile(ctx context.Context, path string, req api.Request, key string) ([]Started, error) {
 	tasks, err := c.readTasks(path, &req)
 	if err != nil {
 		return nil, err
+	}
+	if len(tasks[0].Snapshot.Plan) > 0 {
+		return c.startPlan(ctx, tasks[0], req, key)
 	}
 	keyOf := func(i int) string { return lo.Ternary(key == "", "", fmt.Sprintf("%s-%d", key, i+1)) }
 	if key != "" {
@@ -57,7 +64,7 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 		if err != nil {
 			return lo.Compact(started), err
 		}
-		started[i] = Started{id, existed}
+		started[i] = Started{ID: id, Existed: existed}
 		refusal, err := c.Accepted(ctx, id)
 		if err != nil {
 			return lo.Compact(started), err
@@ -68,6 +75,23 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 		}
 	}
 	return started, nil
+}
+
+func (c *Client) startPlan(ctx context.Context, plan roles.Task, req api.Request, key string) ([]Started, error) {
+	if key != "" {
+		if err := CheckID(key); err != nil {
+			return nil, err
+		}
+	}
+	req, err := c.request(ctx, plan, req)
+	if err != nil {
+		return nil, err
+	}
+	id, existed, err := c.launch(ctx, req, key)
+	if err != nil {
+		return nil, err
+	}
+	return []Started{{ID: id, Existed: existed, Plan: true}}, nil
 }
 
 func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) {

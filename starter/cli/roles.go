@@ -161,6 +161,11 @@ func roleSettings(v roles.View) [][]string {
 		add("max_resumes", fmt.Sprint(v.Resumes))
 		add("max_concurrent_subagents", fmt.Sprint(v.Concurrent))
 	}
+	add("can_spawn", lo.Ternary(v.CanSpawn, "true", ""))
+	add("cancelable", lo.Ternary(v.Cancelable, "true", ""))
+	add("forkable", lo.Ternary(v.Forkable, "true", ""))
+	add("output_schema", string(v.OutputSchema))
+	add("verify", roles.CommandLine(v.Verify))
 	if p := v.SpawnPolicy; p != nil {
 		add("spawn_policy.max_tasks", fmt.Sprint(p.MaxTasks))
 		add("spawn_policy.backends", p.Backends...)

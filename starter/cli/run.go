@@ -16,6 +16,7 @@ type runOptions struct {
 	api.Request
 	id, file      string
 	detach, trust bool
+	dryRun        bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -28,15 +29,19 @@ func (a *app) runCommand() *cobra.Command {
 
 A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.
 
-With --file, start every task of a task file. --role, --budget, --backend and
---model then stand in for what a task leaves out.`,
+With --file, start every task of a task file, or run a plan. --role, --backend and
+--model then stand in for what a task or a step leaves out. --budget does so for a
+task, and replaces the budget of a plan.`,
 		Example: `  baton run "Add a --verbose flag, with tests"
   baton run --role reviewer --budget 2 - < request.md
-  baton run --file tasks.yaml --detach`,
+  baton run --file tasks.yaml --detach
+  baton run --file plan.yaml --dry-run`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch fromFile := cmd.Flags().Changed("file"); {
 			case fromFile && (o.file == "" || len(args) > 0):
-				return api.Errorf(api.CodeBadArgument, "--file takes the path of a task file, and no prompt beside it; each task in the file has its own")
+				return api.Errorf(api.CodeBadArgument, "--file takes the path of a task file or a plan, and no prompt beside it; each task in the file has its own")
+			case !fromFile && o.dryRun:
+				return api.Errorf(api.CodeBadArgument, "--dry-run checks a plan or a task file; name one with --file")
 			case !fromFile && len(args) != 1:
 				return api.Errorf(api.CodeBadArgument, "run takes one prompt, not %d arguments; put it in quotes, or give - to read it from stdin", len(args))
 			}
@@ -76,7 +81,8 @@ With --file, start every task of a task file. --role, --budget, --backend and
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
 	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
 	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
-	flags.StringVar(&o.file, "file", "", "start the tasks of this JSON or YAML `FILE`; --id KEY names them KEY-1, KEY-2, …")
+	flags.StringVar(&o.file, "file", "", "run the plan, or start the tasks, of this JSON or YAML `FILE`; --id KEY names the tasks KEY-1, KEY-2, …")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check the --file and show what it would start, with no engine")
 	flags.BoolVar(&o.detach, "detach", false, "print the task's ID and return")
 	flags.BoolVar(&o.trust, "trust", false, "trust the project first, like baton trust")
 	return cmd
@@ -99,6 +105,11 @@ func (a *app) run(ctx context.Context, c *starter.Client, o runOptions) error {
 	if err != nil {
 		return err
 	}
+	return a.attach(ctx, c, o, id, existed)
+}
+
+// attach follows a root that run has started, or found.
+func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id string, existed bool) error {
 	if existed {
 		a.note("Task %s exists: attaching to it, and starting nothing.", id)
 	}

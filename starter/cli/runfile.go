@@ -21,17 +21,23 @@ import (
 const maxWatched = 16
 
 func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
+	if o.dryRun {
+		return a.dryRun(o)
+	}
 	if o.Project, err = a.runProject(o.trust); err != nil {
 		return err
 	}
 	return a.withClient(func(c *starter.Client) error {
 		started, err := c.StartFile(ctx, o.file, o.Request, o.id)
 		ids := lo.Map(started, func(s starter.Started, _ int) string { return s.ID })
-		if err != nil {
-			if len(ids) > 0 {
-				a.note("Only these tasks were started, and they go on: %s", strings.Join(ids, ", "))
-			}
+		switch {
+		case err != nil && len(ids) == 0:
+			return a.refuseFile(err)
+		case err != nil:
+			a.note("Only these tasks were started, and they go on: %s", strings.Join(ids, ", "))
 			return err
+		case started[0].Plan:
+			return a.attach(ctx, c, o, started[0].ID, started[0].Existed)
 		}
 		for _, s := range started {
 			if s.Existed {
@@ -59,6 +65,19 @@ func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
 		}
 		return a.reportAll(tasks)
 	})
+}
+
+// refuseFile makes a plan's bad graph a usage error. Anywhere else its codes are
+// refusals, and [Main] gives them that exit code.
+func (a *app) refuseFile(err error) error {
+	refusal := api.AsError(err)
+	if refusal.Code != api.CodeDependencyCycle && refusal.Code != api.CodeUnknownTask {
+		return err
+	}
+	if a.print(refusal, func(io.Writer) { a.note("baton: %s: %s", refusal.Code, refusal.Message) }) != nil {
+		return err
+	}
+	return exitError(exitUsage)
 }
 
 func eachTask(ctx context.Context, ids []string, get func(context.Context, string) (api.Task, error)) ([]api.Task, error) {
