@@ -3,13 +3,10 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
-	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
@@ -75,23 +72,15 @@ func (s *Store) Checkpoint(ctx context.Context, task string) (Checkpoint, error)
 // after one that it cannot read.
 func (s *Store) Checkpoints(ctx context.Context) iter.Seq2[Checkpoint, error] {
 	return func(yield func(Checkpoint, error) bool) {
-		objects := s.bucket.List(&blob.ListOptions{Prefix: checkpointPrefix})
-		for {
-			object, err := objects.Next(ctx)
+		keys, err := s.keys(ctx, checkpointPrefix, ".json")
+		if err != nil {
+			yield(Checkpoint{}, err)
+			return
+		}
+		for _, key := range keys {
+			c, err := s.Checkpoint(ctx, strings.TrimSuffix(strings.TrimPrefix(key, checkpointPrefix), ".json"))
 			if err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(Checkpoint{}, fmt.Errorf("list the checkpoints: %w", err))
-				}
-				return
-			}
-			// One that is still being written has another suffix.
-			task, whole := strings.CutSuffix(strings.TrimPrefix(object.Key, checkpointPrefix), ".json")
-			if !whole {
-				continue
-			}
-			c, err := s.Checkpoint(ctx, task)
-			if err != nil {
-				err = fmt.Errorf("%s: %w", object.Key, err)
+				err = fmt.Errorf("%s: %w", key, err)
 			}
 			if !yield(c, err) {
 				return

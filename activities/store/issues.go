@@ -3,13 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
-	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
@@ -37,24 +33,16 @@ func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err 
 
 // Records returns the records whose keys start with prefix, in the order of their keys.
 func Records[T any](ctx context.Context, s *Store, prefix string) (records []T, err error) {
-	objects := s.bucket.List(&blob.ListOptions{Prefix: prefix})
-	for {
-		object, err := objects.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return records, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("list the blob store: %w", err)
-		}
-		if !strings.HasSuffix(object.Key, ".json") { // It is still being written.
-			continue
-		}
+	keys, err := s.keys(ctx, prefix, ".json")
+	for _, key := range keys {
 		var record T
-		if found, err := s.Record(ctx, object.Key, &record); err != nil {
+		if found, err := s.Record(ctx, key, &record); err != nil {
 			return nil, err
 		} else if found {
 			records = append(records, record)
 		}
 	}
+	return records, err
 }
 
 func closedPrefix(board string) string { return "boards/" + board + "/closed/" }

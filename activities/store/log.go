@@ -4,12 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"strings"
-
-	"gocloud.dev/blob"
 
 	"github.com/baton/baton/api"
 )
@@ -32,23 +27,17 @@ func (s *Store) PutLog(ctx context.Context, task string, attempt, n int, events 
 // ReadLog calls visit for each event of a task's transcript that comes after
 // the cursor, and returns the cursor to go on from. The first cursor is "".
 func (s *Store) ReadLog(ctx context.Context, task, cursor string, visit func(api.Event) error) (string, error) {
-	parts := s.bucket.List(&blob.ListOptions{Prefix: logPrefix(task)})
-	for {
-		part, err := parts.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return cursor, nil
-		} else if err != nil {
-			return cursor, fmt.Errorf("list the transcript: %w", err)
-		}
-		// A part that is still being written has another suffix.
-		if part.Key <= cursor || !strings.HasSuffix(part.Key, ".jsonl") {
+	parts, err := s.keys(ctx, logPrefix(task), ".jsonl")
+	for _, part := range parts {
+		if part <= cursor {
 			continue
 		}
-		if err := s.readPart(ctx, part.Key, visit); err != nil {
+		if err := s.readPart(ctx, part, visit); err != nil {
 			return cursor, err
 		}
-		cursor = part.Key
+		cursor = part
 	}
+	return cursor, err
 }
 
 func (s *Store) readPart(ctx context.Context, key string, visit func(api.Event) error) error {

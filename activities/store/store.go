@@ -4,6 +4,7 @@
 //	blobs/<sha256>                  prompts, results, snapshots, records, conversations
 //	checkpoints/<key>.json          the latest word from a task's agent
 //	logs/<key>/<attempt>-<n>.jsonl  its transcript
+//	listeners/<project>/            the applied listeners and their events
 //
 // Every write replaces a whole object atomically and is safe to repeat.
 package store
@@ -12,12 +13,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
+	"time"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
+	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
 )
@@ -113,6 +118,27 @@ func (s *Store) Head(ctx context.Context, t api.Text, n int) (string, error) {
 		return "", fmt.Errorf("read from the blob store: %w", err)
 	}
 	return api.Head(start.String(), n), nil
+}
+
+// keys lists, in order, the objects whose keys have the prefix and the suffix. One
+// that is still being written has another suffix.
+func (s *Store) keys(ctx context.Context, prefix, suffix string) (keys []string, _ error) {
+	objects := s.bucket.List(&blob.ListOptions{Prefix: prefix})
+	for ctx.Err() == nil {
+		switch object, err := objects.Next(ctx); {
+		case errors.Is(err, io.EOF):
+			return keys, nil
+		case gcerrors.Code(err) == gcerrors.NotFound:
+			// A directory's listing fails if a file is renamed or deleted under it.
+			// Next asks for the same page again.
+			time.Sleep(time.Millisecond)
+		case err != nil:
+			return nil, fmt.Errorf("list the blob store: %w", err)
+		case strings.HasSuffix(object.Key, suffix):
+			keys = append(keys, object.Key)
+		}
+	}
+	return nil, ctx.Err()
 }
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
