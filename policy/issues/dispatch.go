@@ -53,7 +53,7 @@ func mayFire(b *api.Board, d api.Dispatcher) (api.Armed, bool) {
 func AwaitsIdle(b *api.Board, now time.Time) bool {
 	return len(b.Jobs) == 0 && slices.ContainsFunc(b.Config.Dispatchers, func(d api.Dispatcher) bool {
 		_, armed := mayFire(b, d)
-		return d.Trigger == api.TriggerIdle && armed && affordable(b, d.Budget, now) > 0
+		return d.Trigger == api.TriggerIdle && armed && d.Max > 0 && affordable(b, d.Budget, now) > 0
 	})
 }
 
