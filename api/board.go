@@ -187,6 +187,7 @@ type Reservation struct {
 	Request string    `json:"request"`
 	Seat    string    `json:"seat"`
 	Issue   int       `json:"issue"`
+	Token   int       `json:"token,omitempty"` // of that issue, at the time
 	Until   time.Time `json:"until"`
 }
 

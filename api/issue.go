@@ -56,6 +56,7 @@ type Card struct {
 	Holder    Holder `json:"holder,omitzero"`
 	Token     int    `json:"token,omitempty"`
 	Reviewing bool   `json:"reviewing,omitempty"` // the holder took it to review it
+	Request   string `json:"request,omitempty"`   // of the holder's claim
 
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// KeptFor is the task that made the issue and may yet pre-claim it. No

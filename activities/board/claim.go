@@ -35,7 +35,11 @@ func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
 			return Claim{}, err
 		}
 		card := candidate.Card
-		if candidate.Reason != "" {
+		// An outside claimant repeats a request only if it lost the answer. A task
+		// makes all its claims under one, and knows what it has been told.
+		if candidate.Reason == api.ReasonWIP && card != nil && p.By.Task == "" && card.Request == p.Request {
+			return c.granted(ctx, candidate.Board, card)
+		} else if candidate.Reason != "" {
 			return Claim{api.Claimed{Reason: candidate.Reason, Message: candidate.Message}, card}, nil
 		}
 		verdict, err := c.bid(ctx, candidate.Board, *card, api.ClaimSignal, api.Bid{
@@ -47,13 +51,17 @@ func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
 		}
 		if verdict.Granted {
 			issues.Grant(card, verdict.Holding)
-			issue, err := c.whole(ctx, candidate.Board, *card)
-			return Claim{api.Claimed{Issue: &issue}, card}, err
+			return c.granted(ctx, candidate.Board, card)
 		}
 		if !verdict.Late {
 			p.Skip = append(p.Skip, card.ID)
 		}
 	}
+}
+
+func (c Client) granted(ctx context.Context, key string, card *api.Card) (Claim, error) {
+	issue, err := c.whole(ctx, key, *card)
+	return Claim{api.Claimed{Issue: &issue}, card}, err
 }
 
 // Propose is the first half of a claim: it shows whether one could succeed.
@@ -90,13 +98,19 @@ func (c Client) asHolder(ctx context.Context, by api.Actor, issue int, signal st
 		return "", err
 	}
 	card := cards[0]
-	if card.Status.Closed() {
-		return "", api.Errorf(api.CodeNotAllowed, "issue %d is %s, so nobody holds it", issue, card.Status)
-	}
 	if strings.EqualFold(by.Member, card.Holder.Member) {
 		by.Member = card.Holder.Member
 	}
-	if !card.Holder.Is(by.Holder) {
+	if card.Status.Closed() || !card.Holder.Is(by.Holder) {
+		// This may be the repeat of a release whose answer was lost.
+		switch verdict, err := c.verdict(ctx, api.LockID(key, issue), bid.Request); {
+		case err != nil && !is[*serviceerror.NotFound](err):
+			return "", err
+		case verdict != nil && verdict.Granted:
+			return key, nil
+		case card.Status.Closed():
+			return "", api.Errorf(api.CodeNotAllowed, "issue %d is %s, so nobody holds it", issue, card.Status)
+		}
 		return "", issues.NotHolder(issue, card.Holder)
 	}
 	bid.Holder, bid.Token = by.Holder, lo.Ternary(by.Claim.Issue == issue, by.Claim.Token, card.Token)
@@ -125,14 +139,7 @@ func (c Client) bid(ctx context.Context, key string, card api.Card, signal strin
 
 	var verdict *api.Verdict
 	for wait := time.Millisecond; verdict == nil; wait = min(2*wait, time.Second) {
-		err := patiently(ctx, func() error {
-			answer, err := c.Temporal.QueryWorkflow(ctx, id, "", api.VerdictQuery, bid.Request)
-			if err != nil {
-				return err
-			}
-			return answer.Get(&verdict)
-		})
-		if err == nil && verdict == nil {
+		if verdict, err = c.verdict(ctx, id, bid.Request); err == nil && verdict == nil {
 			err = pause(ctx, wait)
 		}
 		if err != nil {
@@ -145,6 +152,18 @@ func (c Client) bid(ctx context.Context, key string, card api.Card, signal strin
 		err = c.Temporal.SignalWorkflow(ctx, api.BoardID(c.Project), "", api.HeldSignal, verdict.Holding)
 	}
 	return *verdict, err
+}
+
+// verdict returns nil for a request that the lock has not answered.
+func (c Client) verdict(ctx context.Context, lock, request string) (verdict *api.Verdict, err error) {
+	err = patiently(ctx, func() error {
+		answer, err := c.Temporal.QueryWorkflow(ctx, lock, "", api.VerdictQuery, request)
+		if err != nil {
+			return err
+		}
+		return answer.Get(&verdict)
+	})
+	return verdict, err
 }
 
 // Sources returns the work that an issue's task starts with: what was done on the

@@ -78,7 +78,7 @@ func address(b *api.Board, c *api.Card) *api.Error {
 	if c.Assignee == "" {
 		return nil
 	}
-	m, err := member(b, c.Assignee)
+	m, err := Member(b.Config, c.Assignee)
 	if err == nil && c.Role != "" && !strings.EqualFold(c.Role, m.Role) {
 		err = notInRole(m.Name, m.Role, c)
 	}

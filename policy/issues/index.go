@@ -138,11 +138,12 @@ func first(cards []*api.Card, match func(*api.Card) bool) (best *api.Card) {
 	return best
 }
 
-func member(b *api.Board, name string) (api.Member, *api.Error) {
-	m, ok := lo.Find(b.Config.Members, func(m api.Member) bool { return strings.EqualFold(m.Name, name) })
+// Member returns the member of a name, in any letter case.
+func Member(config api.BoardConfig, name string) (api.Member, *api.Error) {
+	m, ok := lo.Find(config.Members, func(m api.Member) bool { return strings.EqualFold(m.Name, name) })
 	if !ok {
 		return m, api.Errorf(api.CodeUnknownMember, "there is no member %q; list it under `members` in .baton/config.yaml, and run `baton apply`", api.Title(name)).
-			Allowing(lo.Map(b.Config.Members, func(m api.Member, _ int) string { return m.Name }))
+			Allowing(lo.Map(config.Members, func(m api.Member, _ int) string { return m.Name }))
 	}
 	return m, nil
 }

@@ -28,6 +28,8 @@ func Held(b *api.Board, h api.Holding, now time.Time) bool {
 	}
 	if h.Holder.Name() != "" {
 		Grant(c, h)
+		seat, _, _ := lo.FindLastIndexOf(b.Reserved, func(r api.Reservation) bool { return r.Seat == h.Holder.Name() && r.Issue == c.ID })
+		c.Request = seat.Request
 		b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == h.Holder.Name() })
 		if i := jobIndex(b, h.Holder.Task); i >= 0 {
 			b.Jobs[i].Claimed = true
@@ -35,7 +37,7 @@ func Held(b *api.Board, h api.Holding, now time.Time) bool {
 		return true
 	}
 	former := c.Holder
-	c.Holder, c.Token = h.Holder, h.Token
+	c.Holder, c.Token, c.Request = h.Holder, h.Token, ""
 	if c.Status == api.IssueClaimed {
 		c.Status = api.IssueOpen
 	}

@@ -15,6 +15,8 @@ const (
 	// seatWindow is longer, so that the lock's word reaches the board before the
 	// seat can be reserved again.
 	seatWindow = 30 * time.Second
+	// repeatWindow is how much longer a claimant that lost the engine may ask again.
+	repeatWindow = 10 * time.Minute
 )
 
 // Propose names the issue whose lock a claimant should try, and decides nothing
@@ -22,7 +24,7 @@ const (
 // what holds a seat to one issue at a time.
 func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Candidate, _ *api.Error) {
 	if p.By.Member != "" {
-		m, err := member(b, p.By.Member)
+		m, err := Member(b.Config, p.By.Member)
 		if err != nil {
 			return nil, err
 		}
@@ -34,12 +36,26 @@ func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Cand
 	}
 	candidate.Board, candidate.Holder, candidate.Deadline = b.Key, p.By.Holder, now.Add(claimWindow)
 	return func() api.Candidate {
-		b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Request == p.Request || !now.Before(r.Until) })
-		if candidate.Reason == "" {
-			b.Reserved = append(b.Reserved, api.Reservation{Request: p.Request, Seat: p.By.Name(), Issue: candidate.Card.ID, Until: now.Add(seatWindow)})
+		replaced := candidate.Reason == "" || undecided(b, p) == nil
+		b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool {
+			return replaced && r.Request == p.Request || now.After(r.Until.Add(repeatWindow))
+		})
+		if c := candidate.Card; candidate.Reason == "" {
+			b.Reserved = append(b.Reserved, api.Reservation{Request: p.Request, Seat: p.By.Name(), Issue: c.ID, Token: c.Token, Until: now.Add(seatWindow)})
 		}
 		return candidate
 	}, nil
+}
+
+// undecided returns the card that a request was named before, if its bid for that
+// card may have been granted without the board's knowing yet.
+func undecided(b *api.Board, p api.Proposal) *api.Card {
+	for _, r := range b.Reserved {
+		if c := live(b, r.Issue); r.Request == p.Request && c != nil && c.Token == r.Token && !slices.Contains(p.Skip, c.ID) {
+			return c
+		}
+	}
+	return nil
 }
 
 func none(reason api.ClaimReason, format string, args ...any) api.Candidate {
@@ -57,6 +73,9 @@ func choose(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, *api.Er
 	}
 	if p.Issue != 0 {
 		return named(b, p, now)
+	}
+	if c := undecided(b, p); c != nil {
+		return api.Candidate{Card: new(*c)}, nil // Any other could be the seat's second.
 	}
 
 	cards := slices.DeleteFunc(ready(b, now), func(c *api.Card) bool {
