@@ -30,7 +30,7 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 
 // withBoard runs f with a trusted project's board, which it makes if there is none.
 // Files that have changed or broken since are only a warning: the board goes on
-// as it was last applied.
+// as it was last applied. If the engine is lost, f runs again.
 func (c *Client) withBoard(ctx context.Context, project string, f func(board.Client) error) error {
 	project, err := config.FindProject(project)
 	if err != nil {
@@ -40,7 +40,7 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 	if hasCode(broken, api.CodeUntrustedProject) {
 		return broken
 	}
-	return c.once(ctx, func(conn *connection) error {
+	return c.persist(ctx, func(conn *connection) error {
 		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
 		overview, err := b.Overview(ctx)
 		switch missing := errors.Is(err, board.ErrNoBoard); {

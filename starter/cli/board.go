@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy/issues"
+	"github.com/baton/baton/starter"
+)
+
+// boardReport is `board --json`. Its lists are never null.
+type boardReport struct {
+	Queues      []queueReport  `json:"queues"`
+	Members     []memberReport `json:"members"`
+	Issues      []api.Issue    `json:"issues"`
+	Spent       float64        `json:"spent_usd"` // today
+	DailyBudget float64        `json:"daily_budget"`
+	Waiting     []string       `json:"waiting"`
+}
+
+type queueReport struct {
+	Role       string `json:"role"`
+	Depth      int    `json:"depth"`
+	OldestWait int    `json:"oldest_wait_secs"`
+}
+
+type memberReport struct {
+	Name     string `json:"name"`
+	Role     string `json:"role"`
+	External bool   `json:"external"`
+	State    string `json:"state"` // idle, woken or working
+	Issue    *int   `json:"issue_id"`
+	Task     string `json:"task_id"`
+}
+
+func (a *app) boardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "board",
+		Short: "Show each role's queue, the issues that matter most, and the members",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withIssues(func(b starter.Issues) error {
+				overview, open, err := b.Board(cmd.Context(), a.textLimit())
+				if err != nil {
+					return err
+				}
+				now := time.Now()
+				report := reportBoard(overview, open, now)
+				return a.print(report, func(w io.Writer) {
+					fmt.Fprint(w, plain(issues.Render(overview, now, math.MaxInt)))
+					writeMembers(w, report.Members)
+					fmt.Fprintf(w, "\nSpent today on automatic work: %s of %s\n", overview.Spent, overview.Config.DailyBudget)
+				})
+			})
+		},
+	}
+}
+
+func reportBoard(o api.Overview, open []api.Issue, now time.Time) boardReport {
+	return boardReport{
+		Issues: open, Spent: o.Spent.USD(), DailyBudget: o.Config.DailyBudget.USD(), Waiting: append([]string{}, o.Waiting...),
+		Queues: lo.Map(o.Queues, func(q api.Queue, _ int) queueReport {
+			return queueReport{q.Role, q.Depth, int(max(0, now.Sub(q.Oldest)).Seconds())}
+		}),
+		Members: lo.Map(o.Config.Members, func(m api.Member, _ int) memberReport {
+			r := memberReport{Name: m.Name, Role: m.Role, External: m.External, State: "idle"}
+			if issue, ok := lo.Find(open, func(i api.Issue) bool { return i.Holder == m.Name }); ok {
+				r.State, r.Issue, r.Task = "working", &issue.ID, issue.TaskID
+			} else if job, ok := lo.Find(o.Jobs, func(j api.Job) bool { return j.Member == m.Name }); ok {
+				r.State, r.Task = lo.Ternary(job.Claimed, "working", "woken"), job.Task
+			}
+			return r
+		}),
+	}
+}
+
+func writeMembers(w io.Writer, members []memberReport) {
+	if len(members) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	table := newColumns(w)
+	table.row("", "MEMBER", "ROLE", "STATE")
+	for _, m := range members {
+		state := []string{m.State}
+		if m.Issue != nil {
+			state = append(state, "on", numbers(*m.Issue))
+		}
+		if m.Task != "" {
+			state = append(state, "in task", m.Task)
+		}
+		table.row("", m.Name, m.Role+lo.Ternary(m.External, " (external)", ""), strings.Join(state, " "))
+	}
+	_ = table.Flush() // Like the prints around it.
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func numbers(ids ...int) string {
+	return strings.Join(lo.Map(lo.Compact(ids), func(id, _ int) string { return fmt.Sprint("#", id) }), ", ")
+}
+
+// issueStanding is an issue's status, with when it will be offered again.
+func issueStanding(issue api.Issue) string {
+	if issue.RetryAt != nil && issue.RetryAt.After(time.Now()) {
+		return fmt.Sprintf("%s (from %s)", issue.Status, localTime(*issue.RetryAt))
+	}
+	return string(issue.Status)
+}
+
+func writeIssueLine(w io.Writer, issue api.Issue) {
+	fmt.Fprintln(w, oneLine(fmt.Sprintf("#%d [%s] %s", issue.ID, issueStanding(issue), issue.Title)))
+}
+
+func writeIssues(w io.Writer, list []api.Issue) {
+	table := newColumns(w)
+	table.row("", "ID", "STATUS", "ROLE", "PRIORITY", "HOLDER", "TITLE")
+	for _, i := range list {
+		table.row("", numbers(i.ID), issueStanding(i), cmp.Or(i.Role, "-"), strconv.Itoa(i.Priority), cmp.Or(i.Holder, "-"), i.Title)
+	}
+	_ = table.Flush() // Like any other print.
+}
+
+// writeIssue is an issue in full.
+func writeIssue(w io.Writer, issue api.Issue) {
+	writeIssueLine(w, issue)
+	table := newColumns(w)
+	field := func(name, value string) {
+		if value != "" {
+			table.row("", name+":", value)
+		}
+	}
+	field("Role", issue.Role)
+	field("Assignee", issue.Assignee)
+	field("Priority", strconv.Itoa(issue.Priority))
+	field("Labels", strings.Join(issue.Labels, ", "))
+	field("Parent", numbers(lo.FromPtr(issue.Parent)))
+	field("Depends on", numbers(issue.DependsOn...))
+	if issue.Holder != "" {
+		field("Holder", fmt.Sprintf("%s, with token %d", issue.Holder, issue.Token))
+	}
+	field("Task", issue.TaskID)
+	field("Branch", issue.Branch)
+	field("Pull request", issue.PR)
+	field("Created", localTime(issue.CreatedAt))
+	_ = table.Flush() // Like the prints around it.
+
+	section := func(heading, text string) {
+		if text != "" {
+			fmt.Fprintf(w, "\n%s%s", endLine(oneLine(heading)), endLine(plain(text)))
+		}
+	}
+	section("", issue.Body)
+	for _, c := range issue.Comments {
+		section(fmt.Sprintf("%s wrote at %s:", cmp.Or(c.Author, "A person"), localTime(c.Time)), c.Text)
+	}
+	if !lo.SomeBy(issue.Comments, func(c api.Comment) bool { return c.Text == issue.Note }) {
+		section("Note:", issue.Note)
+	}
+}
