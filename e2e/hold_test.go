@@ -1,12 +1,19 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/baton/baton/activities/control"
 	"github.com/baton/baton/api"
@@ -20,6 +27,32 @@ func (w *world) awaitPending(id, on string) {
 func (w *world) holds() api.Holds {
 	w.t.Helper()
 	return decode[api.Holds](w.baton("status", "--json").ok())
+}
+
+// controlEvents returns the history of the Control workflow.
+func (w *world) controlEvents() (list []*history.HistoryEvent) {
+	w.t.Helper()
+	for events := w.temporal().GetWorkflowHistory(w.t.Context(), api.ControlID, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		require.NoError(w.t, err)
+		list = append(list, event)
+	}
+	return list
+}
+
+// waiting reports whether a task has asked Control to wake it.
+func (w *world) waiting(id string) bool {
+	return slices.ContainsFunc(w.controlEvents(), func(e *history.HistoryEvent) bool {
+		return e.GetWorkflowExecutionSignaledEventAttributes().GetExternalWorkflowExecution().GetWorkflowId() == id
+	})
+}
+
+// woken lists the tasks that Control has woken, in order. Unlike the order in which
+// their agents then start, it does not depend on how busy the machine is.
+func (w *world) woken() []string {
+	return lo.Compact(lo.Map(w.controlEvents(), func(e *history.HistoryEvent, _ int) string {
+		return e.GetExternalWorkflowExecutionSignaledEventAttributes().GetWorkflowExecution().GetWorkflowId()
+	}))
 }
 
 func TestScarceSlotsGoByPriorityThenAge(t *testing.T) {
@@ -49,6 +82,20 @@ func TestScarceSlotsGoByPriorityThenAge(t *testing.T) {
 	w.taskFile("{prompt: c, role: low}", "{prompt: b1, role: normal}", "{prompt: a, role: low, priority: urgent}", "{prompt: b2, role: normal}")
 	w.run("--file", "tasks.yaml").ok()
 	assert.Equal(t, []string{"a", "b1", "b2", "c"}, w.lines("order")[5:])
+
+	// And after a pause, when every slot is free and every task wants one.
+	w.baton("pause").ok()
+	ids = nil
+	for _, name := range []string{"low 1", "normal 1", "high 1", "normal 2", "low 2"} {
+		id := w.detach("--role", strings.Fields(name)[0], name)
+		w.eventually("Control to hear of "+id, func() bool { return w.waiting(id) })
+		ids = append(ids, id)
+	}
+	w.baton("unpause").ok()
+	for _, id := range ids {
+		w.wait(id).done()
+	}
+	assert.Equal(t, []string{ids[2], ids[1], ids[3], ids[0], ids[4]}, w.woken())
 }
 
 func TestPauseStartsNoTurnAndSurvivesARestart(t *testing.T) {
@@ -92,4 +139,27 @@ func TestPauseStartsNoTurnAndSurvivesARestart(t *testing.T) {
 	w.awaitPending(parked, "usage limit")
 	w.baton("unpause").ok()
 	w.wait(parked).done()
+}
+
+func TestStatusAnswersWhenNoWorkerDoes(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	address, namespace := w.engine().Address, w.uniqueID()
+	_, err := w.temporal().WorkflowService().RegisterNamespace(t.Context(),
+		&workflowservice.RegisterNamespaceRequest{Namespace: namespace, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour)})
+	require.NoError(t, err)
+	c, err := client.NewClientFromExisting(w.temporal(), client.Options{Namespace: namespace})
+	require.NoError(t, err)
+	defer c.Close()
+	w.eventually("the namespace", func() bool {
+		_, err := control.Start(t.Context(), c)
+		return err == nil
+	})
+
+	remote := makeWorld(t, "")
+	remote.setenv("TEMPORAL_ADDRESS="+address, "TEMPORAL_NAMESPACE="+namespace)
+	status := remote.baton("status", "--json").ok()
+	assert.Equal(t, address, decode[engineStatus](status).Address)
+	assert.Contains(t, status.stdout, `"paused": null`)
+	assert.Contains(t, status.stderr, "no worker")
 }

@@ -169,3 +169,56 @@ func TestRetryRefusesWhatNeverBeganOrIsNoLongerTrusted(t *testing.T) {
 	w.baton("trust", "--revoke").ok()
 	w.retry(id).refused(1, api.CodeUntrustedProject)
 }
+
+func TestRetryOfALeadThatAssigns(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		budget, worker, resumed string
+		runs                    []string
+	}{
+		"its child left nothing": {"2", spends(5, 0.5), "", []string{"lead 0", "worker", "worker", "lead 1"}},
+		"both ran out of money":  {"2.2", spends(5, 0.5), spends(1, 0.5), []string{"lead 0", "worker", "lead 1", "worker", "lead 1"}},
+		"its last turn failed":   {"9", "", `[ -e "$MARKS/mended" ]`, []string{"lead 0", "worker", "lead 1", "lead 1"}},
+		"it gave up": {"9", "", `[ -e "$MARKS/mended" ] || must return_result '{"status": "blocked", "reason": "no"}'`,
+			[]string{"lead 0", "worker", "lead 1", "lead 1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := sharedWorld(t)
+			w.role("lead", `mark runs "lead $BATON_RESUMES"
+if [ "$BATON_RESUMES" = 0 ]; then must assign_worker '{"task": "x"}'; exit; fi
+`+tc.resumed, "team: [worker]")
+			w.role("worker", "mark runs worker\n"+tc.worker+"echo >made", "budget: 100")
+			id := w.run("--budget", tc.budget, "go").exits(1).task().ID
+
+			w.mark("mended")
+			root := w.retry(id, "--budget", "10").done()
+			assert.Equal(t, tc.runs, w.lines("runs"))
+			assert.Equal(t, []ending{isDone}, endings(root.Children))
+			assert.Contains(t, w.branchFiles(root.Branch), "made")
+			w.billed(root, 0.5)
+		})
+	}
+}
+
+func TestRetryOfADeepTreeThatWasJustTerminated(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	w.role("lead", "create A middle >/dev/null; create D keeper >/dev/null", "team: [middle, keeper]")
+	w.role("keeper", "await terminated") // The root must not end by itself in between.
+	w.role("middle", "create B quick >/dev/null; create C slow >/dev/null", "team: [quick, slow]", "max_concurrent_subagents: 1")
+	w.role("quick", "mark quick; echo >quick\n"+spends(1, 0.25))
+	w.role("slow", spends(1, 0.25)+"[ -e slow ] || { echo >slow; mark started; hang; }")
+	id := w.detach("go")
+	w.awaitMark("started")
+	for _, victim := range []string{id + ".1-middle", id} {
+		require.NoError(t, w.temporal().TerminateWorkflow(t.Context(), victim, "", "test"))
+	}
+	w.mark("terminated")
+
+	root := w.retry(id).done()
+	assert.Equal(t, []ending{isDone, isDone, isDone, isDone, isDone}, endings(flatten(root)))
+	assert.Equal(t, []string{"README.md", "quick", "slow"}, w.branchFiles(root.Branch))
+	assert.Len(t, w.lines("quick"), 1)
+	assert.InDelta(t, 0.75, w.billed(root, 0.25), 0)
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -116,4 +117,18 @@ func TestTaskFileNeedsNoTrustButItsProjectDoes(t *testing.T) {
 	assert.Equal(t, "ran\n", decode[[]api.Task](w.run("--file", "tasks.yaml").ok())[0].Text)
 	w.role("other", "")
 	w.run("--file", "tasks.yaml").refused(1, api.CodeUntrustedProject)
+}
+
+func TestTaskFileDetachesAtCtrlC(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	w.taskFile(scriptedTask(w, "await release"), scriptedTask(w, "await release"))
+	key := w.uniqueID()
+	run := w.start("run", "--file", "tasks.yaml", "--id", key)
+	w.eventually("progress", func() bool { return strings.Contains(w.read(run.stderr), key+"-2 running") })
+	require.NoError(t, run.Process.Signal(os.Interrupt))
+	assert.Contains(t, run.wait().exits(1).stderr, key+"-2")
+
+	w.mark("release")
+	assert.Equal(t, []ending{isDone, isDone}, endings(decode[[]api.Task](w.run("--file", "tasks.yaml", "--id", key).ok())))
 }
