@@ -59,10 +59,12 @@ type Card struct {
 	Request   string `json:"request,omitempty"`   // of the holder's claim
 
 	RetryAt time.Time `json:"retry_at,omitzero"`
-	// KeptFor is the task that made the issue and may yet pre-claim it. No
-	// dispatcher offers it until that task has ended.
-	KeptFor string `json:"kept_for,omitempty"`
-	Note    Text   `json:"note,omitzero"` // why it came back, or is blocked
+	// KeptFor is a task that made the issue and may yet pre-claim it, or that is
+	// still adding its children. Until that task has ended, or KeptUntil, no
+	// dispatcher offers the issue and its children do not complete it.
+	KeptFor   string    `json:"kept_for,omitempty"`
+	KeptUntil time.Time `json:"kept_until,omitzero"`
+	Note      Text      `json:"note,omitzero"` // why it came back, or is blocked
 
 	// Generation counts the agents between this issue and a person.
 	Generation int `json:"generation,omitempty"`

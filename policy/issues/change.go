@@ -150,7 +150,7 @@ func add(b *api.Board, by api.Actor, drafts []api.Draft, now time.Time) (func() 
 	for _, d := range drafts {
 		c := api.Card{ID: trial.Last + 1, Status: api.IssueOpen, Priority: api.DefaultPriority, Created: now, Generation: generationOf(by)}
 		if by.MayPreClaim && d.Role == "" && d.Assignee == "" {
-			c.KeptFor = by.Task
+			keep(&c, by, now)
 		}
 		c, err := edit(&trial, by, c, api.Edit{
 			Title: &d.Title, Body: &d.Body, Role: &d.Role, Assignee: &d.Assignee, Priority: d.Priority,
@@ -158,6 +158,9 @@ func add(b *api.Board, by api.Actor, drafts []api.Draft, now time.Time) (func() 
 		})
 		if err != nil {
 			return nil, err
+		}
+		if parent := live(&trial, c.Parent); by.MayPreClaim && parent != nil && !held(parent) {
+			keep(parent, by, now) // Its first child may be done before its second is added.
 		}
 		if c.Generation > b.Config.MaxGenerations {
 			block(&c, fmt.Sprintf("It is %d agents away from a person, and max_generations is %d.", c.Generation, b.Config.MaxGenerations))

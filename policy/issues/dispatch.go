@@ -15,6 +15,20 @@ import (
 // task can be terminated without a word.
 const keepWindow = 10 * time.Minute
 
+func keep(c *api.Card, by api.Actor, now time.Time) {
+	c.KeptFor, c.KeptUntil = by.Task, now.Add(keepWindow)
+}
+
+// unkeep frees the cards that are kept and match.
+func unkeep(b *api.Board, match func(*api.Card) bool) {
+	for i := range b.Cards {
+		if c := &b.Cards[i]; c.KeptFor != "" && match(c) {
+			c.KeptFor, c.KeptUntil = "", time.Time{}
+			completeParent(b, c.ID)
+		}
+	}
+}
+
 // Configure makes a board follow its project's files.
 func Configure(b *api.Board, c api.BoardConfig) {
 	b.Config, b.Armed = c, nil
@@ -67,9 +81,10 @@ type lane struct {
 // Dispatch adds a job for everything that should start now. Each ready issue is
 // offered once, in the queue's order, to the first lane that has room for it.
 func Dispatch(b *api.Board, idle bool, now time.Time) {
+	unkeep(b, func(c *api.Card) bool { return !now.Before(c.KeptUntil) })
 	if lanes := lanes(b, now); len(lanes) > 0 {
 		cards := slices.DeleteFunc(ready(b, now), func(c *api.Card) bool {
-			return c.KeptFor != "" && now.Before(c.Created.Add(keepWindow)) || !slices.ContainsFunc(lanes, func(l *lane) bool { return l.fits(c) })
+			return c.KeptFor != "" || !slices.ContainsFunc(lanes, func(l *lane) bool { return l.fits(c) })
 		})
 		slices.SortFunc(cards, queueOrder)
 		for _, c := range cards {
@@ -145,10 +160,8 @@ func NextChange(b *api.Board, now time.Time) (next time.Time) {
 		}
 	}
 	for i := range b.Cards {
-		c := &b.Cards[i]
-		if consider(c.RetryAt); c.KeptFor != "" {
-			consider(c.Created.Add(keepWindow))
-		}
+		consider(b.Cards[i].RetryAt)
+		consider(b.Cards[i].KeptUntil)
 	}
 	for _, r := range b.Reserved {
 		consider(r.Until)

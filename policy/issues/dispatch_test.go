@@ -71,6 +71,26 @@ func TestAPlannersIssuesAreKeptForItToPreClaim(t *testing.T) {
 	}
 }
 
+func TestAParentWaitsForThePlannerThatIsSplittingIt(t *testing.T) {
+	t.Parallel()
+	for name, free := range map[string]func(*project){
+		"until it ends": func(p *project) { p.end(api.TaskEnd{Task: "plan", Status: api.StatusDone}) },
+		"for a while":   func(p *project) { p.now = issues.NextChange(&p.Board, p.now) },
+	} {
+		p := newProject(t)
+		epic, planner := p.add(forDev), task("plan", "planner")
+		planner.MayPreClaim = true
+		for range 2 {
+			p.do(person, api.ChangeComplete, p.change(adding(planner, api.Draft{Parent: epic}))[0])
+			assert.Empty(t, p.wakes(), name)
+			assert.Equal(t, api.ReasonEmpty, p.claim(member("ann"), 0), name)
+		}
+		free(p)
+		assert.Empty(t, p.wakes(), name)
+		assert.Equal(t, api.IssueCompleted, p.card(epic).Status, name)
+	}
+}
+
 func TestIdleAndAlwaysFireOnceForEachChangeByAnother(t *testing.T) {
 	t.Parallel()
 	for _, trigger := range []api.Trigger{api.TriggerIdle, api.TriggerAlways} {

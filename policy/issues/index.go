@@ -107,8 +107,11 @@ func awaitsReview(c *api.Card) bool { return c.Status == api.IssueInReview && !c
 func ready(b *api.Board, now time.Time) (cards []*api.Card) {
 	parents := map[int]bool{}
 	for i := range b.Cards {
-		if c := &b.Cards[i]; c.Parent != 0 && !c.Status.Closed() {
+		if c := &b.Cards[i]; !c.Status.Closed() {
 			parents[c.Parent] = true
+			if c.KeptFor != "" && len(c.Parts) > 0 {
+				parents[c.ID] = true // More children may follow.
+			}
 		}
 	}
 	for i := range b.Cards {

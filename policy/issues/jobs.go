@@ -78,12 +78,9 @@ func Ended(b *api.Board, end api.TaskEnd, now time.Time) (holds *api.Card) {
 		}
 	}
 	b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == end.Task })
+	unkeep(b, func(c *api.Card) bool { return c.KeptFor == end.Task })
 	for i := range b.Cards {
-		c := &b.Cards[i]
-		if c.KeptFor == end.Task {
-			c.KeptFor = ""
-		}
-		if c.Holder.Task == end.Task && !c.Status.Closed() {
+		if c := &b.Cards[i]; c.Holder.Task == end.Task && !c.Status.Closed() {
 			holds = c
 		}
 	}

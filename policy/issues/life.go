@@ -50,7 +50,7 @@ func Held(b *api.Board, h api.Holding, now time.Time) bool {
 // Grant shows a new holder on its card.
 func Grant(c *api.Card, h api.Holding) {
 	c.Holder, c.Token = h.Holder, h.Token
-	c.RetryAt, c.KeptFor = time.Time{}, ""
+	c.RetryAt, c.KeptFor, c.KeptUntil = time.Time{}, "", time.Time{}
 	if c.Reviewing = c.Status == api.IssueInReview; !c.Reviewing {
 		c.Status, c.WorkedBy = api.IssueClaimed, c.Holder.Role
 	}
@@ -159,7 +159,7 @@ func closeAs(b *api.Board, c *api.Card, status api.IssueStatus) {
 
 // completeParent completes an issue that was only waiting for its children.
 func completeParent(b *api.Board, id int) {
-	if c := live(b, id); c != nil && c.Status == api.IssueOpen && !held(c) && len(c.Parts) > 0 && len(openChildren(b, id)) == 0 {
+	if c := live(b, id); c != nil && c.Status == api.IssueOpen && !held(c) && c.KeptFor == "" && len(c.Parts) > 0 && len(openChildren(b, id)) == 0 {
 		closeAs(b, c, api.IssueCompleted)
 	}
 }
