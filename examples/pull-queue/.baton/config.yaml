@@ -1,0 +1,5 @@
+members:
+  - {name: dev-a, role: dev}
+  - {name: dev-b, role: dev}
+  - {name: rev, role: reviewer}
+daily_budget: 20
