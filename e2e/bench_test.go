@@ -31,7 +31,7 @@ type figure struct {
 	measure func(*world) []float64
 }
 
-// A unit is how a figure is printed. Samples are seconds or bytes.
+// A unit is how a figure is printed. Samples are seconds, bytes or ratios.
 type unit struct {
 	format string
 	size   float64
@@ -48,6 +48,7 @@ var (
 	inMillis    = unit{"%.0f ms", 1e-3}
 	inSeconds   = unit{"%.2f s", 1}
 	inMegabytes = unit{"%.0f MB", 1e6}
+	asRatio     = unit{"%.2f times", 1}
 
 	byMedian = summary{"median", func(s []float64) float64 { return (s[(len(s)-1)/2] + s[len(s)/2]) / 2 }}
 	byWorst  = summary{"worst", slices.Max[[]float64]}
@@ -60,6 +61,9 @@ var figures = []figure{
 	{"recovery", inSeconds, 20, byWorst, measureRecovery},
 	{"cancel", inSeconds, 10, byWorst, measureCancel},
 	{"idle memory", inMegabytes, 250e6, byWorst, measureIdleMemory},
+	{"wake", inMillis, 0.5, byMedian, measureWake},
+	{"claim", asRatio, 3, byMedian, measureClaim},
+	{"claim on a full board", asRatio, 1.5, byMedian, measureFullBoard},
 }
 
 // TestBench measures one figure at a time. A missed target is printed and fails
