@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -56,6 +57,7 @@ type Activities struct {
 	tools      *tools.Server
 	holds      *holds
 	seats      seats
+	desks      sync.Map // task key -> the *desk of its running agent
 }
 
 // New starts the tool server, and starts to follow the Control workflow.
@@ -96,6 +98,8 @@ func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
 	add(tasks, api.SaveCardsActivity, a.saveCards)
 	add(tasks, api.FireActivity, step(a.fire))
 	add(tasks, api.FinishActivity, a.finish)
+	add(tasks, api.NotifyActivity, step(a.notify))
+	add(agents, api.CheckActivity, step(a.check))
 	add(agents, api.TurnActivity, a.turn)
 }
 
@@ -114,6 +118,19 @@ func step[In, Out any](fn func(context.Context, In) (Out, error)) func(context.C
 		}
 		return out, err
 	}
+}
+
+// whenWorkerStops calls fn if the activity's worker shuts down before stop is called.
+func whenWorkerStops(ctx context.Context, fn func()) (stop func()) {
+	quit := make(chan struct{})
+	go func() {
+		select {
+		case <-activity.GetWorkerStopChannel(ctx):
+			fn()
+		case <-quit:
+		}
+	}()
+	return func() { close(quit) }
 }
 
 // every calls fn at each interval. When stop returns, it will not be called again.

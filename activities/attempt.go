@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
-	"go.temporal.io/sdk/activity"
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
@@ -44,11 +44,17 @@ type attempt struct {
 
 	asking    sync.Mutex
 	allowance api.Usage
+	// sharing is set once helpers draw on the task's money while its agent runs.
+	sharing atomic.Bool
 }
 
 func newAttempt(a *Activities, in api.TurnInput, runID string) *attempt {
-	return &attempt{Activities: a, TurnInput: in, runID: runID, journal: newJournal(a.opts.Store, in), allowance: in.Allowance}
+	t := &attempt{Activities: a, TurnInput: in, runID: runID, journal: newJournal(a.opts.Store, in), allowance: in.Allowance}
+	t.sharing.Store(slices.ContainsFunc(in.Children, func(r api.Result) bool { return !r.Queued && !r.Status.Ended() }))
+	return t
 }
+
+func (t *attempt) thisRun() api.Run { return api.Run{ID: t.Task.ID, RunID: t.runID} }
 
 // converse runs the agent, and stores how that ended before anything else can fail.
 func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
@@ -58,25 +64,36 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if err != nil {
 		return api.TurnResult{}, err
 	}
-	var snapshot roles.Snapshot
-	if err := t.opts.Store.GetJSON(ctx, t.Task.Snapshot, &snapshot); err != nil {
-		return api.TurnResult{}, err
-	}
-	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: &snapshot, Host: t})
-	defer revoke()
-	defer os.RemoveAll(t.scratch(t.Task.Key))
-	turn, err := t.setUp(ctx, &snapshot, backend, token)
+	snapshot, role, err := t.roleOf(ctx, t.Task)
 	if err != nil {
 		return api.TurnResult{}, err
 	}
-	t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
+	t.desks.Store(t.Task.Key, t.desk)
+	defer t.desks.Delete(t.Task.Key)
+	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Host: t})
+	defer revoke()
+	defer os.RemoveAll(t.scratch(t.Task.Key))
+	turn, err := t.setUp(ctx, snapshot, role, backend, token)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	post, waiting, err := t.newPostman(ctx)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	turn.Nudges, turn.Inbox, turn.Heard = waiting, post.inbox, post.hear
+	if turn.Message != "" {
+		t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
+	}
 	if err := t.journal.begin(ctx, t.desk.conflicted); err != nil {
 		return api.TurnResult{}, err
 	}
 
-	stopWatching := t.watch(ctx)
+	stopWatching, stopPolling := t.watch(ctx), every(inboxEvery, post.poll)
 	ended := backend.Run(t.running, turn)
+	t.stop(nil)
 	stopWatching()
+	stopPolling()
 	revoke()
 
 	steady := context.WithoutCancel(ctx)
@@ -84,14 +101,11 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if err != nil {
 		return result, err
 	}
+	result.Heard = post.delivered()
 	return result, t.journal.end(steady, result)
 }
 
-func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, backend agent.Backend, token string) (turn agent.Turn, err error) {
-	role, err := snapshot.RoleOf(t.Task)
-	if err != nil {
-		return turn, err
-	}
+func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *roles.Role, backend agent.Backend, token string) (turn agent.Turn, err error) {
 	prompt, err := t.opts.Store.Text(ctx, t.Task.Prompt)
 	if err != nil {
 		return turn, err
@@ -129,6 +143,10 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, backend a
 		// One that cannot be read is gone, and the agent starts afresh from the recap.
 		turn.Conversation.Data, _ = t.opts.Store.Get(ctx, t.Conversation.Ref)
 	}
+	if fork := t.Task.Fork; fork != nil && t.Number == 1 {
+		turn.ForkOf.ID = fork.Conversation.ID
+		turn.ForkOf.Data, _ = t.opts.Store.Get(ctx, fork.Conversation.Ref)
+	}
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return turn, err
 	}
@@ -152,13 +170,10 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 		if used := t.journal.progress().Used; used.Millis >= t.Allowance.Millis {
 			t.stop(policy.Exceeded(used, t.Allowance, t.Task.Role.Limits))
 		}
-		select {
-		case <-activity.GetWorkerStopChannel(ctx):
-			t.stop(context.Canceled)
-		default:
-		}
 	})
+	stopListening := whenWorkerStops(ctx, func() { t.stop(context.Canceled) })
 	return func() {
+		stopListening()
 		stopTicking()
 		pass()
 	}
@@ -184,7 +199,7 @@ func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnR
 	failure, coded := errors.AsType[*api.Error](cause)
 	switch {
 	// An agent that has handed in its work has lost only its goodbye.
-	case cause == nil, t.over.Load() && (stopped || coded && failure.Code != api.CodeAgentFailed):
+	case cause == nil, errors.Is(cause, errNudged), t.over.Load() && (stopped || coded && failure.Code != api.CodeAgentFailed):
 		r.Stop = api.StopFinished
 	case stopped && !coded, coded && failure.Code == api.CodeWorkerLost:
 		r.Stop = api.StopInterrupted

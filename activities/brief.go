@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
@@ -22,12 +24,17 @@ func (t *attempt) brief(ctx context.Context, prompt string) (b roles.Briefing, e
 		ResumesLeft: t.Task.Role.Limits.Resumes - t.Resumes,
 		Merge:       t.desk.merge,
 	}
+	for text, into := range map[*api.Text]*string{&t.Say: &b.Say, &t.Task.Remark: &b.Remark, new(lo.FromPtr(t.Task.Fork).Prompt): &b.Forked} {
+		if *into, err = t.opts.Store.Text(ctx, *text); err != nil {
+			return b, err
+		}
+	}
 	if b.Inputs, err = t.reports(ctx, t.Inputs, len(t.Inputs)); err != nil {
 		return b, err
 	}
 	b.Children, err = t.reports(ctx, t.Children, len(t.News))
 	for i := range b.Children {
-		b.Children[i].New = slices.Contains(t.News, i)
+		b.Children[i].New, b.Children[i].Owed = slices.Contains(t.News, i), slices.Contains(t.Helpers, i)
 	}
 	return b, err
 }

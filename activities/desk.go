@@ -44,7 +44,7 @@ func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err err
 	d.conflicted = lo.Union(d.work.Marked, t.journal.checkpoint.Conflicted)
 	switch {
 	case d.readOnly:
-		return d, d.openReadOnly(ctx, len(t.Task.Role.Team) > 0)
+		return d, d.openReadOnly(ctx, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
 	case finished:
 		return d, nil
 	}
@@ -131,23 +131,35 @@ func (d *desk) snapshot(ctx context.Context, message string) (string, error) {
 	return d.tree.Snapshot(ctx, message)
 }
 
-// adopt merges other tasks' work in while the agent waits for a tool. What
-// conflicts is left for a later turn.
-func (d *desk) adopt(ctx context.Context, sources []api.Source) (err error) {
-	if len(sources) == 0 {
-		return nil
+// share returns a commit for helpers to start from. It is on the task's own branch
+// if it can be, so that their work merges back as no more than what they changed.
+func (d *desk) share(ctx context.Context, message string) (string, error) {
+	if d.tree == nil || d.readOnly || d.merge.Branch != "" {
+		return d.snapshot(ctx, message)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	return d.tree.Save(context.WithoutCancel(ctx), message)
+}
+
+// adopt merges other tasks' work in while the agent waits for a tool. It reports
+// whether any conflicts, which is left for a later turn.
+func (d *desk) adopt(ctx context.Context, sources []api.Source) (conflicts bool, err error) {
+	if len(sources) == 0 || d.tree == nil {
+		return false, nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	ctx = context.WithoutCancel(ctx) // A merge that has begun is seen through.
 	d.work.Unmerged = lo.Union(d.work.Unmerged, sources)
 	if d.readOnly {
-		return d.openReadOnly(ctx, false)
+		return false, d.openReadOnly(ctx, false)
 	}
 	left, err := d.tree.MergeClean(ctx, d.work.Unmerged)
 	if err == nil {
 		d.work.Unmerged = left
 	}
-	return err
+	return lo.Some(left, sources), err
 }
 
 func branches(sources []api.Source) []string {
@@ -156,7 +168,7 @@ func branches(sources []api.Source) []string {
 
 // merge is the Merge activity: a fan-in that needs no agent unless it conflicts.
 func (a *Activities) merge(ctx context.Context, in api.MergeInput) (api.Work, error) {
-	ctx, leave, err := a.occupy(ctx, in.Key, afterAll)
+	ctx, leave, err := a.occupy(ctx, in.Key, beforeFinish)
 	if err != nil {
 		return in.Work, err
 	}

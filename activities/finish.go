@@ -101,10 +101,7 @@ func (a *Activities) putAway(ctx context.Context, s *api.State) {
 
 // resultOf joins the parts of a task's result that its ending asks for.
 func (a *Activities) resultOf(ctx context.Context, s *api.State, ending api.Ending) (api.Text, error) {
-	var results []api.Result
-	if ending.Children {
-		results = lo.Reject(policy.Results(s), func(r api.Result, _ int) bool { return r.Queued })
-	}
+	results := policy.Included(s, ending)
 	own := lo.Ternary(ending.Own, s.Text, api.Text{})
 	if len(results) == 0 && ending.Reason == "" {
 		return own, nil
@@ -134,6 +131,11 @@ func (a *Activities) resultOf(ctx context.Context, s *api.State, ending api.Endi
 			parts = append(parts, fmt.Sprintf("The rest is in the result of task %s.", r.ID))
 		}
 	}
+	if ending.Detail.Len() > 0 {
+		if ending.Reason, err = a.opts.Store.Text(ctx, ending.Detail); err != nil {
+			return api.Text{}, err
+		}
+	}
 	if ending.Reason != "" {
 		parts = append(parts, cmp.Or(string(ending.Code), string(ending.Status))+": "+ending.Reason)
 	}
@@ -150,6 +152,9 @@ func (a *Activities) reportOf(ctx context.Context, text, output api.Text) (api.T
 	data, outputErr := a.opts.Store.Text(ctx, output)
 	if err := errors.Join(textErr, outputErr); err != nil {
 		return api.Text{}, err
+	}
+	if strings.TrimSpace(words) == data {
+		words = ""
 	}
 	return a.opts.Store.PutText(ctx, strings.Join(lo.Compact([]string{strings.TrimRight(words, "\n"), data}), "\n\n"))
 }

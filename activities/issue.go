@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
@@ -76,7 +76,8 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 		t.Work.Unmerged = lo.Union(t.Work.Unmerged, taken.Sources)
 		return nil
 	}
-	return t.desk.adopt(ctx, taken.Sources)
+	_, err = t.desk.adopt(ctx, taken.Sources)
+	return err
 }
 
 // LetGo implements [tools.Host].
@@ -88,7 +89,7 @@ func (t *attempt) LetGo(ctx context.Context) error {
 
 func (t *attempt) record(ctx context.Context, taken api.Taken) error {
 	taken.Attempt = t.Attempt
-	if _, err := tools.Update(ctx, t.opts.Client, api.Run{ID: t.Task.ID, RunID: t.runID}, api.TakeUpdate, taken); err != nil {
+	if _, err := steer.Update(ctx, t.opts.Client, t.thisRun(), api.TakeUpdate, taken); err != nil {
 		if api.AsError(err).Code == api.CodeStaleAttempt && t.stop != nil {
 			t.Abandon()
 		}

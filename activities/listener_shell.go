@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"go.temporal.io/sdk/activity"
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
@@ -64,13 +63,7 @@ func (f *firing) output(ctx context.Context) (string, error) {
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go func() {
-		select {
-		case <-activity.GetWorkerStopChannel(ctx):
-			stop(errWorkerStopping)
-		case <-ctx.Done():
-		}
-	}()
+	defer whenWorkerStops(ctx, func() { stop(errWorkerStopping) })()
 
 	var stdout strings.Builder
 	var stderr []byte

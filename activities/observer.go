@@ -81,3 +81,15 @@ func (t *attempt) Abandon() { t.stop(errSuperseded) }
 func (t *attempt) Commit(ctx context.Context) (string, error) {
 	return t.desk.snapshot(ctx, t.Task.Title)
 }
+
+// Share implements [tools.Host].
+func (t *attempt) Share(ctx context.Context) (string, api.Usage, error) {
+	t.sharing.Store(true)
+	commit, err := t.desk.share(ctx, t.Task.Title)
+	return commit, t.journal.progress().Used, err
+}
+
+// Adopt implements [tools.Host].
+func (t *attempt) Adopt(ctx context.Context, sources []api.Source) (bool, error) {
+	return t.desk.adopt(ctx, sources)
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -31,26 +32,39 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	if len(in.ID) > api.MaxIDBytes {
 		return p, api.Errorf(api.CodeTooLarge, "a task's ID is at most %d bytes", api.MaxIDBytes)
 	}
-	snapshot, err := a.opts.Snapshot(ctx, in.Request)
-	if err != nil {
-		return p, err
-	}
-	role, err := rootRole(snapshot, in.Request)
+	snapshot, role, fork, err := a.cast(ctx, in.Request)
 	if err != nil {
 		return p, err
 	}
 	if err := CheckRoles(snapshot, role, process.Getenv(a.opts.Environ, "PATH")); err != nil {
 		return p, err
 	}
+	if role.Plan {
+		plan, err := tools.Plan(ctx, a.opts.Store, snapshot, snapshot.Plan)
+		if err != nil {
+			return p, err
+		}
+		p.Plan = &plan
+	}
 
 	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
-	if p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, in.Base, name, unique); err != nil {
+	if p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, cmp.Or(lo.FromPtr(fork).Commit, in.Base), name, unique); err != nil {
 		return p, err
 	}
-	p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, a.takeInventory(ctx, snapshot))
+	if fork == nil {
+		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, a.takeInventory(ctx, snapshot))
+	}
 	p.Spec = api.Spec{
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
-		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)),
+		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)), Notifies: len(snapshot.Settings.Notify) > 0,
+	}
+	if fork != nil {
+		p.Spec.Fork, p.Spec.Checks = &fork.Fork, fork.checks
+	}
+	if in.Verify != "" {
+		if p.Spec.Checks, err = tools.StoreChecks(ctx, a.opts.Store, roles.Checks{Verify: []string{"sh", "-c", in.Verify}}); err != nil {
+			return p, err
+		}
 	}
 	p.Spec.Origin = in.Origin
 	p.Spec.Origin.Trigger = role.Name
@@ -61,9 +75,21 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	return p, err
 }
 
+// cast returns the snapshot and the role of a request's root.
+func (a *Activities) cast(ctx context.Context, r api.Request) (snapshot *roles.Snapshot, role api.Role, fork *forked, err error) {
+	if r.Fork != "" {
+		snapshot, role, fork, err = a.forkRoot(ctx, r)
+	} else if snapshot, err = a.opts.Snapshot(ctx, r); err == nil {
+		role = snapshot.Root()
+	}
+	if err == nil {
+		role, err = rootRole(snapshot, role, r)
+	}
+	return snapshot, role, fork, err
+}
+
 // rootRole lays what a request says over its role.
-func rootRole(snapshot *roles.Snapshot, r api.Request) (role api.Role, err error) {
-	role = snapshot.Root()
+func rootRole(snapshot *roles.Snapshot, role api.Role, r api.Request) (_ api.Role, err error) {
 	role.Grant.Backend = cmp.Or(r.Backend, role.Grant.Backend)
 	if r.Model != "" {
 		role.Grant.Model = snapshot.Model(r.Model)
@@ -104,10 +130,13 @@ func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
 			if err != nil {
 				return err
 			}
-			if err := backend.Check(written, snapshot.Project, path); err != nil {
+			members := r.Team
+			if r.Plan {
+				members = lo.Uniq(lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
+			} else if err := backend.Check(written, snapshot.Project, path); err != nil {
 				return err
 			}
-			for _, name := range r.Team {
+			for _, name := range members {
 				member := snapshot.Contract(lo.Must(snapshot.Role(name)))
 				member.Grant = policy.Inherit(r.Grant, member.Grant)
 				below = append(below, member)

@@ -27,7 +27,7 @@ func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, err
 	} else if err != nil {
 		return api.Outcome{}, api.Errorf(api.CodeTerminated, "the last state of task %s cannot be read: %v", run.ID, err)
 	}
-	policy.DropAll(&s)
+	policy.Close(&s)
 	for i, n := range s.Children {
 		if n.Outcome != nil || n.Queued {
 			continue

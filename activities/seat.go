@@ -15,8 +15,11 @@ import (
 // errSuperseded stops an attempt that its workflow has given up on.
 var errSuperseded = errors.New("a later attempt has taken the task over")
 
-// afterAll is the rank of work that follows every attempt of a task.
-const afterAll = math.MaxInt
+// The ranks of work that follows every attempt of a turn.
+const (
+	beforeFinish = math.MaxInt - 1
+	afterAll     = math.MaxInt
+)
 
 // seats lets one activity at a time touch a task's files. After a sleep the
 // workflow may have moved on while the old attempt has yet to notice, and the

@@ -89,12 +89,13 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 		return policy.Exceeded(used, t.allowance, t.Task.Role.Limits)
 	}
 	limit := check()
-	if limit == nil {
+	shared := t.sharing.Load() && t.journal.progress().Used.Cost > 0
+	if limit == nil && !shared {
 		return nil
 	}
 	// Frozen, the agent cannot start a call that there may be no money for.
 	thaw := t.freeze()
-	if limit.Code == api.CodeBudgetExhausted && t.MayAsk {
+	if shared || limit.Code == api.CodeBudgetExhausted && t.MayAsk {
 		t.askForMoney(ctx)
 		limit = check()
 	}
@@ -105,7 +106,8 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 	return limit
 }
 
-// askForMoney has the workflow find what it can, and raises the allowance to that.
+// askForMoney has the workflow book the spending and find more if need be, and
+// takes the allowance that is left.
 func (t *attempt) askForMoney(ctx context.Context) {
 	const poll = 20 * time.Millisecond
 	used, c := t.journal.progress().Used, t.opts.Client

@@ -41,8 +41,11 @@ type Return struct {
 
 // Reply answers a tool call that changes a task.
 type Reply struct {
-	TaskID  string `json:"task_id,omitempty"`
-	EndTurn bool   `json:"end_turn,omitempty"`
+	TaskID    string      `json:"task_id,omitempty"`
+	EndTurn   bool        `json:"end_turn,omitempty"`
+	TaskIDs   []string    `json:"task_ids,omitempty"` // of all the children that it added
+	Collected []Collected `json:"collected,omitempty"`
+	Todos     []Todo      `json:"todos,omitempty"`
 	// Refusal is set when the refusal itself had to be recorded. Any other
 	// refusal rejects the Update, with the Error as its details.
 	Refusal *Error `json:"refusal,omitempty"`

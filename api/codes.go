@@ -30,6 +30,15 @@ const (
 	CodeInterrupted      Code = "interrupted"
 )
 
+// Codes that concern helpers, checks and people.
+const (
+	CodeConcurrencyCap Code = "concurrency-cap"
+	CodeSchemaInvalid  Code = "schema-invalid"
+	CodeVerifyFailed   Code = "verify-failed"
+	CodeRejected       Code = "rejected"
+	CodeTaskEnded      Code = "task-ended"
+)
+
 // Refusals that concern issues.
 const (
 	CodeUnknownIssue     Code = "unknown-issue"

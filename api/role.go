@@ -11,6 +11,15 @@ type Role struct {
 	Team        []string     `json:"team,omitempty"` // the members' names, as their own roles spell them
 	AfterFanOut FanIn        `json:"after_fan_out,omitempty"`
 	SpawnPolicy *SpawnPolicy `json:"spawn_policy,omitempty"`
+
+	CanSpawn   bool `json:"can_spawn,omitempty"`
+	Cancelable bool `json:"cancelable,omitempty"`
+	Forkable   bool `json:"forkable,omitempty"`
+	Checked    bool `json:"checked,omitempty"` // it has an output_schema or a verify
+	Plan       bool `json:"plan,omitempty"`    // it has steps and no agent
+	// Capped is set for a helper and all below it: no child of theirs gets more
+	// than its parent has.
+	Capped bool `json:"capped,omitempty"`
 }
 
 // Grant is what a task runs on and may do.
@@ -30,6 +39,7 @@ type Limits struct {
 	Resumes    int   `json:"max_resumes"`
 	Tasks      int   `json:"max_tasks"`
 	Concurrent int   `json:"max_concurrent_subagents"`
+	Reminders  int   `json:"leak_reminder_max,omitempty"`
 	Calls      int64 `json:"max_turns"`
 	Tokens     int64 `json:"max_tokens"`
 	Seconds    int64 `json:"max_duration_secs"`

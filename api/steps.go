@@ -12,6 +12,7 @@ type Prepared struct {
 	Spec      Spec      `json:"spec"`
 	Workspace Workspace `json:"workspace,omitzero"`
 	Warnings  []string  `json:"warnings,omitempty"`
+	Plan      *Plan     `json:"plan,omitempty"`
 }
 
 // MergeInput asks for every source that merges cleanly to be merged.
@@ -31,6 +32,7 @@ type Ending struct {
 	Status Status `json:"status"`
 	Code   Code   `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	Detail Text   `json:"detail,omitzero"` // the whole reason, where that is long
 	// Own puts the agent's last words in the result, and Children the results
 	// of its children, under their titles.
 	Own      bool `json:"own,omitempty"`

@@ -23,6 +23,9 @@ type Retry struct {
 	Terminated Run    `json:"terminated,omitzero"`
 	Budget     Money  `json:"budget_micro_usd"`
 	Share      Money  `json:"share_micro_usd"`
+	// FollowUp is a new request in the task's conversation. With one, nothing that
+	// has ended is run again.
+	FollowUp Text `json:"follow_up,omitzero"`
 }
 
 // Run names one run of a task's workflow. Without a RunID it is the latest.
@@ -47,6 +50,10 @@ type Request struct {
 	// Snapshot is set by a client that has already read the roles, because a
 	// task file changes one of them. It is a reference to the store.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Verify is a line for the shell that replaces the role's verify.
+	Verify string `json:"verify,omitempty"`
+	// Fork names a task whose role, conversation and files this one starts with.
+	Fork string `json:"fork,omitempty"`
 	// Origin is set by whatever starts a task that no person asked for.
 	Origin Origin `json:"origin,omitzero"`
 	// Settings carries the caller's BATON_* variables, as NAME=VALUE, to the
@@ -91,6 +98,10 @@ type Spec struct {
 	Prompt    Text      `json:"prompt"`
 	Created   time.Time `json:"created"`
 	Origin    Origin    `json:"origin,omitzero"`
+	Checks    Text      `json:"checks,omitzero"` // see Terms
+	Fork      *Fork     `json:"fork,omitempty"`
+	Remark    Text      `json:"remark,omitzero"`    // of the person who approved it
+	Notifies  bool      `json:"notifies,omitempty"` // its tree has a notify command
 }
 
 // Origin is a task's place on its project's board.
@@ -146,8 +157,26 @@ type State struct {
 	Members  []Role `json:"members,omitempty"` // the roles of its children
 	Children []Node `json:"children,omitempty"`
 
+	// Past is how many of the children belong to the requests before a follow-up.
+	Past int `json:"past,omitempty"`
+
+	Todos        []Todo   `json:"todos,omitempty"`
+	LastTodo     int      `json:"last_todo,omitempty"`
+	TodoRequests []string `json:"todo_requests,omitempty"`
+	Nudges       []Nudge  `json:"nudges,omitempty"`
+	Counts       Counts   `json:"counts,omitzero"`
+
+	Closing bool      `json:"closing,omitempty"` // it is about to end
 	Outcome *Outcome  `json:"outcome,omitempty"` // set when it has ended
 	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Counts are a task's turns that are not resumes, each kind with its own bound.
+type Counts struct {
+	Questions     int `json:"questions,omitempty"`
+	Reminders     int `json:"reminders,omitempty"`
+	SchemaRepairs int `json:"schema_repairs,omitempty"`
+	VerifyRepairs int `json:"verify_repairs,omitempty"`
 }
 
 // Style is how a task delegates. The first one that it uses is its only one.
@@ -167,7 +196,17 @@ type Node struct {
 	Title     string `json:"title"`
 	Prompt    Text   `json:"prompt"`
 	Grant     Grant  `json:"grant"`
-	DependsOn []int  `json:"depends_on,omitempty"` // indexes of earlier nodes
+	DependsOn []int  `json:"depends_on,omitempty"` // indexes of other nodes
+	Terms
+	Remark Text `json:"remark,omitzero"` // of the person who approved it
+	Asked  bool `json:"asked,omitempty"` // a person has been told that it waits
+
+	// Helper marks a child that starts while its parent's turn goes on, from Base.
+	Helper    bool   `json:"helper,omitempty"`
+	Base      string `json:"base,omitempty"`
+	Todo      int    `json:"todo,omitempty"`
+	Leaked    bool   `json:"leaked,omitempty"`    // its parent finished without collecting it
+	Dismissed bool   `json:"dismissed,omitempty"` // it is to be cancelled
 
 	// Queued marks work that was handed off with queue_task. Its parent neither
 	// pays nor waits for it, and never learns its Outcome.
@@ -224,6 +263,9 @@ type Result struct {
 	Status Status `json:"status"`
 	Code   Code   `json:"code,omitempty"`
 	Text   Text   `json:"text,omitzero"`
+	// Todo is the one that it was started for, if that should now be Suggested.
+	Todo      int        `json:"todo,omitempty"`
+	Suggested TodoStatus `json:"suggested,omitempty"`
 }
 
 // Ending returns the status, with the code if there is one: "failed (agent-failed)".

@@ -18,9 +18,17 @@ type Turn struct {
 	// Stalls counts the turns since the last resume that left a conflict unresolved.
 	Stalls int `json:"stalls,omitempty"`
 
+	Say     Text     `json:"say,omitzero"`    // an answer, a follow-up, or what a check found
+	News    []int    `json:"news,omitempty"`  // the children whose results its message delivers
+	Given   int      `json:"given,omitempty"` // how many of the unmerged sources the live attempt has
+	Checked *Checked `json:"checked,omitempty"`
+
 	// What the agent's tool calls have done in this turn, over all attempts.
-	Accepted []Accepted `json:"accepted,omitempty"`
-	Returned *Return    `json:"returned,omitempty"`
+	Accepted  []Accepted `json:"accepted,omitempty"`
+	Returned  *Return    `json:"returned,omitempty"`
+	Wait      *Wait      `json:"wait,omitempty"`
+	Collected []Accepted `json:"collected,omitempty"`
+	Question  *Question  `json:"question,omitempty"`
 	// Overran is set when the agent tried to delegate with no resume left.
 	Overran bool `json:"overran,omitempty"`
 }
@@ -34,6 +42,12 @@ const (
 	CauseResults  Cause = "results"  // children have ended
 	CauseConflict Cause = "conflict" // a merge needs the agent
 	CauseRetry    Cause = "retry"    // a person wants another try at what the agent gave up
+	CauseReminder Cause = "reminder" // helpers are uncollected
+	CauseSchema   Cause = "schema"   // the result does not fit output_schema
+	CauseVerify   Cause = "verify"   // the work does not pass verify
+	CauseAnswer   Cause = "answer"
+	CauseNudge    Cause = "nudge"
+	CauseFollowUp Cause = "follow-up"
 )
 
 // Accepted remembers a call that added a child, so that a retried attempt that
@@ -42,6 +56,7 @@ type Accepted struct {
 	Digest  string `json:"digest"`
 	Attempt int    `json:"attempt"`
 	Child   int    `json:"child"`
+	More    int    `json:"more,omitempty"` // further children, which follow it
 }
 
 // Conversation identifies an agent's conversation, which outlives its process.
@@ -58,6 +73,9 @@ type TurnInput struct {
 	Cause   Cause `json:"cause"`
 	Resumes int   `json:"resumes"`
 
+	Say      Text     `json:"say,omitzero"`
+	Nudges   []Nudge  `json:"nudges,omitempty"`
+	Helpers  []int    `json:"helpers,omitempty"` // the children that are uncollected helpers
 	Taken    Taken    `json:"taken,omitzero"`
 	Inputs   []Result `json:"inputs,omitempty"`   // of the task's dependencies
 	Children []Result `json:"children,omitempty"` // every child, with its text once it has ended
@@ -83,6 +101,7 @@ type TurnResult struct {
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
 	Warnings     []string     `json:"warnings,omitempty"`
+	Heard        []string     `json:"heard,omitempty"` // the nudges that the agent had
 }
 
 // Stop is why an attempt ended.

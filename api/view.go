@@ -22,6 +22,7 @@ type Task struct {
 	Branch    string          `json:"branch"`
 	WaitingOn string          `json:"waiting_on"`
 	Doing     string          `json:"doing,omitempty"` // a running agent's latest step
+	Needs     []Need          `json:"needs,omitempty"` // of it and its descendants
 	Warnings  []string        `json:"warnings"`
 	Grant     TaskGrant       `json:"grant"`
 	Usage     TaskUsage       `json:"usage"`

@@ -30,7 +30,7 @@ func (w *world) installClaude(script string) {
 const subscribedClaude = `
 now=$(date +%s)
 mark launches "$now"
-cat >/dev/null
+read -r line
 echo '{"type": "system", "subtype": "init", "mcp_servers": [{"name": "baton", "status": "connected"}]}'
 await reset
 reset=$(cat "$MARKS/reset")

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -9,11 +10,23 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// Root returns the first state of a root task.
-func Root(p api.Prepared) api.State {
+// Root returns the first state of a root task, and refuses a plan that the gate would.
+func Root(p api.Prepared) (api.State, *api.Error) {
 	s := fresh(p.Spec, p.Workspace, p.Spec.Role.Grant.Budget)
 	Warn(&s, p.Warnings...)
-	return s
+	if p.Plan == nil {
+		return s, nil
+	}
+	if s.Depth >= s.Role.Limits.Depth {
+		return s, tooDeep(&s).Refusal
+	}
+	nodes, err := stepNodes(&s, *p.Plan)
+	if err = cmp.Or(err, tableFull(nodes)); err != nil {
+		return s, err
+	}
+	enlist(&s, p.Plan.Roles...)
+	s.Children, s.Turn.Finished = nodes, true
+	return s, nil
 }
 
 func fresh(spec api.Spec, ws api.Workspace, share api.Money) api.State {
@@ -42,6 +55,10 @@ func Child(s *api.State, i int, now time.Time) api.State {
 		Prompt:   n.Prompt,
 		Created:  now,
 		Origin:   originOf(s, n),
+		Checks:   n.Checks,
+		Fork:     n.Fork,
+		Remark:   n.Remark,
+		Notifies: s.Notifies,
 	}
 	share := n.Share
 	if n.Queued {
@@ -49,13 +66,18 @@ func Child(s *api.State, i int, now time.Time) api.State {
 		spec.Role = api.Role{Name: n.Role, Limits: s.Role.Limits}
 		spec.SpawnedBy, share = s.ID, n.Grant.Budget
 	} else {
-		spec.Role, _ = lo.Find(s.Members, func(r api.Role) bool { return r.Name == n.Role })
+		spec.Role = roleOf(s, i)
+		// A policy could grant more than a helper has, and a step never has one.
+		if spec.Role.Capped = n.Helper || s.Role.Capped; spec.Role.Capped || s.Role.Plan {
+			spec.Role.SpawnPolicy = nil
+		}
 	}
 	spec.Role.Grant = n.Grant
 
 	ws := s.Work.Workspace
 	if ws.Repo != "" {
 		ws.Branch += api.ChildSuffix(i, n.Role)
+		ws.Commit = cmp.Or(lo.FromPtr(n.Fork).Commit, n.Base, ws.Commit)
 	}
 	child := fresh(spec, ws, share)
 	for _, d := range n.DependsOn {
@@ -73,6 +95,9 @@ func Results(s *api.State) []api.Result {
 func result(s *api.State, i int) api.Result {
 	n := s.Children[i]
 	r := api.Result{ID: s.ChildID(i), Role: n.Role, Title: n.Title, Status: api.StatusPending, Queued: n.Queued}
+	if r.Suggested = suggestion(s, n); r.Suggested != "" {
+		r.Todo = n.Todo
+	}
 	if n.Outcome != nil {
 		r.Status, r.Code, r.Text = n.Outcome.Status, n.Outcome.Code, lo.CoalesceOrEmpty(n.Outcome.Report, n.Outcome.Text)
 	}

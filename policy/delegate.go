@@ -11,43 +11,57 @@ import (
 // Delegate decides a call of assign_<slug> or create_task.
 func Delegate(s *api.State, d api.Delegation) Decision {
 	c := call{d.Attempt, d.Digest, d.Style == api.StyleAssign}
-	return admit(s, c, func() (api.Node, Decision) { return delegated(s, d) }, func() {
+	return admit(s, c, func() ([]api.Node, Decision) { return delegation(s, d) }, func() {
 		s.Style = d.Style
-		if !slices.ContainsFunc(s.Members, func(r api.Role) bool { return r.Name == d.Role.Name }) {
-			s.Members = append(s.Members, d.Role)
-		}
+		enlist(s, d.Role)
 	})
 }
 
-func delegated(s *api.State, d api.Delegation) (api.Node, Decision) {
-	var none api.Node
-	limits := s.Role.Limits
+func delegation(s *api.State, d api.Delegation) ([]api.Node, Decision) {
 	switch {
 	case !slices.Contains(s.Role.Team, d.Role.Name):
-		return none, refuse(api.Errorf(api.CodeUnknownRole, "%q is not in your team", d.Role.Name).
+		return nil, refuse(api.Errorf(api.CodeUnknownRole, "%q is not in your team", d.Role.Name).
 			Allowing(lo.Map(s.Role.Team, func(name string, _ int) string { return api.Slug(name) })))
 	case s.Style != "" && s.Style != d.Style:
 		tool := lo.Ternary(s.Style == api.StyleAssign, "assign_*", "create_task")
-		return none, refuse(api.Errorf(api.CodeStyleLocked, "this task delegates with %s, and cannot change style; use that", tool).
+		return nil, refuse(api.Errorf(api.CodeStyleLocked, "this task delegates with %s, and cannot change style; use that", tool).
 			Allowing([]string{tool}))
-	case turnOver(s):
-		return none, refuse(errTurnOver())
-	case s.Resumes >= limits.Resumes:
-		err := api.Errorf(api.CodeResumeLimit, "all %d resumes are used, so no result could reach you; end your turn with what you have", limits.Resumes)
-		if s.Turn.Overran {
-			return none, refuse(err)
-		}
-		return none, refuseAnd(err, func() { s.Turn.Overran = true })
-	case lo.CountBy(s.Children, func(n api.Node) bool { return !n.Queued }) >= limits.Tasks:
-		return none, refuse(api.Errorf(api.CodeMaxTasks, "this task has created all %d tasks that it may (max_tasks); finish with those", limits.Tasks))
+	}
+	if refused := mayCreate(s, 1); refused.Refusal != nil {
+		return nil, refused
 	}
 	deps, err := dependencies(s, d.DependsOn)
 	if err != nil {
-		return none, refuse(err)
+		return nil, refuse(err)
 	}
 	grant := Inherit(s.Role.Grant, d.Role.Grant)
 	grant.Priority = lo.FromPtrOr(d.Priority, grant.Priority)
-	return api.Node{Role: d.Role.Name, Title: d.Title, Prompt: d.Prompt, Grant: grant, DependsOn: deps}, Decision{}
+	if s.Role.Capped {
+		grant = within(s.Role.Grant, grant)
+	}
+	return []api.Node{{Role: d.Role.Name, Title: d.Title, Prompt: d.Prompt, Grant: grant, DependsOn: deps}}, Decision{}
+}
+
+// mayCreate holds the bounds on children that a task waits for.
+func mayCreate(s *api.State, n int) Decision {
+	made, most := lo.CountBy(s.Children[s.Past:], func(n api.Node) bool { return !n.Queued }), s.Role.Limits.Tasks
+	switch {
+	case turnOver(s):
+		return refuse(errTurnOver())
+	case s.Resumes >= s.Role.Limits.Resumes:
+		return overrun(s)
+	case made+n > most:
+		return refuse(api.Errorf(api.CodeMaxTasks, "this task has created %d of the %d tasks that it may (max_tasks), and cannot add %d; finish with fewer", made, most, n))
+	}
+	return Decision{}
+}
+
+func overrun(s *api.State) Decision {
+	err := api.Errorf(api.CodeResumeLimit, "all %d resumes are used, so no result could reach you; end your turn with what you have", s.Role.Limits.Resumes)
+	if s.Turn.Overran {
+		return refuse(err)
+	}
+	return refuseAnd(err, func() { s.Turn.Overran = true })
 }
 
 // dependencies turns task IDs into indexes. Only a child that exists can be
@@ -107,7 +121,7 @@ func Return(s *api.State, r api.Return) Decision {
 		return refuse(errTurnOver())
 	}
 	return Decision{apply: func() api.Reply {
-		s.Turn.Returned = &r
+		s.Turn.Returned, s.Turn.Wait, s.Turn.Question = &r, nil, nil // Those of a dead attempt.
 		return api.Reply{EndTurn: true}
 	}}
 }
@@ -115,14 +129,15 @@ func Return(s *api.State, r api.Return) Decision {
 // turnOver reports whether the agent has been told to end its turn. A result
 // from a dead attempt does not count: the retry may have more to say.
 func turnOver(s *api.State) bool {
-	returned := s.Turn.Returned != nil && s.Turn.Returned.Attempt == s.Turn.Attempt
-	return returned || s.Style == api.StyleAssign && delegatedThisTurn(s)
+	t := s.Turn
+	ends := []int{lo.FromPtr(t.Returned).Attempt, lo.FromPtr(t.Wait).Attempt, lo.FromPtr(t.Question).Attempt}
+	return slices.Contains(ends, t.Attempt) || s.Style == api.StyleAssign && delegatedThisTurn(s)
 }
 
 func errTurnOver() *api.Error {
-	return api.Errorf(api.CodeTurnOver, "this turn has already assigned a task or returned a result; end your turn now")
+	return api.Errorf(api.CodeTurnOver, "this turn has already handed work on or given its result; end your turn now")
 }
 
 func delegatedThisTurn(s *api.State) bool {
-	return slices.ContainsFunc(s.Turn.Accepted, func(a api.Accepted) bool { return !s.Children[a.Child].Queued })
+	return slices.ContainsFunc(s.Turn.Accepted, func(a api.Accepted) bool { return !s.Children[a.Child].Queued && !s.Children[a.Child].Helper })
 }

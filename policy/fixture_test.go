@@ -27,7 +27,7 @@ func lead(change ...func(*api.Role)) *api.State {
 	for _, c := range change {
 		c(&role)
 	}
-	s := policy.Root(api.Prepared{
+	s, _ := policy.Root(api.Prepared{
 		Spec:      api.Spec{ID: "r", Key: "r", Root: "r", Role: role},
 		Workspace: api.Workspace{Repo: "/repo/.git", Branch: "baton/r", Commit: "base"},
 	})

@@ -46,12 +46,14 @@ type call struct {
 }
 
 // admit is the one gate that every child passes before it exists. The caller's
-// vocabulary supplies the node, or its own refusal, and what else to record.
-func admit(s *api.State, c call, node func() (api.Node, Decision), record func()) Decision {
+// vocabulary supplies the nodes, or its own refusal, and what else to record.
+func admit(s *api.State, c call, nodes func() ([]api.Node, Decision), record func()) Decision {
 	if err := stale(s, c.attempt); err != nil {
 		return refuse(err)
 	}
-	reply := func(child int) api.Reply { return api.Reply{TaskID: s.ChildID(child), EndTurn: c.endTurn} }
+	reply := func(a api.Accepted) api.Reply {
+		return api.Reply{TaskID: s.ChildID(a.Child), TaskIDs: ids(s, lo.RangeFrom(a.Child, a.More+1)), EndTurn: c.endTurn}
+	}
 
 	// Within one attempt the same call twice means two children. Across attempts
 	// it is the agent doing again what it cannot remember having done.
@@ -61,26 +63,25 @@ func admit(s *api.State, c call, node func() (api.Node, Decision), record func()
 	if repeated >= 0 {
 		return Decision{apply: func() api.Reply {
 			s.Turn.Accepted[repeated].Attempt = c.attempt
-			return reply(s.Turn.Accepted[repeated].Child)
+			return reply(s.Turn.Accepted[repeated])
 		}}
 	}
 
 	if s.Depth >= s.Role.Limits.Depth {
 		return tooDeep(s)
 	}
-	n, d := node()
+	added, d := nodes()
 	if d.Refusal != nil {
 		return d
 	}
-	if err := tableFull(s, n); err != nil {
+	if err := tableFull(slices.Concat(s.Children, added)); err != nil {
 		return refuse(err)
 	}
 	return Decision{apply: func() api.Reply {
-		child := len(s.Children)
-		s.Children = append(s.Children, n)
-		s.Turn.Accepted = append(s.Turn.Accepted, api.Accepted{Digest: c.digest, Attempt: c.attempt, Child: child})
+		a := api.Accepted{Digest: c.digest, Attempt: c.attempt, Child: len(s.Children), More: len(added) - 1}
+		s.Children, s.Turn.Accepted = append(s.Children, added...), append(s.Turn.Accepted, a)
 		record()
-		return reply(child)
+		return reply(a)
 	}}
 }
 
@@ -102,12 +103,11 @@ func tooDeep(s *api.State) Decision {
 	return refuseAnd(err, func() { Warn(s, warning) })
 }
 
-func tableFull(s *api.State, n api.Node) *api.Error {
-	if len(s.Children) >= api.MaxChildren {
+func tableFull(table []api.Node) *api.Error {
+	if len(table) > api.MaxChildren {
 		return api.Errorf(api.CodeTooLarge, "a task has at most %d children; finish with what you have", api.MaxChildren)
 	}
-	edges := lo.SumBy(s.Children, func(n api.Node) int { return len(n.DependsOn) })
-	if edges+len(n.DependsOn) > api.MaxDependencies {
+	if lo.SumBy(table, func(n api.Node) int { return len(n.DependsOn) }) > api.MaxDependencies {
 		return api.Errorf(api.CodeTooLarge, "a task's children have at most %d dependencies in all; depend on fewer tasks", api.MaxDependencies)
 	}
 	return nil

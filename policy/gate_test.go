@@ -39,7 +39,7 @@ func TestRefusals(t *testing.T) {
 		"itself as dependency":  {func(s *api.State) api.Reply { return create(s, "a", "r.1-dev") }, api.CodeUnknownTask, []string{}},
 		"a dependency that failed": {func(s *api.State) api.Reply {
 			a := create(s, "a")
-			policy.Drop(s, 0)
+			policy.Dismiss(s, 0)
 			return create(s, "b", a.TaskID)
 		}, api.CodeDependencyFailed, nil},
 		"between two attempts": {func(s *api.State) api.Reply { finishTurn(s); return create(s, "a") }, api.CodeStaleAttempt, nil},

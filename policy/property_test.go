@@ -118,7 +118,7 @@ func (w *simulation) broke(s *simulated) bool {
 }
 
 func (w *simulation) end(s *simulated, status api.Status) {
-	policy.DropAll(&s.State)
+	policy.DismissAll(&s.State)
 	for i := range s.Children {
 		if child := s.children[i]; child != nil && child.Outcome == nil {
 			w.end(child, api.StatusCancelled)
@@ -230,7 +230,8 @@ func TestNoSequenceOfEventsPassesABoundOrLosesMoney(t *testing.T) {
 		l.Depth, l.Resumes, l.Tasks, l.Concurrent = small("depth", 3), small("resumes", 3), small("tasks", 5), small("slots", 3)
 		root := w.role
 		root.Grant.Budget = api.Money(small("budget", 8)) * api.Dollar
-		w.root = &simulated{State: policy.Root(api.Prepared{Spec: api.Spec{ID: "r", Role: root}}), children: map[int]*simulated{}}
+		state, _ := policy.Root(api.Prepared{Spec: api.Spec{ID: "r", Role: root}})
+		w.root = &simulated{State: state, children: map[int]*simulated{}}
 		w.live = []*simulated{w.root}
 
 		for i := 0; i < 300 && len(w.live) > 0; i++ {

@@ -13,23 +13,23 @@ const alwaysHeld = "get_pr_comments"
 
 // Queue decides a call of queue_task.
 func Queue(s *api.State, h api.Handoff) Decision {
-	return admit(s, call{attempt: h.Attempt, digest: h.Digest}, func() (api.Node, Decision) {
+	return admit(s, call{attempt: h.Attempt, digest: h.Digest}, func() ([]api.Node, Decision) {
 		p := s.Role.SpawnPolicy
 		if p == nil {
-			return api.Node{}, refuse(api.Errorf(api.CodeNotAllowed, "this task has no spawn policy, so it cannot queue tasks").Allowing(nil))
+			return nil, refuse(api.Errorf(api.CodeNotAllowed, "this task has no spawn policy, so it cannot queue tasks").Allowing(nil))
 		}
 		grant, err := queuedGrant(s.Role.Grant, *p, h)
 		if err != nil {
-			return api.Node{}, refuse(err)
+			return nil, refuse(err)
 		}
 		if h.PreClaim && !p.AllowPreClaim {
-			return api.Node{}, refuse(api.Errorf(api.CodeNotAllowed, "the spawn policy has no allow_pre_claim; leave pre_claim out, and the task claims its issue when it starts").Allowing(nil))
+			return nil, refuse(api.Errorf(api.CodeNotAllowed, "the spawn policy has no allow_pre_claim; leave pre_claim out, and the task claims its issue when it starts").Allowing(nil))
 		}
 		if lo.CountBy(s.Children, func(n api.Node) bool { return n.Queued }) >= p.MaxTasks {
-			return api.Node{}, refuse(api.Errorf(api.CodeMaxTasks,
+			return nil, refuse(api.Errorf(api.CodeMaxTasks,
 				"this task has queued all %d tasks that it may (spawn_policy.max_tasks), counting those that have ended", p.MaxTasks))
 		}
-		return api.Node{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true, Issue: h.Issue}, Decision{}
+		return []api.Node{{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true, Base: h.Commit, Issue: h.Issue}}, Decision{}
 	}, func() {})
 }
 

@@ -3,6 +3,8 @@ package policy
 import (
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -13,7 +15,8 @@ func Reopen(s *api.State, r api.Retry) {
 	ended := s.Outcome
 	s.Outcome, s.Ended, s.Status, s.WaitingOn = nil, time.Time{}, api.StatusRunning, ""
 	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
-	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls = false, false, 0
+	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls, s.Turn.Checked = false, false, 0, nil
+	s.Closing, s.Counts = false, api.Counts{}
 	// A person asked for this, so the agent's limits on time, tokens and calls start again.
 	s.Forgiven = api.Usage{Tokens: s.Used.Tokens, Calls: s.Used.Calls, Millis: s.Used.Millis}
 
@@ -24,15 +27,21 @@ func Reopen(s *api.State, r api.Retry) {
 	}
 	s.Taken = api.Taken{}
 
+	if r.FollowUp.Len() > 0 {
+		followUp(s, r.FollowUp)
+		return
+	}
+
 	rerun := false
-	for i := range s.Children {
+	for i := s.Past; i < len(s.Children); i++ {
 		n := &s.Children[i]
 		// A child whose failure the agent has heard of and moved on from stays as it is.
-		if n.Queued || done(*n) || n.Told && !compiles(s) && !ranOutOfMoney(*n) {
+		if n.Queued || done(*n) || n.Told && (n.Helper || !compiles(s)) && !ranOutOfMoney(*n) {
 			continue
 		}
 		n.Earlier, n.Outcome, n.Started, n.Share, n.Told = n.Outcome, nil, false, 0, false
-		rerun = true
+		n.Dismissed, n.Asked, rerun = false, false, true
+		s.Turn.News = lo.Without(s.Turn.News, i)
 	}
 	for i, n := range s.Children {
 		if n.Outcome != nil && !done(n) {
@@ -40,8 +49,9 @@ func Reopen(s *api.State, r api.Retry) {
 		}
 	}
 
-	switch {
-	case rerun && !s.Turn.Finished && s.Turn.Cause != api.CauseStart && len(s.Turn.Accepted) == 0:
+	switch hearing := s.Turn.Cause == api.CauseResults || s.Turn.Cause == api.CauseConflict; {
+	case s.Role.Plan:
+	case rerun && !s.Turn.Finished && hearing && len(s.Turn.Accepted) == 0:
 		// The turn was to hear results that are now void. It gives its resume back,
 		// and is taken when there are new ones.
 		s.Resumes = max(s.Resumes-1, 0)
@@ -49,10 +59,21 @@ func Reopen(s *api.State, r api.Retry) {
 	case rerun && s.Turn.Finished:
 		s.Resumes = min(s.Resumes, s.Role.Limits.Resumes-1)
 		s.Turn.Reopened, s.Turn.Overran = true, false
-	case s.Turn.Finished && (ended == nil || ended.Status != api.StatusCancelled):
+	case s.Turn.Finished && s.Turn.Question == nil && (ended == nil || ended.Status != api.StatusCancelled):
 		// The agent itself gave up, so it needs a turn to do better in.
-		nextTurn(s, api.CauseRetry, 0)
+		another(s, api.CauseRetry, api.Text{})
 	}
+}
+
+// followUp starts a new request in an old conversation. It is a person's, so the
+// bounds on children and resumes start again.
+func followUp(s *api.State, prompt api.Text) {
+	for i := range s.Children {
+		s.Children[i].Told = true
+	}
+	s.Past, s.Style, s.Resumes, s.Origin.Issue = len(s.Children), "", 0, 0
+	s.Text, s.Output, s.Nudges = api.Text{}, api.Text{}, nil
+	another(s, api.CauseFollowUp, prompt)
 }
 
 func ranOutOfMoney(n api.Node) bool {

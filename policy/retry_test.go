@@ -11,7 +11,7 @@ import (
 )
 
 func reopen(s *api.State, as api.Status, budget api.Money) {
-	policy.DropAll(s)
+	policy.DismissAll(s)
 	s.Outcome = &api.Outcome{Status: as}
 	policy.Reopen(s, api.Retry{Budget: budget, Share: budget})
 }

@@ -28,14 +28,19 @@ func Next(s *api.State) (child int, ok bool) {
 		return 0, false
 	}
 	for i, n := range s.Children {
-		if !pending(n) || ok && n.Grant.Priority <= s.Children[child].Grant.Priority {
-			continue
-		}
-		if lo.EveryBy(n.DependsOn, func(d int) bool { return done(s.Children[d]) }) {
+		if (!ok || n.Grant.Priority > s.Children[child].Grant.Priority) && !n.Approval && ready(s, i) {
 			child, ok = i, true
 		}
 	}
 	return child, ok
+}
+
+// ready reports whether the child at i could start. A child other than a helper
+// starts from what the turn that made it leaves behind, so it waits for that.
+func ready(s *api.State, i int) bool {
+	n := s.Children[i]
+	early := !n.Helper && !s.Turn.Finished && len(s.Turn.Accepted) > 0 && i >= s.Turn.Accepted[0].Child
+	return pending(n) && !early && lo.EveryBy(n.DependsOn, func(d int) bool { return done(s.Children[d]) })
 }
 
 // Start reserves a share for the child at i and marks it as running. It reports
@@ -59,16 +64,22 @@ func Settle(s *api.State, i int, outcome api.Outcome) {
 		outcome.Usage = outcome.Usage.Max(n.Earlier.Usage)
 		outcome.Record = lo.CoalesceOrEmpty(outcome.Record, n.Earlier.Record)
 	}
+	failed := outcome.Status == api.StatusFailed || outcome.Status == api.StatusUnfinished && outcome.Code != api.CodeBudgetExhausted
+	if failed && n.Retries > 0 && outcome.Record != "" && !n.Dismissed {
+		n.Retries, n.Earlier, n.Started, n.Share = n.Retries-1, &outcome, false, 0
+		return
+	}
 	n.Outcome, n.Earlier = &outcome, nil
 	if done(*n) {
 		s.Work.Unmerged = appendSource(s.Work.Unmerged, s.Work.Commit, outcome)
+		s.Turn.Merged = false
 	} else {
 		blockDependants(s, i)
 	}
 }
 
 func blockDependants(s *api.State, i int) {
-	for j := i + 1; j < len(s.Children); j++ {
+	for j := range s.Children {
 		if pending(s.Children[j]) && slices.Contains(s.Children[j].DependsOn, i) {
 			Settle(s, j, Unstarted(api.StatusBlocked, api.CodeDependencyFailed,
 				fmt.Sprintf("It depends on %s, which ended %s.", s.ChildID(i), s.Children[i].Outcome.Status)))
@@ -81,18 +92,25 @@ func Unstarted(status api.Status, code api.Code, reason string) api.Outcome {
 	return api.Outcome{Status: status, Code: code, Text: api.Inline(api.Clip(reason, api.ReasonBytes))}
 }
 
-// Drop cancels the child at i if it has not started.
-func Drop(s *api.State, i int) {
-	if pending(s.Children[i]) {
+// Dismiss cancels the child at i: at once if it has not started, and otherwise by
+// leaving word for the scheduler.
+func Dismiss(s *api.State, i int) {
+	if n := &s.Children[i]; pending(*n) {
 		Settle(s, i, Unstarted(api.StatusCancelled, "", ""))
+	} else if inFlight(*n) {
+		n.Dismissed = true
 	}
 }
 
-// DropAll cancels every child that has not started. Dependants go first, so that
-// they end cancelled and not blocked.
-func DropAll(s *api.State) {
-	for i := range slices.Backward(s.Children) {
-		Drop(s, i)
+// DismissAll cancels every child that is waited for. None ends blocked by another.
+func DismissAll(s *api.State) {
+	unstarted := where(s, pending)
+	for i := range s.Children {
+		Dismiss(s, i)
+	}
+	for _, i := range unstarted {
+		o := s.Children[i].Outcome
+		o.Status, o.Code, o.Text = api.StatusCancelled, "", api.Text{}
 	}
 }
 

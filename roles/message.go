@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -13,6 +15,10 @@ type Briefing struct {
 	Prompt string
 	Notice string // about its issue
 	Cause  api.Cause
+	Say    string // the answer, the follow-up, or what a check found
+	// Forked is the prompt of the task that this one is a fork of.
+	Forked string
+	Remark string // of the person who approved the task
 	// Interrupted is set when an earlier attempt at this turn was cut off.
 	Interrupted bool
 	// Remembers is set for an agent with a conversation. One without is run from
@@ -30,6 +36,7 @@ type Finding struct {
 	api.Result
 	Body    string // the text, or its start
 	Omitted int    // bytes of the text that Body lacks
+	Owed    bool   // it is a helper that the agent has not collected
 	New     bool   // the agent has not had it before
 }
 
@@ -56,25 +63,57 @@ func (b Briefing) compose(recap bool) string {
 		}
 	}
 	first := b.Cause == api.CauseStart
+	add(recap && b.Forked != "", "Your files are those of an earlier task, whose request was:\n\n"+fenced(b.Forked)+"\n\nYour own request follows.")
 	add(first || recap || !b.Remembers && b.Cause == api.CauseRetry, b.Prompt)
 	add(first || recap, b.Notice)
+	add((first || recap) && b.Remark != "", "The person who approved this task said:\n\n"+fenced(b.Remark))
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
 	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
 	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and a person has asked you to try again.")
 	add(b.Interrupted && b.Remembers, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
 	add(true, reports("The results of the tasks that you delegated:", b.Children, func(r Finding) bool { return r.New || recap && r.Status.Ended() }))
 	add(b.Interrupted || recap, b.existing())
+	add(true, b.occasion())
 	add(true, b.Merge.advice())
 	add(b.Cause == api.CauseResults, b.next())
 	add(b.Cause == api.CauseConflict, "End your turn when that is done. Your earlier result stands, unless you call return_result.")
 	return strings.Join(parts, "\n\n")
 }
 
+// occasion is the reason for a turn that neither starts the task nor resumes it.
+func (b Briefing) occasion() string {
+	switch b.Cause {
+	case api.CauseAnswer:
+		return lo.Ternary(b.Remembers, "A person has answered your question:\n\n"+b.Say, b.Say)
+	case api.CauseFollowUp:
+		return b.Say
+	case api.CauseSchema:
+		return "Your result does not fit the schema that it must:\n\n" + fenced(b.Say) +
+			"\n\nGive it again, corrected, as the output of return_result. This is your only further try."
+	case api.CauseVerify:
+		return "Your work does not pass its check:\n\n" + fenced(b.Say) +
+			"\n\nMend the cause and end your turn. Your earlier result stands, unless you call return_result."
+	case api.CauseReminder:
+		owed := lo.FilterMap(b.Children, func(c Finding, _ int) (string, bool) {
+			return fmt.Sprintf("- %s (%s): %s", c.ID, c.Role, c.Title), c.Owed
+		})
+		return "You ended your turn with helpers uncollected:\n" + strings.Join(owed, "\n") +
+			"\n\nCollect them with subagent_wait before you finish, or they will be cancelled."
+	}
+	return ""
+}
+
+// NudgeMessage is a nudge as a model reads it. It has the nudge's ID, by which a
+// retry sees that the conversation already holds it.
+func NudgeMessage(n api.Nudge, text string) string {
+	return fmt.Sprintf("A message from %s [%s]:\n\n%s", lo.Ternary(n.From == "", "a person", "the task that started you"), n.ID, text)
+}
+
 func (b Briefing) next() string {
 	if b.ResumesLeft <= 0 {
 		return "This is your last resume: delegating again would fail the task. Finish now, with return_result."
 	}
-	return fmt.Sprintf("Delegate the next step, or finish with return_result. Resumes left: %d.", b.ResumesLeft)
+	return fmt.Sprintf("Go on, or finish with return_result. Resumes left: %d.", b.ResumesLeft)
 }
 
 func (b Briefing) existing() string {
@@ -97,6 +136,9 @@ func reports(heading string, all []Finding, keep func(Finding) bool) string {
 			continue
 		}
 		fmt.Fprintf(&b, "\n\n## %s\n\nTask %s (%s) ended %s.", r.Title, r.ID, r.Role, r.Ending())
+		if r.Suggested != "" {
+			fmt.Fprintf(&b, " It was for todo %d, which you may now mark %s.", r.Todo, r.Suggested)
+		}
 		if r.Body != "" {
 			b.WriteString("\n\n" + fenced(r.Body))
 		}

@@ -150,7 +150,12 @@ func (s *Snapshot) Model(name string) string {
 }
 
 // Root returns the contract of the tree's root.
-func (s *Snapshot) Root() api.Role { return s.Contract(new(s.Roles[0].asRoot())) }
+func (s *Snapshot) Root() api.Role {
+	root := s.Roles[0].asRoot()
+	role := s.Contract(&root)
+	role.Plan = len(s.Plan) > 0
+	return role
+}
 
 // Contract returns what the gate needs to know of r, with defaults filled in.
 func (s *Snapshot) Contract(r *Role) api.Role {
@@ -170,6 +175,7 @@ func (s *Snapshot) Contract(r *Role) api.Role {
 			Depth:      o.MaxDepth,
 			Resumes:    lo.FromPtrOr(r.MaxResumes, o.MaxResumes),
 			Tasks:      lo.FromPtrOr(r.MaxTasks, o.MaxTasks),
+			Reminders:  o.LeakReminderMax,
 			Concurrent: lo.FromPtrOr(r.MaxConcurrentSubagents, o.MaxConcurrentSubagents),
 			Calls:      lo.FromPtrOr(r.MaxTurns, defaultMaxTurns),
 			Tokens:     lo.FromPtrOr(r.MaxTokens, defaultMaxTokens),
@@ -178,5 +184,9 @@ func (s *Snapshot) Contract(r *Role) api.Role {
 		Team:        slices.Clone(r.Team),
 		AfterFanOut: cmp.Or(r.AfterFanOut, api.FanInCompile),
 		SpawnPolicy: s.resolve(r.SpawnPolicy),
+		CanSpawn:    r.CanSpawn,
+		Cancelable:  r.Cancelable,
+		Forkable:    r.Forkable,
+		Checked:     len(r.OutputSchema)+len(r.Verify) > 0,
 	}
 }

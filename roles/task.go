@@ -1,6 +1,10 @@
 package roles
 
-import "github.com/baton/baton/api"
+import (
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
 
 // RoleOf returns the role that a task's agent runs in. That of a queued task is
 // its caller's way of running (command, environment, MCP servers and tool
@@ -22,4 +26,12 @@ func (s *Snapshot) RoleOf(task api.Spec) (*Role, error) {
 		Tools: role.Tools, DisallowedTools: role.DisallowedTools,
 		ReadOnly: task.Role.Grant.ReadOnly,
 	}, nil
+}
+
+// With returns the checks with those that other sets in their place.
+func (c Checks) With(other Checks) Checks {
+	return Checks{
+		OutputSchema: lo.CoalesceSliceOrEmpty(other.OutputSchema, c.OutputSchema),
+		Verify:       lo.CoalesceSliceOrEmpty(other.Verify, c.Verify),
+	}
 }

@@ -23,8 +23,10 @@ func persistent() *temporal.RetryPolicy {
 
 // call runs an activity that is safe to repeat.
 func call[T any](ctx workflow.Context, name string, in any) (T, *api.Error) {
+	// The task queue is the context's. An activity that dies stops heartbeating,
+	// and one that runs a user's program keeps its own time.
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: time.Hour,
+		StartToCloseTimeout: 365 * 24 * time.Hour,
 		HeartbeatTimeout:    heartbeatTimeout,
 		WaitForCancellation: true,
 		RetryPolicy:         persistent(),

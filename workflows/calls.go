@@ -3,7 +3,6 @@ package workflows
 import (
 	"errors"
 
-	"github.com/samber/lo"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -20,6 +19,15 @@ func (t *task) serve(ctx workflow.Context) error {
 		}),
 		handle(ctx, t, api.DelegateUpdate, policy.Delegate, nil),
 		handle(ctx, t, api.ReturnUpdate, policy.Return, nil),
+		workflow.SetQueryHandler(ctx, api.InboxQuery, func() ([]api.Nudge, error) { return policy.Inbox(&t.State), nil }),
+		handle(ctx, t, api.SpawnUpdate, policy.Spawn, nil),
+		handle(ctx, t, api.CollectUpdate, policy.Collect, nil),
+		handle(ctx, t, api.DismissUpdate, policy.Cancel, nil),
+		handle(ctx, t, api.TodoUpdate, policy.ChangeTodos, nil),
+		handle(ctx, t, api.AskUpdate, policy.Ask, nil),
+		handle(ctx, t, api.AnswerUpdate, policy.Answer, nil),
+		handle(ctx, t, api.NudgeUpdate, policy.Nudge, nil),
+		handle(ctx, t, api.HeardUpdate, policy.Hear, nil),
 		handle(ctx, t, api.TakeUpdate, policy.Take, nil),
 		handle(ctx, t, api.QueueUpdate, policy.Queue, t.handOff),
 	)
@@ -40,6 +48,7 @@ func handle[T any](
 	}
 	apply := func(ctx workflow.Context, arg T) (api.Reply, error) {
 		reply := decide(&t.State, arg).Apply()
+		t.stirred = true
 		if then != nil && reply.Refusal == nil {
 			reply = then(ctx, arg, reply)
 		}
@@ -58,16 +67,14 @@ func rejection(refusal *api.Error) error {
 
 // handOff starts a queued child, and answers once the child exists. The child is
 // abandoned from then on, so not even a cancel of this task is passed to it.
-func (t *task) handOff(ctx workflow.Context, h api.Handoff, reply api.Reply) api.Reply {
+func (t *task) handOff(ctx workflow.Context, _ api.Handoff, reply api.Reply) api.Reply {
 	i, ok := t.childIndex(reply.TaskID)
 	if !ok || t.Children[i].Started {
 		return reply
 	}
 	t.Children[i].Started = true
 	steady, _ := workflow.NewDisconnectedContext(ctx)
-	in := t.childInput(ctx, i)
-	in.State.Work.Commit = lo.CoalesceOrEmpty(h.Commit, in.State.Work.Commit)
-	if err := t.startChild(steady, i, in).GetChildWorkflowExecution().Get(steady, nil); err != nil {
+	if err := t.startChild(steady, i, t.childInput(ctx, i)).GetChildWorkflowExecution().Get(steady, nil); err != nil {
 		t.Children[i].Outcome = new(policy.Unstarted(api.StatusFailed, api.CodeInternal, err.Error()))
 		return api.Reply{Refusal: api.Errorf(api.CodeInternal, "task %s could not be started: %v", reply.TaskID, err)}
 	}

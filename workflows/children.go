@@ -12,28 +12,46 @@ import (
 	"github.com/baton/baton/policy"
 )
 
-// runChildren is the scheduler. It starts children as they become ready, and
-// returns when all have ended. After a cancel it starts no more, and still waits
-// for those that run: what they made is part of this task's result.
-func (t *task) runChildren(ctx workflow.Context) {
-	steady, _ := workflow.NewDisconnectedContext(ctx)
-	selector := workflow.NewSelector(steady)
+// schedule is the scheduler. It runs beside the task's turns for as long as the
+// run lasts, and does for the table of children whatever its state calls for.
+// It outlives a cancel of the task, which ends cancellable.
+func (t *task) schedule(ctx, cancellable workflow.Context) {
+	selector := workflow.NewSelector(ctx)
 	onSignal(ctx, selector, api.AskSignal, func(ask api.Share) { t.answer(ctx, ask) })
-	onSignal(ctx, selector, api.CancelChildSignal, func(id string) { t.cancelChild(ctx, id) })
-
+	onSignal(ctx, selector, api.CancelChildSignal, func(id string) {
+		if i, ok := t.childIndex(id); ok {
+			policy.Dismiss(&t.State, i)
+		}
+	})
 	for {
-		if ctx.Err() == nil && !selector.HasPending() {
-			t.startReady(ctx, selector)
+		for t.stirred = false; selector.HasPending(); {
+			selector.Select(ctx)
 		}
-		if ctx.Err() != nil {
-			policy.DropAll(&t.State)
+		cancelled := cancellable.Err() != nil
+		if cancelled {
+			policy.DismissAll(&t.State)
 		}
+		t.startReady(ctx, selector)
+		for i, n := range t.Children {
+			if cancel := t.cancels[i]; n.Dismissed && cancel != nil {
+				delete(t.cancels, i)
+				cancel()
+			}
+			if !n.Asked && policy.AwaitsApproval(&t.State, i) {
+				t.Children[i].Asked = true
+				t.notifyLater(ctx, api.Notice{Need: api.NeedApproval, Child: t.ChildID(i), Text: n.Prompt})
+			}
+		}
+		_ = workflow.Await(ctx, func() bool { return t.stirred || selector.HasPending() || !cancelled && cancellable.Err() != nil })
+	}
+}
+
+// awaitChildren returns when the children that the task waits for have ended.
+func (t *task) awaitChildren(ctx workflow.Context) {
+	for ctx.Err() == nil && policy.Waiting(&t.State) {
 		open := policy.Open(&t.State)
-		if open == 0 {
-			return
-		}
-		t.show(steady, api.StatusWaiting, fmt.Sprintf("%d of its tasks", open))
-		selector.Select(steady)
+		t.show(ctx, api.StatusWaiting, fmt.Sprintf("%d of its tasks", open))
+		_ = workflow.Await(ctx, func() bool { return policy.Open(&t.State) != open }) // A cancel ends the loop.
 	}
 }
 
@@ -41,17 +59,16 @@ func (t *task) runChildren(ctx workflow.Context) {
 func (t *task) startReady(ctx workflow.Context, selector workflow.Selector) {
 	for i, ok := policy.Next(&t.State); ok; i, ok = policy.Next(&t.State) {
 		t.raise(ctx, policy.NeedFor(&t.State, i, policy.Opening(&t.State, i)))
+		if next, _ := policy.Next(&t.State); next != i || t.Children[i].Outcome != nil {
+			continue // The table changed while the parent was being asked.
+		}
 		switch {
-		case ctx.Err() != nil:
-			return
 		case policy.Start(&t.State, i):
-			child := t.startChild(ctx, i, t.childInput(ctx, i))
-			selector.AddFuture(child, func(f workflow.Future) {
-				outcome := t.childOutcome(ctx, i, f)
-				if ctx.Err() != nil {
-					policy.DropAll(&t.State) // Its dependants are cancelled, not blocked.
-				}
-				policy.Settle(&t.State, i, outcome)
+			cancellable, cancel := workflow.WithCancel(ctx)
+			t.cancels[i] = cancel
+			selector.AddFuture(t.startChild(cancellable, i, t.childInput(ctx, i)), func(child workflow.Future) {
+				delete(t.cancels, i)
+				policy.Settle(&t.State, i, t.childOutcome(ctx, i, child))
 			})
 		case policy.Running(&t.State) > 0:
 			return // A running child may yet give money back.
@@ -90,9 +107,8 @@ func (t *task) startChild(ctx workflow.Context, i int, in api.TaskInput) workflo
 }
 
 func (t *task) childOutcome(ctx workflow.Context, i int, child workflow.Future) api.Outcome {
-	steady, _ := workflow.NewDisconnectedContext(ctx)
 	var outcome api.Outcome
-	err := child.Get(steady, &outcome)
+	err := child.Get(ctx, &outcome)
 	if err == nil {
 		return outcome
 	}
@@ -107,22 +123,12 @@ func (t *task) childOutcome(ctx workflow.Context, i int, child workflow.Future) 
 	}
 
 	// Termination runs no code in the child, so its parent tidies up after it.
-	outcome, failure := call[api.Outcome](steady, api.SalvageActivity, api.Run{ID: t.ChildID(i)})
+	outcome, failure := call[api.Outcome](ctx, api.SalvageActivity, api.Run{ID: t.ChildID(i)})
 	if failure != nil {
 		outcome = policy.Unstarted(api.StatusCancelled, api.CodeTerminated, "It was terminated, and is charged its whole share: "+failure.Message)
 		outcome.Usage.Cost = t.Children[i].Share
 	}
 	return outcome
-}
-
-// cancelChild serves a person who cancels a child that is not a workflow yet.
-// It may have become one since they looked.
-func (t *task) cancelChild(ctx workflow.Context, id string) {
-	if i, ok := t.childIndex(id); ok && t.Children[i].Started {
-		workflow.RequestCancelExternalWorkflow(ctx, id, "")
-	} else if ok {
-		policy.Drop(&t.State, i)
-	}
 }
 
 func (t *task) childIndex(id string) (int, bool) {

@@ -8,18 +8,22 @@ import (
 )
 
 // raise asks the task's parent to bring its share up to need, and waits for the
-// answer, which may be less. A parent that is gone cancels its children, and so
-// ends the wait too.
+// answer, which may be less. The turn and the scheduler ask one at a time. A parent
+// that is gone cancels its children, and that ends the wait too.
 func (t *task) raise(ctx workflow.Context, need api.Money) {
-	if need <= t.Share || !policy.MayAsk(&t.State) || ctx.Err() != nil {
+	wanted := func() bool { return need > t.Share && policy.MayAsk(&t.State) && !t.Closing }
+	if workflow.Await(ctx, func() bool { return !t.raising || !wanted() }) != nil || !wanted() {
 		return
 	}
+	t.raising = true
+	defer func() { t.raising = false }()
 	if workflow.SignalExternalWorkflow(ctx, t.Parent, "", api.AskSignal, api.Share{Child: t.ID, Amount: need}).Get(ctx, nil) != nil {
 		return
 	}
-	selector := workflow.NewSelector(ctx).AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
-	onSignal(ctx, selector, api.ShareSignal, func(answer api.Share) { t.Share = max(t.Share, answer.Amount) })
-	selector.Select(ctx)
+	answers := workflow.GetSignalChannel(ctx, api.ShareSignal)
+	_ = workflow.Await(ctx, func() bool { return answers.Len() > 0 || t.Closing })
+	answer, _ := receive[api.Share](answers)
+	t.Share = max(t.Share, answer.Amount)
 }
 
 // answer gives a child what it can of the share that it asks for, going to this

@@ -16,34 +16,48 @@ type task struct {
 	api.State
 	// reading is the highest spending of a running agent that has been answered.
 	reading api.Money
+	raising bool // a request for money is on its way to the parent
+
+	// stirred is set when the table of children may have changed under the scheduler.
+	stirred bool
+	// cancels has, by child, what cancels one that is running. It is never ranged over.
+	cancels map[int]workflow.CancelFunc
 }
 
 // runTask is the Task workflow.
 func runTask(ctx workflow.Context, in input) (api.Outcome, error) {
-	t := &task{}
+	t := &task{cancels: map[int]workflow.CancelFunc{}}
 	if err := t.serve(ctx); err != nil {
 		return api.Outcome{}, err
 	}
 	if err := t.open(ctx, in); err != nil {
 		return t.end(ctx, stopped(ctx, err))
 	}
+	steady, _ := workflow.NewDisconnectedContext(ctx)
+	workflow.Go(steady, func(steady workflow.Context) { t.schedule(steady, ctx) })
+
 	for ctx.Err() == nil {
-		var err *api.Error
 		step, ending := policy.Advance(&t.State)
-		if step == policy.StepTurn && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			step = policy.StepResume // A turn that is held for weeks must not outgrow its history.
-		}
-		switch step {
-		case policy.StepTurn:
-			err = t.takeTurn(ctx)
-		case policy.StepChildren:
-			t.runChildren(ctx)
-		case policy.StepMerge:
-			err = t.merge(ctx)
-		case policy.StepResume:
+		t.stirred = true
+		// Temporal gives a child's result only to the run that started it. A turn
+		// that is held for weeks must not outgrow its history either.
+		if (step == policy.StepResume || step == policy.StepTurn && longRun(ctx)) && policy.Open(&t.State) == 0 {
 			if t.quiesce(ctx); ctx.Err() == nil {
 				return api.Outcome{}, workflow.NewContinueAsNewError(ctx, api.TaskWorkflow, api.TaskInput{State: &t.State})
 			}
+		}
+		var err *api.Error
+		switch step {
+		case policy.StepTurn, policy.StepResume:
+			err = t.takeTurn(ctx)
+		case policy.StepChildren:
+			t.awaitChildren(ctx)
+		case policy.StepPerson:
+			t.awaitAnswer(ctx)
+		case policy.StepMerge:
+			err = t.merge(ctx)
+		case policy.StepCheck:
+			err = t.check(ctx)
 		case policy.StepEnd:
 			return t.end(ctx, ending)
 		}
@@ -94,16 +108,30 @@ func (t *task) open(ctx workflow.Context, in input) *api.Error {
 			return err
 		}
 		prepared.Spec.Created = t.Created
-		t.State = policy.Root(prepared)
+		if t.State, err = policy.Root(prepared); err != nil {
+			return err
+		}
 	}
 	t.announce(ctx)
 	return nil
 }
 
 func (t *task) merge(ctx workflow.Context) *api.Error {
+	given := len(t.Work.Unmerged)
 	work, err := call[api.Work](ctx, api.MergeActivity, api.MergeInput{Key: t.Key, Work: t.Work})
 	if err == nil {
-		t.Work = work
+		policy.Merged(&t.State, given, work)
+	}
+	return err
+}
+
+// check runs on the agents' queue, because verify is as heavy as an agent.
+func (t *task) check(ctx workflow.Context) *api.Error {
+	t.show(ctx, api.StatusRunning, "")
+	checked, err := call[api.Checked](workflow.WithTaskQueue(ctx, api.AgentQueue), api.CheckActivity,
+		api.CheckInput{Task: t.Spec, Work: t.Work.Workspace, Text: t.Text, Output: t.Output})
+	if err == nil {
+		policy.Check(&t.State, checked)
 	}
 	return err
 }
@@ -124,8 +152,11 @@ func (t *task) quiesce(ctx workflow.Context) {
 // Temporal's own status for it true.
 func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error) {
 	steady, _ := workflow.NewDisconnectedContext(ctx)
+	policy.Close(&t.State)
+	t.stirred = true
+	// What its children made before they stopped is part of this task's result.
+	_ = workflow.Await(steady, func() bool { return policy.Open(&t.State) == 0 })
 	t.quiesce(steady)
-	policy.DropAll(&t.State)
 
 	t.Ended = workflow.Now(ctx)
 	var outcome api.Outcome
@@ -136,6 +167,9 @@ func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error)
 	}
 	t.Outcome = &outcome
 	t.show(steady, outcome.Status, "")
+	if t.Parent == "" || t.SpawnedBy != "" {
+		t.notify(steady, api.Notice{Outcome: &outcome})
+	}
 
 	switch outcome.Status {
 	case api.StatusDone:

@@ -53,7 +53,6 @@ func (t *task) attempt(ctx workflow.Context) api.TurnResult {
 		t.raise(ctx, policy.NeedForTurn(&t.State))
 		t.reading = max(t.reading, used.Cost)
 	})
-	onSignal(ctx, selector, api.CancelChildSignal, func(id string) { t.cancelChild(ctx, id) })
 	for !future.IsReady() {
 		selector.Select(ctx)
 	}

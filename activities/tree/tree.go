@@ -88,7 +88,9 @@ func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, fmt.Errorf("the output of task %s: %w", t.ID, err)
 	}
-	return view(t, text, output, children), nil
+	task := view(t, text, output, children)
+	err = w.addNeeds(ctx, &t.State, &task)
+	return task, err
 }
 
 func (w walk) text(ctx context.Context, t api.Text) (string, error) {

@@ -4,17 +4,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/samber/lo"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
@@ -38,14 +36,19 @@ type caller struct {
 // offered returns the tools that this task may use, and no others.
 func (c *caller) offered() []tool {
 	role := c.Task.Role
-	tools := []tool{c.returnResult()}
+	tools := []tool{c.returnResult(), c.askUser()}
 	if len(role.Team) > 0 {
 		for _, member := range role.Team {
 			tools = append(tools, c.assign(member))
 		}
-		tools = append(tools, c.createTask(), c.listTasks())
+		tools = append(tools, c.createTask())
 	}
-	if len(role.Team) > 0 || len(c.Inputs) > 0 {
+	if role.CanSpawn {
+		tools = append(tools, c.helperTools()...)
+	}
+	if len(role.Team) > 0 || role.CanSpawn {
+		tools = append(tools, c.listTasks(), c.readResult())
+	} else if len(c.Inputs) > 0 {
 		tools = append(tools, c.readResult())
 	}
 	if role.SpawnPolicy != nil {
@@ -70,43 +73,27 @@ type reply struct {
 	TaskID  string `json:"task_id,omitempty"`
 	EndTurn bool   `json:"end_turn,omitempty"`
 	Message string `json:"message"`
+	taskIDs []string
 }
 
-// update puts a call to the task's workflow, and answers with message if the
-// workflow accepts it.
-func (c *caller) update(ctx context.Context, name string, arg any, message string) (reply, error) {
-	r, err := Update(ctx, c.client, api.Run{ID: c.Task.ID, RunID: c.RunID}, name, arg)
+func (c *caller) run() api.Run { return api.Run{ID: c.Task.ID, RunID: c.RunID} }
+
+// send puts a call to the task's workflow.
+func (c *caller) send(ctx context.Context, name string, arg any) (api.Reply, error) {
+	r, err := steer.Update(ctx, c.client, c.run(), name, arg)
 	switch {
 	case err != nil && api.AsError(err).Code == api.CodeStaleAttempt:
 		c.Abandon()
 	case r.EndTurn:
 		c.EndTurn()
 	}
-	return reply{TaskID: r.TaskID, EndTurn: r.EndTurn, Message: message}, err
+	return r, err
 }
 
-// Update sends an Update to a task, and returns a refusal as an *api.Error.
-func Update(ctx context.Context, c client.Client, run api.Run, name string, arg any) (r api.Reply, err error) {
-	handle, err := c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-		WorkflowID: run.ID, RunID: run.RunID, UpdateName: name, Args: []any{arg},
-		WaitForStage: client.WorkflowUpdateStageCompleted,
-	})
-	if err == nil {
-		err = handle.Get(ctx, &r)
-	}
-	if rejection, ok := errors.AsType[*temporal.ApplicationError](err); ok && rejection.HasDetails() {
-		err = rejection.Details(&r.Refusal)
-	}
-	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
-		return r, api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", run.ID)
-	}
-	switch {
-	case err != nil:
-		return r, fmt.Errorf("the engine did not answer: %w", err)
-	case r.Refusal != nil:
-		return r, r.Refusal
-	}
-	return r, nil
+// update is send, with the message for a call that is accepted.
+func (c *caller) update(ctx context.Context, name string, arg any, message string) (reply, error) {
+	r, err := c.send(ctx, name, arg)
+	return reply{TaskID: r.TaskID, EndTurn: r.EndTurn, Message: message, taskIDs: r.TaskIDs}, err
 }
 
 // delegate puts a new child to the task's workflow.

@@ -8,8 +8,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 type returnArgs struct {
@@ -37,6 +39,21 @@ func (c *caller) returnResult() tool {
 			return reply{}, err
 		}
 		return c.update(ctx, api.ReturnUpdate, r, "Recorded. End your turn now.")
+	})
+}
+
+type askArgs struct {
+	Question string `json:"question" jsonschema:"Complete in itself: the person has not seen your conversation."`
+}
+
+func (c *caller) askUser() tool {
+	description := "Ask a person, then end your turn. You go on when they have answered, which may take days. Use it only when a wrong guess would be costly."
+	return define("ask_user", description, func(ctx context.Context, a askArgs) (reply, error) {
+		text, err := steer.Message(ctx, c.store, "question", a.Question)
+		if err != nil {
+			return reply{}, err
+		}
+		return c.update(ctx, api.AskUpdate, api.Question{Attempt: c.TurnInput.Attempt, Text: text}, "Asked. End your turn now; you will be given the answer.")
 	})
 }
 
@@ -69,7 +86,11 @@ type page struct {
 func (c *caller) readResult() tool {
 	description := "Read the result of a task that you created or depend on, 16 KiB at a time. The reply has next_offset while more follows."
 	return define("read_result", description, func(ctx context.Context, a readArgs) (page, error) {
-		ended := lo.Filter(slices.Concat(c.Inputs, c.Children), func(r api.Result, _ int) bool { return r.Status.Ended() })
+		s, err := steer.State(ctx, c.client, c.run())
+		if err != nil {
+			return page{}, err
+		}
+		ended := lo.Filter(slices.Concat(c.Inputs, policy.Results(&s)), func(r api.Result, _ int) bool { return r.Status.Ended() })
 		result, ok := lo.Find(ended, func(r api.Result) bool { return r.ID == a.TaskID })
 		if !ok {
 			return page{}, api.Errorf(api.CodeUnknownTask, "%q is not an ended task that you created or depend on", api.Title(a.TaskID)).

@@ -60,6 +60,13 @@ type Host interface {
 	Report(Usage)
 	// Commit returns a commit of the agent's files as they are now, or "" outside git.
 	Commit(context.Context) (string, error)
+	// Share returns a commit for helpers to start from, and what the agent has used.
+	// From then on the agent's allowance follows what they reserve.
+	Share(context.Context) (commit string, used api.Usage, err error)
+	// Adopt merges work into the agent's files, and reports whether any conflicts.
+	Adopt(context.Context, []api.Source) (conflicts bool, err error)
+	// ForkOf returns a task's conversation and files as they are now.
+	ForkOf(ctx context.Context, id string) (*api.Fork, error)
 
 	// Board returns the board of the task's project.
 	Board() board.Client

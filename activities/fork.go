@@ -1,0 +1,70 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/baton/baton/activities/tree"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// ForkOf implements [tools.Host].
+func (t *attempt) ForkOf(ctx context.Context, id string) (*api.Fork, error) {
+	_, fork, err := t.forkOf(ctx, id)
+	return fork, err
+}
+
+// forkOf returns a task, and its conversation and files as they are now. Those of
+// an agent that is running on another worker are as its last turn left them.
+func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.Fork, error) {
+	s, err := tree.Reader{Client: a.opts.Client, Store: a.opts.Store}.State(ctx, id)
+	switch {
+	case err != nil:
+		return s, nil, err
+	case s.Key == "":
+		return s, nil, api.Errorf(api.CodeNotAllowed, "task %s has not begun, so there is nothing to fork; start a new task", id)
+	case s.Role.Plan:
+		return s, nil, api.Errorf(api.CodeNotAllowed, "task %s is a plan, and has no conversation; fork one of its steps", id)
+	}
+	last, err := a.opts.Store.Checkpoint(ctx, s.Key)
+	if err != nil {
+		return s, nil, err
+	}
+	fork := &api.Fork{Of: id, Prompt: s.Prompt, Conversation: s.Conversation, Commit: s.Work.Commit}
+	if last.Conversation != s.Conversation.ID {
+		fork.Conversation = api.Conversation{ID: last.Conversation}
+	}
+	if live, ok := a.desks.Load(s.Key); ok {
+		fork.Commit, err = live.(*desk).snapshot(ctx, s.Title)
+	}
+	return s, fork, err
+}
+
+// forked is what a root takes over from the task that it is a fork of.
+type forked struct {
+	api.Fork
+	checks api.Text
+}
+
+// forkRoot returns the snapshot and the role of a root that is a fork.
+func (a *Activities) forkRoot(ctx context.Context, r api.Request) (_ *roles.Snapshot, role api.Role, _ *forked, err error) {
+	original, fork, err := a.forkOf(ctx, r.Fork)
+	if err != nil {
+		return nil, role, nil, err
+	}
+	// Read this way, it is refused if the project is another or is no longer trusted.
+	snapshot, err := a.opts.Snapshot(ctx, api.Request{Project: r.Project, Snapshot: original.Snapshot})
+	if err != nil {
+		return nil, role, nil, err
+	}
+	written, err := snapshot.RoleOf(original.Spec)
+	if err != nil {
+		return nil, role, nil, err
+	}
+	snapshot.Plan, snapshot.Roles = nil, append([]*roles.Role{written}, snapshot.Roles...)
+	// A child's budget may count on its parent's to cut it down, and a fork has no parent.
+	if role = original.Role; original.Parent != "" {
+		role.Grant.Budget = min(role.Grant.Budget, snapshot.Root().Grant.Budget)
+	}
+	return snapshot, role, &forked{*fork, original.Checks}, nil
+}

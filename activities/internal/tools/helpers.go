@@ -1,0 +1,265 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+const (
+	endTurn = "End your turn now; you will be resumed with the results."
+	// nudgeMoment is short because the nudging agent's clock is running.
+	nudgeMoment = 2 * time.Second
+	// waitBytes bounds one reply of results, which a model has to take in whole.
+	waitBytes = 32 << 10
+)
+
+func (c *caller) helperTools() []tool {
+	return []tool{
+		c.startHelper(), c.waitForHelpers(), c.nudgeHelper(), c.cancelHelper(), c.forkHelper(), c.runPlan(),
+		c.createTodos(), c.updateTodo(), c.completeTodo(), c.deleteTodo(), c.listTodos(),
+	}
+}
+
+func (c *caller) helper(name string) (api.Role, error) {
+	role, ok := c.Snapshot.Helper(name)
+	if !ok {
+		return api.Role{}, api.Errorf(api.CodeUnknownRole, "there is no role %q", api.Title(name)).
+			Allowing(lo.Map(c.Snapshot.Helpers(), func(r *roles.Role, _ int) string { return r.Name }))
+	}
+	return c.Snapshot.Contract(role), nil
+}
+
+// spawn starts helpers from the agent's files as they are.
+func (c *caller) spawn(ctx context.Context, sp api.Spawn) (r reply, err error) {
+	c.adding.Lock()
+	defer c.adding.Unlock()
+	if sp.Commit, sp.Used, err = c.Share(ctx); err != nil {
+		return r, err
+	}
+	sp.Attempt = c.TurnInput.Attempt
+	return c.update(ctx, api.SpawnUpdate, sp, lo.Ternary(sp.Async, "Started. Collect it with subagent_wait before you finish.", "Started. "+endTurn))
+}
+
+type startArgs struct {
+	Name   string `json:"name" jsonschema:"A role."`
+	Prompt string `json:"prompt" jsonschema:"What to do. The helper sees nothing else, so include all that it needs."`
+	Async  bool   `json:"async,omitempty" jsonschema:"Go on working while it runs. Otherwise your turn ends, and you are resumed with its result."`
+	Model  string `json:"model,omitempty" jsonschema:"A model or a tier, in place of the role's."`
+	TodoID int    `json:"todo_id,omitempty" jsonschema:"The todo that it carries out."`
+}
+
+func (c *caller) startHelper() tool {
+	const name = "subagent_start"
+	return define(name, "Start a helper, from your files as they are now. Its work is merged into yours when it ends done.", func(ctx context.Context, a startArgs) (reply, error) {
+		role, err := c.helper(a.Name)
+		if err != nil {
+			return reply{}, err
+		}
+		step, err := c.step(ctx, role, a.Prompt)
+		if err != nil {
+			return reply{}, err
+		}
+		step.Model, step.Todo = c.Snapshot.Model(api.Title(a.Model)), a.TodoID
+		return c.spawn(ctx, api.Spawn{Digest: digest(name, a), Async: a.Async, Plan: api.Plan{Steps: []api.Step{step}, Roles: []api.Role{role}}})
+	})
+}
+
+func (c *caller) step(ctx context.Context, role api.Role, prompt string) (api.Step, error) {
+	text, err := c.storePrompt(ctx, "prompt", prompt)
+	return api.Step{ID: cmp.Or(api.Title(prompt), role.Name), Role: role.Name, Prompt: text}, err
+}
+
+type waitArgs struct {
+	TaskID  string   `json:"task_id,omitempty"`
+	TaskIDs []string `json:"task_ids,omitempty"`
+	WaitAll bool     `json:"wait_all,omitempty" jsonschema:"Every helper that you have not collected."`
+	WaitAny bool     `json:"wait_any,omitempty" jsonschema:"The first to end: of task_ids, or else of all that you have not collected."`
+}
+
+type helperResult struct {
+	Status     api.Status      `json:"status"`
+	Code       api.Code        `json:"code"`
+	Text       string          `json:"text"`
+	Output     json.RawMessage `json:"output"`
+	NextOffset int             `json:"next_offset,omitempty"` // for read_result
+	Branch     string          `json:"branch,omitempty"`
+	TodoID     int             `json:"todo_id,omitempty"`
+	Suggested  api.TodoStatus  `json:"suggested_status,omitempty"`
+}
+
+type waited struct {
+	Results map[string]helperResult `json:"results,omitzero"`
+	EndTurn bool                    `json:"end_turn,omitempty"`
+	Message string                  `json:"message,omitempty"`
+}
+
+func (c *caller) waitForHelpers() tool {
+	description := "Collect helpers' results, keyed by task ID. If they are not in yet the reply has end_turn: end your turn, and you are resumed with them."
+	return define("subagent_wait", description, func(ctx context.Context, a waitArgs) (waited, error) {
+		ids := lo.Compact(append(a.TaskIDs, a.TaskID))
+		if len(ids) == 0 && !a.WaitAll && !a.WaitAny || a.WaitAll && a.WaitAny || len(ids) > api.MaxChildren {
+			return waited{}, api.Errorf(api.CodeBadArgument, "give task_id, task_ids, or one of wait_all and wait_any")
+		}
+		return c.collect(ctx, api.Collect{IDs: ids, Any: a.WaitAny})
+	})
+}
+
+func (c *caller) collect(ctx context.Context, collect api.Collect) (waited, error) {
+	collect.Attempt = c.TurnInput.Attempt
+	r, err := c.send(ctx, api.CollectUpdate, collect)
+	if err != nil || r.EndTurn {
+		return waited{EndTurn: true, Message: endTurn}, err
+	}
+	w := waited{Results: map[string]helperResult{}}
+	var sources []api.Source
+	for _, got := range r.Collected {
+		if w.Results[got.ID], err = c.resultOf(ctx, got, min(api.InlineResultBytes, waitBytes/len(r.Collected))); err != nil {
+			return w, err
+		}
+		if o := got.Outcome; o.Status == api.StatusDone && o.Commit != "" {
+			sources = append(sources, api.Source{Branch: o.Branch, Commit: o.Commit})
+		}
+	}
+	left, err := c.Adopt(ctx, sources)
+	if left {
+		w.Message = "Some of their work conflicts with yours and is not in your files yet. You get a turn to resolve it after this one."
+	}
+	return w, err
+}
+
+func (c *caller) resultOf(ctx context.Context, got api.Collected, limit int) (r helperResult, err error) {
+	o := got.Outcome
+	r = helperResult{Status: o.Status, Code: o.Code, Branch: o.Branch, TodoID: got.Todo, Suggested: got.Suggested}
+	if r.Text, err = c.store.Head(ctx, o.Text, limit); err != nil {
+		return r, err
+	}
+	cut := len(r.Text) < o.Text.Len()
+	if o.Report.Len() > 0 {
+		var record api.State
+		if err := c.store.GetJSON(ctx, o.Record, &record); err != nil {
+			return r, err
+		}
+		output, err := c.store.Head(ctx, record.Output, limit)
+		if err != nil {
+			return r, err
+		}
+		if len(output) == record.Output.Len() {
+			r.Output = json.RawMessage(output)
+		}
+		cut = cut || r.Output == nil
+	}
+	if cut {
+		r.NextOffset = max(len(r.Text), 1)
+	}
+	return r, nil
+}
+
+// child returns the row of one of the task's children.
+func (c *caller) child(ctx context.Context, id string) (api.Node, error) {
+	s, err := steer.State(ctx, c.client, c.run())
+	if err != nil {
+		return api.Node{}, err
+	}
+	i, refusal := policy.Own(&s, id)
+	if refusal != nil {
+		return api.Node{}, refusal
+	}
+	return s.Children[i], nil
+}
+
+type nudgeArgs struct {
+	TaskID  string `json:"task_id"`
+	Message string `json:"message"`
+}
+
+func (c *caller) nudgeHelper() tool {
+	return define("subagent_nudge", "Send a message to a running helper, such as to wrap up. It keeps all its work.", func(ctx context.Context, a nudgeArgs) (n api.Nudged, err error) {
+		text, err := steer.Message(ctx, c.store, "message", a.Message)
+		if err != nil {
+			return n, err
+		}
+		// A helper that was started a moment ago is not a workflow yet.
+		for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+			node, err := c.child(ctx, a.TaskID)
+			switch {
+			case err != nil:
+				return n, err
+			case node.Outcome != nil:
+				return n, policy.HasEnded(a.TaskID)
+			case time.Since(began) > nudgeMoment && !node.Started:
+				return n, api.Errorf(api.CodeNotAllowed, "task %s has not started, so nothing was delivered; nudge it when it runs", a.TaskID)
+			}
+			if _, err := c.client.DescribeWorkflowExecution(ctx, a.TaskID, ""); err == nil && node.Started {
+				break
+			}
+		}
+		return steer.Nudge(ctx, c.client, a.TaskID, api.Nudge{ID: "n" + digest("nudge", c.request(a)), From: c.Task.ID, Text: text}, nudgeMoment)
+	})
+}
+
+type cancelArgs struct {
+	TaskID string `json:"task_id"`
+	Reason string `json:"reason" jsonschema:"What is wrong with its work. Being slow is a reason to nudge."`
+}
+
+type cancelled struct {
+	TaskID string `json:"task_id"`
+	helperResult
+}
+
+func (c *caller) cancelHelper() tool {
+	return define("subagent_cancel", "Stop a helper whose role is cancelable, and get what it had made.", func(ctx context.Context, a cancelArgs) (cancelled, error) {
+		if _, err := c.send(ctx, api.DismissUpdate, api.Dismissal{Attempt: c.TurnInput.Attempt, ID: a.TaskID}); err != nil {
+			return cancelled{}, err
+		}
+		_, err := steer.Await(ctx, c.client, c.run(), func(s *api.State) bool {
+			i, _ := policy.Own(s, a.TaskID)
+			return s.Children[i].Outcome != nil
+		})
+		if err != nil {
+			return cancelled{}, err
+		}
+		w, err := c.collect(ctx, api.Collect{IDs: []string{a.TaskID}})
+		return cancelled{a.TaskID, w.Results[a.TaskID]}, err
+	})
+}
+
+type forkArgs struct {
+	TaskID string `json:"task_id"`
+	Prompt string `json:"prompt" jsonschema:"What the fork should do, knowing all that the original knew."`
+	Cancel bool   `json:"cancel,omitempty" jsonschema:"Cancel the original, so that the fork replaces it."`
+}
+
+func (c *caller) forkHelper() tool {
+	const name = "subagent_fork"
+	return define(name, "Start a new helper with the conversation and the files of one whose role is forkable. It runs async.", func(ctx context.Context, a forkArgs) (reply, error) {
+		node, err := c.child(ctx, a.TaskID)
+		if err != nil {
+			return reply{}, err
+		}
+		role, err := c.helper(node.Role)
+		if err != nil {
+			return reply{}, err
+		}
+		step, err := c.step(ctx, role, a.Prompt)
+		if err != nil {
+			return reply{}, err
+		}
+		step.Model, step.Todo, step.Checks, step.Fork = node.Grant.Model, node.Todo, node.Checks, &api.Fork{Of: a.TaskID}
+		if role.Forkable { // Otherwise the gate says why not.
+			if step.Fork, err = c.ForkOf(ctx, a.TaskID); err != nil {
+				return reply{}, err
+			}
+		}
+		return c.spawn(ctx, api.Spawn{Digest: digest(name, a), Async: true, Replace: a.Cancel, Plan: api.Plan{Steps: []api.Step{step}, Roles: []api.Role{role}}})
+	})
+}

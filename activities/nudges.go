@@ -1,0 +1,92 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// inboxEvery is how often a running attempt looks for nudges. Nothing can be
+// pushed into a running activity.
+const inboxEvery = time.Second
+
+var errNudged = errors.New("a nudge interrupted the turn")
+
+// postman carries nudges to one attempt's agent.
+type postman struct {
+	*attempt
+	inbox chan agent.Nudge
+
+	mu          sync.Mutex
+	seen, heard []string
+}
+
+// newPostman returns a postman, and the nudges that wait already.
+func (t *attempt) newPostman(ctx context.Context) (p *postman, waiting []agent.Nudge, err error) {
+	p = &postman{attempt: t, inbox: make(chan agent.Nudge, api.MaxNudges)}
+	for _, n := range t.Nudges {
+		nudge, err := p.open(ctx, n)
+		if err != nil {
+			return nil, nil, err
+		}
+		waiting = append(waiting, nudge)
+	}
+	return p, waiting, nil
+}
+
+func (p *postman) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
+	text, err := p.opts.Store.Text(ctx, n.Text)
+	if err == nil {
+		p.seen = append(p.seen, n.ID)
+		// A program has no conversation to look a nudge up in, and gets the words alone.
+		if p.Task.Role.Grant.Backend != api.BackendCommand {
+			text = roles.NudgeMessage(n, text)
+		}
+	}
+	return agent.Nudge{ID: n.ID, Text: text}, err
+}
+
+// poll passes on the nudges that have come since the attempt began. One that
+// cannot be read now is tried at the next poll, or the next turn.
+func (p *postman) poll() {
+	var inbox []api.Nudge
+	answer, err := p.opts.Client.QueryWorkflow(p.running, p.Task.ID, p.runID, api.InboxQuery)
+	if err != nil || answer.Get(&inbox) != nil || p.over.Load() {
+		return
+	}
+	for _, n := range inbox {
+		if slices.Contains(p.seen, n.ID) {
+			continue
+		}
+		if n.Interrupt {
+			p.stop(errNudged)
+			return
+		}
+		if nudge, err := p.open(p.running, n); err == nil {
+			p.inbox <- nudge
+		}
+	}
+}
+
+// hear records a delivery. The turn's result says so for certain, and the Update
+// lets the sender know sooner.
+func (p *postman) hear(id string) {
+	p.mu.Lock()
+	p.heard = append(p.heard, id)
+	p.mu.Unlock()
+	p.Event(api.Event{Kind: api.EventNote, Text: "The agent has had the nudge " + id + "."})
+	go steer.Update(p.running, p.opts.Client, p.thisRun(), api.HeardUpdate, api.Heard{Attempt: p.Attempt, ID: id}) //nolint:errcheck // See above.
+}
+
+func (p *postman) delivered() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.heard)
+}

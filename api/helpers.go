@@ -1,0 +1,135 @@
+package api
+
+// Updates by which a working agent starts, collects and stops its helpers.
+const (
+	SpawnUpdate   = "spawn"   // Spawn
+	CollectUpdate = "collect" // Collect
+	DismissUpdate = "dismiss" // Dismissal
+)
+
+// Plan is a graph of tasks to add to a table of children, whole or not at all.
+type Plan struct {
+	Steps []Step `json:"steps"`
+	Roles []Role `json:"roles"` // of the steps, from the tree's snapshot
+}
+
+// Step is one task of a [Plan].
+type Step struct {
+	ID        string   `json:"id"` // which becomes its title
+	Role      string   `json:"role"`
+	Prompt    Text     `json:"prompt"`
+	DependsOn []string `json:"depends_on,omitempty"` // steps of the same plan
+	Priority  *int     `json:"priority,omitempty"`
+	Model     string   `json:"model,omitempty"`
+	Todo      int      `json:"todo,omitempty"` // that it carries out
+	Terms
+}
+
+// Terms are what a child is given beyond its role and its prompt.
+type Terms struct {
+	// Checks replaces the role's output_schema and verify. It is JSON.
+	Checks Text `json:"checks,omitzero"`
+	// Retries is how many more times it is run if it fails.
+	Retries int `json:"retries,omitempty"`
+	// Approval is set until a person has let it start.
+	Approval bool  `json:"approval,omitempty"`
+	Fork     *Fork `json:"fork,omitempty"`
+}
+
+// Fork is what a task takes over from the one that it is a fork of.
+type Fork struct {
+	Of           string       `json:"of"`
+	Prompt       Text         `json:"prompt"` // for when the conversation is gone
+	Conversation Conversation `json:"conversation,omitzero"`
+	Commit       string       `json:"commit,omitempty"`
+}
+
+// Spawn asks a task to start helpers.
+type Spawn struct {
+	Attempt int    `json:"attempt"`
+	Digest  string `json:"digest"`
+	Plan
+	// Graph is set for plan_run, whose steps queue for a slot.
+	Graph bool `json:"graph,omitempty"`
+	// Async leaves the turn running. Otherwise it ends, to wait for the steps.
+	Async bool `json:"async,omitempty"`
+	// Replace cancels the task that the one step is a fork of.
+	Replace bool `json:"replace,omitempty"`
+
+	Used   Usage  `json:"used"`             // by the agent so far
+	Commit string `json:"commit,omitempty"` // its work, for the helpers to start from
+}
+
+// Collect asks for helpers' results: those that IDs names, or else all that are
+// uncollected.
+type Collect struct {
+	Attempt int      `json:"attempt"`
+	IDs     []string `json:"ids,omitempty"`
+	Any     bool     `json:"any,omitempty"` // one is enough
+}
+
+// Dismissal cancels one of a task's children.
+type Dismissal struct {
+	Attempt int    `json:"attempt"`
+	ID      string `json:"id"`
+}
+
+// Wait is the children that a turn has ended to wait for.
+type Wait struct {
+	Attempt  int   `json:"attempt"`
+	Children []int `json:"children"`
+	Any      bool  `json:"any,omitempty"`
+}
+
+// Collected is a helper's ending, as its parent's agent is handed it.
+type Collected struct {
+	Result
+	Outcome Outcome `json:"outcome"`
+}
+
+// TodoUpdate changes a task's list of todos, for its agent or for a person.
+const TodoUpdate = "todo" // TodoChange
+
+// Limits of a list of todos.
+const (
+	MaxTodos     = 200
+	MaxTodoBytes = 1000
+)
+
+// TodoStatus is where a todo stands.
+type TodoStatus string
+
+// The statuses of a todo.
+const (
+	TodoPending    TodoStatus = "pending"
+	TodoInProgress TodoStatus = "in_progress"
+	TodoDone       TodoStatus = "done"
+	TodoBlocked    TodoStatus = "blocked"
+)
+
+// Todo is an item of a task's own plan. It outlives the agent's context.
+type Todo struct {
+	ID        int        `json:"id"`
+	Content   string     `json:"content"`
+	Status    TodoStatus `json:"status"`
+	DependsOn []int      `json:"depends_on"`
+
+	// The rest is filled in for readers, from the helper that is linked to it.
+	TaskID     string     `json:"task_id,omitempty"`
+	TaskStatus Status     `json:"task_status,omitempty"`
+	Suggested  TodoStatus `json:"suggested_status,omitempty"`
+}
+
+// TodoChange adds todos, or changes or deletes one.
+type TodoChange struct {
+	Attempt int    `json:"attempt,omitempty"` // zero for a person
+	Request string `json:"request,omitempty"` // a repeated one changes nothing
+
+	Add []Todo `json:"add,omitempty"`
+
+	ID        int        `json:"id,omitempty"`
+	Delete    bool       `json:"delete,omitempty"`
+	Content   *string    `json:"content,omitempty"`
+	Status    TodoStatus `json:"status,omitempty"`
+	DependsOn *[]int     `json:"depends_on,omitempty"`
+}

@@ -1,0 +1,230 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// Spawn decides a call of subagent_start, subagent_fork or plan_run.
+func Spawn(s *api.State, sp api.Spawn) Decision {
+	first, replaced := len(s.Children), -1
+	nodes := func() ([]api.Node, Decision) {
+		if !s.Role.CanSpawn {
+			return nil, refuse(api.Errorf(api.CodeNotAllowed, "this task's role has no can_spawn, so it cannot start helpers").Allowing(nil))
+		}
+		if d := mayCreate(s, len(sp.Steps)); d.Refusal != nil {
+			return nil, d
+		}
+		nodes, err := stepNodes(s, sp.Plan)
+		if err == nil && nodes[0].Fork != nil {
+			replaced, err = forkable(s, nodes[0].Fork.Of, sp.Replace)
+		}
+		if err != nil {
+			return nil, refuse(err)
+		}
+		open := lo.Without(uncollected(s), append(slices.Clone(s.Turn.News), replaced)...)
+		if !sp.Graph && len(open) >= s.Role.Limits.Concurrent {
+			return nil, refuse(api.Errorf(api.CodeConcurrencyCap,
+				"%d helpers are uncollected, which is all that may be (max_concurrent_subagents); collect one with subagent_wait first", len(open)).Allowing(ids(s, open)))
+		}
+		for i := range nodes {
+			nodes[i].Helper, nodes[i].Base, nodes[i].Grant = true, sp.Commit, within(s.Role.Grant, nodes[i].Grant)
+		}
+		return nodes, Decision{}
+	}
+	return admit(s, call{sp.Attempt, sp.Digest, !sp.Async}, nodes, func() {
+		s.Used = s.Used.Max(sp.Used)
+		enlist(s, sp.Roles...)
+		if replaced >= 0 {
+			Dismiss(s, replaced)
+			s.Children[replaced].Told = true
+		}
+		if !sp.Async {
+			s.Turn.Wait = &api.Wait{Attempt: sp.Attempt, Children: lo.RangeFrom(first, len(sp.Steps))}
+		}
+	})
+}
+
+// stepNodes turns a plan into the next rows of a task's table of children.
+func stepNodes(s *api.State, p api.Plan) ([]api.Node, *api.Error) {
+	names := lo.Map(p.Steps, func(step api.Step, _ int) string { return step.ID })
+	if len(names) == 0 {
+		return nil, api.Errorf(api.CodeBadArgument, "the plan has no steps")
+	}
+	if _, err := Layers(names, lo.Map(p.Steps, func(step api.Step, _ int) []string { return step.DependsOn })); err != nil {
+		return nil, err
+	}
+	row := map[string]int{}
+	for i, name := range names {
+		row[name] = len(s.Children) + i
+	}
+	nodes := make([]api.Node, len(p.Steps))
+	for i, step := range p.Steps {
+		role, ok := lo.Find(p.Roles, func(r api.Role) bool { return r.Name == step.Role })
+		if !ok {
+			return nil, api.Errorf(api.CodeUnknownRole, "there is no role %q", step.Role)
+		}
+		if step.Todo != 0 && todoIndex(s, step.Todo) < 0 {
+			return nil, unknownTodo(s, step.Todo)
+		}
+		grant := Inherit(s.Role.Grant, role.Grant)
+		grant.Model, grant.Priority = cmp.Or(step.Model, grant.Model), lo.FromPtrOr(step.Priority, grant.Priority)
+		nodes[i] = api.Node{Role: role.Name, Title: step.ID, Prompt: step.Prompt, Grant: grant, Todo: step.Todo, Terms: step.Terms}
+		for _, name := range lo.Uniq(step.DependsOn) {
+			nodes[i].DependsOn = append(nodes[i].DependsOn, row[name])
+		}
+	}
+	return nodes, nil
+}
+
+// within cuts a grant down to a ceiling.
+func within(ceiling, g api.Grant) api.Grant {
+	g.Tools = lo.Filter(g.Tools, func(tool string, _ int) bool { return slices.Contains(ceiling.Tools, tool) })
+	g.Budget, g.Priority = min(g.Budget, ceiling.Budget), min(g.Priority, ceiling.Priority)
+	g.Repo, g.ReadOnly = ceiling.Repo, g.ReadOnly || ceiling.ReadOnly
+	return g
+}
+
+// Own returns the index of a child that the task waits for, by its ID.
+func Own(s *api.State, id string) (int, *api.Error) {
+	own := where(s, func(n api.Node) bool { return !n.Queued })
+	i, ok := lo.Find(own, func(i int) bool { return s.ChildID(i) == id })
+	if !ok {
+		return 0, api.Errorf(api.CodeUnknownTask, "%q is not a task that you started", api.Title(id)).Allowing(ids(s, own))
+	}
+	return i, nil
+}
+
+// forkable returns the child that a fork replaces, or -1.
+func forkable(s *api.State, id string, replace bool) (int, *api.Error) {
+	i, err := Own(s, id)
+	switch {
+	case err != nil:
+		return -1, err
+	case !roleOf(s, i).Forkable:
+		return -1, api.Errorf(api.CodeNotAllowed, "the role %s is not forkable; wait for the task, or nudge it", s.Children[i].Role).Allowing(nil)
+	case !replace:
+		return -1, nil
+	}
+	return i, cancelable(s, i)
+}
+
+func cancelable(s *api.State, i int) *api.Error {
+	if s.Children[i].Outcome == nil && !roleOf(s, i).Cancelable {
+		return api.Errorf(api.CodeNotAllowed, "the role %s is not cancelable; wait for the task, or nudge it", s.Children[i].Role).Allowing(nil)
+	}
+	return nil
+}
+
+// Cancel decides a call of subagent_cancel.
+func Cancel(s *api.State, d api.Dismissal) Decision {
+	i, err := Own(s, d.ID)
+	if err == nil {
+		err = cancelable(s, i)
+	}
+	if err = cmp.Or(stale(s, d.Attempt), err); err != nil {
+		return refuse(err)
+	}
+	return Decision{apply: func() api.Reply {
+		Dismiss(s, i)
+		return api.Reply{TaskID: d.ID}
+	}}
+}
+
+// uncollected lists the helpers whose results the agent has not had.
+func uncollected(s *api.State) []int {
+	return where(s, func(n api.Node) bool { return n.Helper && !n.Told })
+}
+
+// Collect decides a call of subagent_wait: the results if they are in, and
+// otherwise the end of the turn.
+func Collect(s *api.State, c api.Collect) Decision {
+	wanted, err := wantedBy(s, c)
+	if err = cmp.Or(stale(s, c.Attempt), err); err != nil {
+		return refuse(err)
+	}
+	wait := &api.Wait{Attempt: c.Attempt, Children: wanted, Any: c.Any}
+	switch {
+	case turnOver(s):
+		return refuse(errTurnOver())
+	case unmet(s, wait) && s.Resumes >= s.Role.Limits.Resumes:
+		return overrun(s)
+	case unmet(s, wait):
+		return Decision{apply: func() api.Reply {
+			s.Turn.Wait = wait
+			return api.Reply{EndTurn: true}
+		}}
+	}
+	return Decision{apply: func() (reply api.Reply) {
+		s.Turn.Wait = nil // That of a dead attempt.
+		for _, i := range wanted {
+			if n := &s.Children[i]; n.Outcome != nil {
+				n.Told = true
+				s.Turn.Collected = append(lo.Reject(s.Turn.Collected, func(a api.Accepted, _ int) bool { return a.Child == i }),
+					api.Accepted{Child: i, Attempt: c.Attempt})
+				reply.Collected = append(reply.Collected, api.Collected{Result: result(s, i), Outcome: *n.Outcome})
+			}
+		}
+		return reply
+	}}
+}
+
+func wantedBy(s *api.State, c api.Collect) (wanted []int, _ *api.Error) {
+	for _, id := range lo.Uniq(c.IDs) {
+		i, err := Own(s, id)
+		if err != nil {
+			return nil, err
+		}
+		wanted = append(wanted, i)
+	}
+	if len(wanted) > 0 {
+		return wanted, nil
+	}
+	wanted = uncollected(s)
+	// What a dead attempt collected, this one has not seen.
+	for _, a := range s.Turn.Collected {
+		if a.Attempt < c.Attempt {
+			wanted = append(wanted, a.Child)
+		}
+	}
+	// What this turn's message delivered is not the next one to end.
+	if rest := lo.Without(wanted, s.Turn.News...); c.Any && len(rest) > 0 {
+		return rest, nil
+	}
+	return wanted, nil
+}
+
+// unmet reports whether a wait has to go on.
+func unmet(s *api.State, w *api.Wait) bool {
+	if w == nil {
+		return false
+	}
+	open := lo.CountBy(w.Children, func(i int) bool { return s.Children[i].Outcome == nil })
+	return open > 0 && (!w.Any || open == len(w.Children))
+}
+
+func where(s *api.State, match func(api.Node) bool) (rows []int) {
+	for i, n := range s.Children {
+		if match(n) {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+func ids(s *api.State, rows []int) []string {
+	return lo.Map(rows, func(i, _ int) string { return s.ChildID(i) })
+}
+
+func roleOf(s *api.State, i int) api.Role {
+	role, _ := lo.Find(s.Members, func(r api.Role) bool { return r.Name == s.Children[i].Role })
+	return role
+}
+
+func enlist(s *api.State, roles ...api.Role) {
+	s.Members = lo.UniqBy(append(s.Members, roles...), func(r api.Role) string { return r.Name })
+}

@@ -1,0 +1,32 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// awaitAnswer waits for a person, with no timer and no process, however long that takes.
+func (t *task) awaitAnswer(ctx workflow.Context) {
+	question := t.Turn.Question.Text
+	t.show(ctx, api.StatusWaiting, "a person to answer: "+api.Title(question.Preview))
+	t.notifyLater(ctx, api.Notice{Need: api.NeedAnswer, Text: question})
+	_ = workflow.Await(ctx, func() bool { return !policy.Asking(&t.State) }) // The caller sees a cancel.
+}
+
+// notify runs the tree's notify command, if it has one.
+func (t *task) notify(ctx workflow.Context, n api.Notice) {
+	if !t.Notifies {
+		return
+	}
+	n.Task = t.Spec
+	if _, err := call[struct{}](ctx, api.NotifyActivity, n); err != nil && ctx.Err() == nil {
+		policy.Warn(&t.State, err.Message)
+	}
+}
+
+// notifyLater does not wait. If the run ends first, the person is no longer needed.
+func (t *task) notifyLater(ctx workflow.Context, n api.Notice) {
+	workflow.Go(ctx, func(ctx workflow.Context) { t.notify(ctx, n) })
+}
