@@ -137,10 +137,14 @@ var (
 // anonymous returns a history in Temporal's JSON, one event a line, without this
 // machine's name and paths.
 func (w *world) anonymous(h *history.History) []byte {
+	// The IDs of a board and its locks are made from the project's path.
+	rename := func(data []byte) []byte {
+		return bytes.ReplaceAll(data, []byte(api.SafeName(w.project)), []byte(api.SafeName("/project")))
+	}
 	require.NoError(w.t, proxy.VisitPayloads(w.t.Context(), h, proxy.VisitPayloadsOptions{
 		Visitor: func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
 			for _, p := range payloads {
-				p.Data = tempPath.ReplaceAll(p.Data, []byte("/project"))
+				p.Data = tempPath.ReplaceAll(rename(p.Data), []byte("/project"))
 			}
 			return payloads, nil
 		},
@@ -149,7 +153,7 @@ func (w *world) anonymous(h *history.History) []byte {
 	for _, event := range h.Events {
 		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(event)
 		require.NoError(w.t, err)
-		events = append(events, hostName.ReplaceAll(data, []byte(`"$1":"worker"`)))
+		events = append(events, hostName.ReplaceAll(rename(data), []byte(`"$1":"worker"`)))
 	}
 	return fmt.Appendf(nil, "{\"events\": [\n%s\n]}\n", bytes.Join(events, []byte(",\n")))
 }
