@@ -39,6 +39,10 @@ tasks:
       - go vet ./...
       - go test ./...
 
+  knife:
+    desc: Break the lock and the role filter, and see their tests fail
+    cmd: .ci/knife
+
   bench:
     desc: Measure latency, recovery and memory against their targets
     cmd: go test -tags bench -run Bench -count=1 -v -timeout 20m ./e2e/
