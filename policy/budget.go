@@ -101,5 +101,5 @@ func Exceeded(used, allowance api.Usage, limits api.Limits) *api.Error {
 
 // OutOfMoney is the error of a task that no more money can be found for.
 func OutOfMoney() *api.Error {
-	return api.Errorf(api.CodeBudgetExhausted, "the budget is used up; a person can go on with `baton retry ROOT --budget USD`")
+	return api.Errorf(api.CodeBudgetExhausted, "the budget is used up; `baton retry ROOT --budget USD` raises the root's, and a role's own `budget` caps each of its tasks")
 }
