@@ -181,7 +181,7 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 
 // conclude says what the end of the agent's run means for the turn.
 func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnResult, err error) {
-	r.Warnings = append(ended.Warnings, t.journal.warnings()...)
+	r.Warnings = slices.Concat(ended.Warnings, t.journal.warnings())
 	if r.Text, err = t.opts.Store.PutText(ctx, ended.Text); err != nil {
 		return r, err
 	}

@@ -48,7 +48,7 @@ func (t *attempt) Spend(s agent.Spend) {
 		return
 	}
 	if !s.Final {
-		t.afford(t.running, true)
+		_ = t.afford(t.running, true) // At a limit it has stopped the agent.
 	}
 	_ = t.journal.flush(context.WithoutCancel(t.running)) // The next tick tries again, and says so.
 }

@@ -19,7 +19,7 @@ func TestBadInputIsRefusedWithoutAnEngine(t *testing.T) {
 		code          api.Code
 		says          string
 	}{
-		"unknown role":      {args: []string{"--role", "reviewr", "go"}, code: api.CodeUnknownRole, says: "reviewer"},
+		"unknown role":      {args: []string{"--role", "reviewerr", "go"}, code: api.CodeUnknownRole, says: "reviewer"},
 		"empty prompt":      {args: []string{""}, code: api.CodeBadArgument, says: "prompt"},
 		"blank stdin":       {args: []string{"-"}, stdin: " \r\n", code: api.CodeBadArgument, says: "prompt"},
 		"oversized prompt":  {args: []string{"-"}, stdin: strings.Repeat("x", api.MaxPromptBytes+1), code: api.CodeTooLarge, says: "1 MiB"},

@@ -125,7 +125,7 @@ func TestBadPlanIsRefusedWhole(t *testing.T) {
 		{`{"id": "b", "prompt": "x", "retry": {"max_attempts": 0}}`, api.CodeBadFile, `:3:.*from 1 to 10`},
 		{`{"id": "b", "prompt": "x", "retry": {"max_attempts": 11}}`, api.CodeBadFile, `:3:.*from 1 to 10`},
 		{`{"id": "b", "prompt": "x", "retry": 3}`, api.CodeBadFile, `:3:.*such as max_attempts`},
-		{`{"id": "b", "prompt": "x", "aproval": true}`, api.CodeBadFile, `:3:.*did you mean approval`},
+		{`{"id": "b", "prompt": "x", "approvl": true}`, api.CodeBadFile, `:3:.*did you mean approval`},
 		{`{"id": "b\nc", "prompt": "x"}`, api.CodeBadFile, `:3:.*write one line`},
 		{`{"id": "", "prompt": "x"}`, api.CodeBadFile, `:3:.*write one line`},
 		{`{"id": ` + strings.Repeat("1", 250) + `, "prompt": "x"}`, api.CodeBadFile, `:3:.*write one line`},

@@ -62,7 +62,11 @@ func (s *Store) Get(ctx context.Context, ref string) ([]byte, error) {
 	if !validRef.MatchString(ref) {
 		return nil, api.Errorf(api.CodeBadArgument, "%q is not a reference to the blob store", api.Title(ref))
 	}
-	return s.read(ctx, "blobs/"+ref)
+	data, err := s.read(ctx, "blobs/"+ref)
+	if gcerrors.Code(err) == gcerrors.NotFound { // No retry will bring it back.
+		return nil, api.Errorf(api.CodeInternal, "the blob store has no %s; was it emptied, or is `store` set to another directory?", ref)
+	}
+	return data, err
 }
 
 // PutJSON stores v as JSON.

@@ -111,7 +111,7 @@ func (r Reader) closed(ctx context.Context, info *workflowpb.WorkflowExecutionIn
 // for one that had no chance to give its own.
 func outcomeOf(cause error) api.Outcome {
 	var given api.Outcome
-	if d, ok := cause.(interface{ Details(...any) error }); ok && d.Details(&given) == nil && given.Status.Ended() { //nolint:errorlint // Details further down are an activity's.
+	if d, ok := cause.(interface{ Details(...any) error }); ok && d.Details(&given) == nil && given.Status.Ended() { // Details further down are an activity's.
 		return given
 	}
 	switch {
@@ -169,6 +169,10 @@ func Attribute(info *workflowpb.WorkflowExecutionInfo, name string) string {
 func live(s api.State, activities []*workflowpb.PendingActivityInfo) reading {
 	t := reading{State: s}
 	for _, a := range activities {
+		// Steps other than turns are retried without end, which must not look like a hang.
+		if failure := a.GetLastFailure(); failure.GetApplicationFailureInfo() != nil {
+			t.WaitingOn = fmt.Sprintf("another try of %s, after: %s", a.GetActivityType().GetName(), api.Title(failure.GetMessage()))
+		}
 		if a.GetActivityType().GetName() != api.TurnActivity || s.Status != api.StatusRunning {
 			continue
 		}

@@ -106,14 +106,14 @@ func (p *project) do(by api.Actor, kind api.ChangeKind, id int) {
 }
 
 // refuses requires that a change is refused, and that the board is as it was.
-func (p *project) refuses(code api.Code, c api.Change) *api.Error {
+func (p *project) refuses(code api.Code, c api.Change) api.Error {
 	before := p.state()
 	c.Request = p.request()
 	_, refusal := issues.Change(&p.Board, c, p.now)
 	require.NotNil(p.t, refusal, "%+v", c)
 	require.Equal(p.t, code, refusal.Code, refusal.Message)
 	require.Equal(p.t, before, p.state())
-	return refusal
+	return *refusal
 }
 
 func adding(by api.Actor, drafts ...api.Draft) api.Change {

@@ -55,7 +55,7 @@ func newInput(turn Turn, from Conversation, message string) *input {
 		first = userLine(uuid.NewString(), lo.Ternary(len(turn.Nudges) > 0, carryOn, ""))
 	}
 	in.fed.Go(func() {
-		defer w.Close() //nolint:errcheck // Closing a pipe never fails.
+		defer w.Close()
 		if _, _ = w.Write(first); turn.Inbox == nil {
 			_ = w.Close()
 		}
