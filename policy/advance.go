@@ -109,9 +109,13 @@ func repair(s *api.State, failure api.Checked) (Step, api.Ending) {
 	return another(s, cause, failure.Detail)
 }
 
-// Check records what the Check activity found.
+// Check records what the Check activity found. The typed value is kept only if no
+// turn is to follow, or it would hide one in that turn's text.
 func Check(s *api.State, c api.Checked) {
-	s.Turn.Checked, s.Output = &c, lo.CoalesceOrEmpty(c.Output, s.Output)
+	s.Turn.Checked = &c
+	if c.Code == "" && len(Inbox(s)) == 0 {
+		s.Output = lo.CoalesceOrEmpty(c.Output, s.Output)
+	}
 }
 
 // Waiting reports whether a task whose turn has finished must wait for children.

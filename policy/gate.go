@@ -51,8 +51,12 @@ func admit(s *api.State, c call, nodes func() ([]api.Node, Decision), record fun
 	if err := stale(s, c.attempt); err != nil {
 		return refuse(err)
 	}
-	reply := func(a api.Accepted) api.Reply {
-		return api.Reply{TaskID: s.ChildID(a.Child), TaskIDs: ids(s, lo.RangeFrom(a.Child, a.More+1)), EndTurn: c.endTurn}
+	accept := func(a api.Accepted) api.Reply {
+		rows := lo.RangeFrom(a.Child, a.More+1)
+		if c.endTurn && s.Children[a.Child].Helper {
+			s.Turn.Wait = &api.Wait{Attempt: c.attempt, Children: rows}
+		}
+		return api.Reply{TaskID: s.ChildID(a.Child), TaskIDs: ids(s, rows), EndTurn: c.endTurn}
 	}
 
 	// Within one attempt the same call twice means two children. Across attempts
@@ -63,7 +67,7 @@ func admit(s *api.State, c call, nodes func() ([]api.Node, Decision), record fun
 	if repeated >= 0 {
 		return Decision{apply: func() api.Reply {
 			s.Turn.Accepted[repeated].Attempt = c.attempt
-			return reply(s.Turn.Accepted[repeated])
+			return accept(s.Turn.Accepted[repeated])
 		}}
 	}
 
@@ -81,7 +85,7 @@ func admit(s *api.State, c call, nodes func() ([]api.Node, Decision), record fun
 		a := api.Accepted{Digest: c.digest, Attempt: c.attempt, Child: len(s.Children), More: len(added) - 1}
 		s.Children, s.Turn.Accepted = append(s.Children, added...), append(s.Turn.Accepted, a)
 		record()
-		return reply(a)
+		return accept(a)
 	}}
 }
 

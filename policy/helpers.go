@@ -11,7 +11,7 @@ import (
 
 // Spawn decides a call of subagent_start, subagent_fork or plan_run.
 func Spawn(s *api.State, sp api.Spawn) Decision {
-	first, replaced := len(s.Children), -1
+	replaced := -1
 	nodes := func() ([]api.Node, Decision) {
 		if !s.Role.CanSpawn {
 			return nil, refuse(api.Errorf(api.CodeNotAllowed, "this task's role has no can_spawn, so it cannot start helpers").Allowing(nil))
@@ -42,9 +42,6 @@ func Spawn(s *api.State, sp api.Spawn) Decision {
 		if replaced >= 0 {
 			Dismiss(s, replaced)
 			s.Children[replaced].Told = true
-		}
-		if !sp.Async {
-			s.Turn.Wait = &api.Wait{Attempt: sp.Attempt, Children: lo.RangeFrom(first, len(sp.Steps))}
 		}
 	})
 }

@@ -60,9 +60,9 @@ func Book(s *api.State, r api.TurnResult) {
 	if !mending && (finished && fresh || r.Text != api.Text{}) {
 		s.Text, turn.Spoke = r.Text, true
 	}
-	if ret := turn.Returned; ret != nil {
-		s.Text = lo.CoalesceOrEmpty(ret.Text, s.Text)
-		s.Output = lo.CoalesceOrEmpty(ret.Output, s.Output)
+	// An earlier output does not belong with a result that is given anew.
+	if ret := turn.Returned; ret != nil && ret.Text.Len()+ret.Output.Len() > 0 {
+		s.Text, s.Output = lo.CoalesceOrEmpty(ret.Text, s.Text), ret.Output
 	}
 	if turn.Finished = turn.Finished || finished; finished {
 		for _, i := range turn.News {

@@ -69,7 +69,7 @@ func (b Briefing) compose(recap bool) string {
 	add((first || recap) && b.Remark != "", "The person who approved this task said:\n\n"+fenced(b.Remark))
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
 	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
-	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and a person has asked you to try again.")
+	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and are to try again. Your files are as you left them.")
 	add(b.Interrupted && b.Remembers, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
 	add(true, reports("The results of the tasks that you delegated:", b.Children, func(r Finding) bool { return r.New || recap && r.Status.Ended() }))
 	add(b.Interrupted || recap, b.existing())
