@@ -64,6 +64,7 @@ var figures = []figure{
 	{"wake", inMillis, 0.5, byMedian, measureWake},
 	{"claim", asRatio, 3, byMedian, measureClaim},
 	{"claim on a full board", asRatio, 1.5, byMedian, measureFullBoard},
+	{"plan", asRatio, 1.15, byMedian, measurePlan},
 }
 
 // TestBench measures one figure at a time. A missed target is printed and fails

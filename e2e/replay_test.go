@@ -73,6 +73,29 @@ var replayScenarios = map[string]func(w *world) []string{
 		w.wait(task.Children[0].ID).done()
 		return ids(task)
 	},
+	"helpers": func(w *world) []string {
+		w.spawner("lead", []string{`
+			must todo_create '{"todos": [{"content": "Edit"}]}'
+			a=$(async helper a '"todo_id": 1'); b=$(async helper b); async helper leaked; await runs
+			must subagent_nudge "{\"task_id\": $a, \"message\": \"a\"}"
+			must subagent_cancel "{\"task_id\": $b, \"reason\": \"Not needed\"}"
+			must subagent_wait '{"wait_any": true}'; mark go-a`, `must todo_complete '{"id": 1}'`})
+		w.role("helper", gatedHelper, "cancelable: true")
+		return ids(w.run("--role", "lead", "Collect one, cancel one and forget one").done())[:2]
+	},
+	"plan": func(w *world) []string {
+		w.role("step", `mark tries; [ "$(wc -l <"$MARKS/tries")" -gt 1 ]; echo "$BATON_TURN" >count; echo '{}'`)
+		w.role("judge", `[ "$BATON_TURN" = 1 ] || echo '{"verdict": "approve"}'`, verdictSchema)
+		return ids(w.run(w.planFile("verify: test -f count",
+			"build, retry: {max_attempts: 2}, verify: grep -q 2 count", "review, role: judge, depends_on: [build]")...).done())
+	},
+	"question": func(w *world) []string {
+		w.role("lead", `if [ "$BATON_TURN" = 1 ]; then must ask_user '{"question": "Which one?"}'; else cat; fi`)
+		id := w.detach("--role", "lead", "Ask first")
+		w.awaitTask(id, "the question", func(task api.Task) bool { return len(task.Needs) > 0 })
+		w.baton("answer", id, "The second").ok()
+		return ids(w.wait(id).done())
+	},
 }
 
 func ids(task api.Task) (list []string) {
