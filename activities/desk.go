@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -90,10 +91,18 @@ func (d *desk) mergeIn(ctx context.Context, resolve bool) (err error) {
 		files = files[:min(len(files), maxConflicted)]
 		d.merge.Branch, d.merge.Files = left[0].Branch, lo.Union(d.merge.Files, files)
 		d.conflicted, left = lo.Union(d.conflicted, files), left[1:]
+		// Nothing will show whether these were resolved or overlooked.
+		if unmarked := lo.Without(files, d.tree.Marked(files)...); len(unmarked) > 0 {
+			d.warnings = append(d.warnings, fmt.Sprintf("these files conflicted with %s in a way that markers cannot show, and were saved as the agent left them: %s",
+				d.merge.Branch, strings.Join(unmarked, ", ")))
+		}
 	}
 	d.merge.Unmerged = branches(left)
 	return nil
 }
+
+// merging reports whether the agent was given a merge in progress.
+func (d *desk) merging() bool { return d.merge.Branch != "" && !d.readOnly }
 
 // close saves the agent's work, and returns what is still to be merged or resolved.
 func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error) {
@@ -115,6 +124,9 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 		work.Unmerged, err = d.tree.Unmerged(ctx, work.Unmerged)
 	}
 	if err != nil {
+		if _, gone := os.Stat(d.dir); gone != nil {
+			return api.Work{}, api.Errorf(api.CodeWorkspaceError, "the worktree %s was deleted during the turn, and that turn's edits with it; `baton retry` goes on from the last commit", d.dir)
+		}
 		return api.Work{}, fmt.Errorf("the work is still in %s, but was not committed: %w", d.dir, err)
 	}
 	work.Marked = d.tree.Marked(slices.Clone(d.conflicted))
@@ -131,10 +143,10 @@ func (d *desk) snapshot(ctx context.Context, message string) (string, error) {
 	return d.tree.Snapshot(ctx, message)
 }
 
-// share returns a commit for helpers to start from. It is on the task's own branch
+// share returns a commit for other tasks to start from. It is on the task's own branch
 // if it can be, so that their work merges back as no more than what they changed.
 func (d *desk) share(ctx context.Context, message string) (string, error) {
-	if d.tree == nil || d.readOnly || d.merge.Branch != "" {
+	if d.tree == nil || d.readOnly || d.merging() {
 		return d.snapshot(ctx, message)
 	}
 	d.mu.Lock()

@@ -44,7 +44,7 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 		Branch: s.Work.Branch, Commit: s.Work.Commit, Usage: s.Total(),
 	}
 	// If the branch cannot be moved, the task's own takes its place.
-	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.Holds(s.Taken) && workspace.Carry(ctx, s.Work.Workspace, carried) == nil {
+	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && workspace.Carry(ctx, s.Work.Workspace, carried) == nil {
 		outcome.Branch = carried
 	}
 	s.Status, s.WaitingOn, s.Outcome = ending.Status, "", new(outcome)
@@ -65,6 +65,9 @@ func (a *Activities) catchUp(ctx context.Context, s *api.State) error {
 	}
 	s.Used = s.Used.Max(last.Used)
 	s.Turn.Attempt = max(s.Turn.Attempt, last.Attempt)
+	if last.Turn == s.Turn.Number {
+		s.Work.Marked = lo.Union(s.Work.Marked, last.Conflicted) // The turn did not get to resolve them.
+	}
 	switch {
 	case last.Turn != s.Turn.Number || s.Turn.Spoke:
 	case last.Result != nil:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )
 
@@ -18,13 +19,11 @@ func (t *attempt) ForkOf(ctx context.Context, id string) (*api.Fork, error) {
 // an agent that is running on another worker are as its last turn left them.
 func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.Fork, error) {
 	s, err := tree.Reader{Client: a.opts.Client, Store: a.opts.Store}.State(ctx, id)
-	switch {
-	case err != nil:
+	if err != nil {
 		return s, nil, err
-	case s.Key == "":
-		return s, nil, api.Errorf(api.CodeNotAllowed, "task %s has not begun, so there is nothing to fork; start a new task", id)
-	case s.Role.Plan:
-		return s, nil, api.Errorf(api.CodeNotAllowed, "task %s is a plan, and has no conversation; fork one of its steps", id)
+	}
+	if refusal := policy.Unforkable(&s); refusal != nil {
+		return s, nil, refusal
 	}
 	last, err := a.opts.Store.Checkpoint(ctx, s.Key)
 	if err != nil {

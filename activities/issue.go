@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -62,11 +63,14 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 
 // Take implements [tools.Host].
 func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
-	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation}
+	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation, Base: t.Work.Commit}
 	if t.Work.Repo != "" {
 		taken.Branch = lo.Ternary(card.Reviewing, "", card.Work.Branch)
 		if taken.Sources, err = t.Board().Sources(ctx, card); err != nil {
 			return err
+		}
+		for i, source := range taken.Sources {
+			taken.Sources[i].Commit = workspace.Latest(ctx, t.Work.Repo, source)
 		}
 	}
 	if err := t.record(ctx, taken); err != nil {
@@ -81,8 +85,11 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 }
 
 // LetGo implements [tools.Host].
-func (t *attempt) LetGo(ctx context.Context) error {
+func (t *attempt) LetGo(ctx context.Context, work api.Source) error {
 	taken := t.Holding()
+	if work.Commit != "" && work.Commit != taken.Base {
+		taken.Base = ""
+	}
 	taken.Released, taken.Sources = true, nil
 	return t.record(ctx, taken)
 }

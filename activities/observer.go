@@ -82,11 +82,13 @@ func (t *attempt) Commit(ctx context.Context) (string, error) {
 	return t.desk.snapshot(ctx, t.Task.Title)
 }
 
+// Save implements [tools.Host].
+func (t *attempt) Save(ctx context.Context) (string, error) { return t.desk.share(ctx, t.Task.Title) }
+
 // Share implements [tools.Host].
-func (t *attempt) Share(ctx context.Context) (string, api.Usage, error) {
+func (t *attempt) Share() api.Usage {
 	t.sharing.Store(true)
-	commit, err := t.desk.share(ctx, t.Task.Title)
-	return commit, t.journal.progress().Used, err
+	return t.journal.progress().Used
 }
 
 // Adopt implements [tools.Host].

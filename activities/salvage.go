@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -77,6 +78,9 @@ func (a *Activities) restore(ctx context.Context, r api.Retry) (s api.State, err
 		}
 		r.Record = outcome.Record
 	}
-	err = a.opts.Store.GetJSON(ctx, r.Record, &s)
+	if err = a.opts.Store.GetJSON(ctx, r.Record, &s); err == nil && s.Work.Repo != "" {
+		// A person may have mended the branch by hand.
+		s.Work.Commit = workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
+	}
 	return s, err
 }

@@ -70,6 +70,9 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	} else if result, err = t.converse(ctx); err != nil {
 		return result, cmp.Or(context.Cause(ctx), err)
 	}
+	if result.Stop != api.StopFinished && t.desk.merging() {
+		return result, nil // The next attempt finds the merge as this one left it.
+	}
 	result.Work, err = t.desk.close(steady, fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.Task.Title, t.Task.ID, t.Task.Role.Name, t.Number))
 	result.Warnings = append(result.Warnings, t.desk.warnings...)
 	return result, err

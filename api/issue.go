@@ -123,6 +123,8 @@ type Change struct {
 	Edit   Edit    `json:"edit,omitzero"`
 	Note   Text    `json:"note,omitzero"`
 	PR     string  `json:"pr,omitempty"`
+	// Work is a holder's so far, when it splits or closes its issue.
+	Work Source `json:"work,omitzero"`
 }
 
 // ChangeKind says what a [Change] does.

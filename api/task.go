@@ -126,6 +126,9 @@ type Taken struct {
 	Claim
 	Generation int  `json:"generation,omitempty"`
 	Released   bool `json:"released,omitempty"`
+	// Base is the task's commit before the claim. It is empty once the task has let
+	// go of an issue whose work is in its files.
+	Base string `json:"base,omitempty"`
 	// Branch is where earlier work on the issue is, which the task carries on.
 	Branch  string   `json:"branch,omitempty"`
 	Sources []Source `json:"sources,omitempty"` // to be merged into the task's work
@@ -159,6 +162,8 @@ type State struct {
 
 	// Past is how many of the children belong to the requests before a follow-up.
 	Past int `json:"past,omitempty"`
+	// FirstBudget is the budget that it had until a person first went on with it.
+	FirstBudget Money `json:"first_budget_micro_usd,omitempty"`
 
 	Todos        []Todo   `json:"todos,omitempty"`
 	LastTodo     int      `json:"last_todo,omitempty"`

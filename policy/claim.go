@@ -84,7 +84,8 @@ func EndOf(s *api.State, o api.Outcome) api.TaskEnd {
 	end := api.TaskEnd{Task: s.ID, Status: o.Status, Code: o.Code, Text: o.Text, Cost: o.Usage.Cost}
 	if Holds(s.Taken) {
 		end.Issue = s.Taken.Issue
-		if !s.Role.Grant.ReadOnly || len(s.Children) > 0 {
+		// The next task would not know of the markers, so it does the merge afresh.
+		if (!s.Role.Grant.ReadOnly || len(s.Children) > 0) && len(s.Work.Marked) == 0 {
 			end.Work = api.Source{Branch: o.Branch, Commit: o.Commit}
 		}
 	}

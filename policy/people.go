@@ -65,7 +65,7 @@ func Answer(s *api.State, a api.Answer) Decision {
 		return approve(s, a)
 	}
 	if !Asking(s) {
-		return refuse(notWaiting(s.ID))
+		return refuse(NotWaiting(s.ID))
 	}
 	text := a.Text
 	if a.Approve != nil {
@@ -80,7 +80,8 @@ func Answer(s *api.State, a api.Answer) Decision {
 	}}
 }
 
-func notWaiting(id string) *api.Error {
+// NotWaiting is the refusal of an answer that nothing asked for.
+func NotWaiting(id string) *api.Error {
 	return api.Errorf(api.CodeNotAllowed, "task %s is not waiting for a person; `baton list --needs-me` shows those that are", id)
 }
 
@@ -92,7 +93,7 @@ func approve(s *api.State, a api.Answer) Decision {
 	case s.Children[i].Outcome != nil:
 		return refuse(HasEnded(a.Child))
 	case !AwaitsApproval(s, i):
-		return refuse(notWaiting(a.Child))
+		return refuse(NotWaiting(a.Child))
 	case a.Approve == nil:
 		return refuse(api.Errorf(api.CodeBadArgument, "task %s waits for approval; give --approve or --reject", a.Child))
 	}
@@ -100,10 +101,25 @@ func approve(s *api.State, a api.Answer) Decision {
 		if *a.Approve {
 			s.Children[i].Approval, s.Children[i].Remark = false, a.Text
 		} else {
-			Settle(s, i, Unstarted(api.StatusBlocked, api.CodeRejected, "A person rejected it. "+a.Text.Preview))
+			outcome := Unstarted(api.StatusBlocked, api.CodeRejected, "A person rejected it. "+a.Text.Preview)
+			if a.Text.Ref != "" {
+				outcome.Text = a.Text // Whole, where the preview would cut the reason short.
+			}
+			Settle(s, i, outcome)
 		}
 		return api.Reply{TaskID: a.Child}
 	}}
+}
+
+// Unforkable refuses a fork of a task that has no conversation to take over.
+func Unforkable(s *api.State) *api.Error {
+	switch {
+	case s.Key == "":
+		return api.Errorf(api.CodeNotAllowed, "task %s has not begun, so there is nothing to fork; start a new task", s.ID)
+	case s.Role.Plan:
+		return api.Errorf(api.CodeNotAllowed, "task %s is a plan, and has no conversation; fork one of its steps", s.ID)
+	}
+	return nil
 }
 
 // Nudge decides a message for a task's agent.

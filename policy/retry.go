@@ -14,6 +14,7 @@ import (
 func Reopen(s *api.State, r api.Retry) {
 	ended := s.Outcome
 	s.Outcome, s.Ended, s.Status, s.WaitingOn = nil, time.Time{}, api.StatusRunning, ""
+	s.FirstBudget = lo.CoalesceOrEmpty(s.FirstBudget, s.Role.Grant.Budget)
 	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
 	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls, s.Turn.Checked = false, false, 0, nil
 	s.Closing, s.Counts = false, api.Counts{}
@@ -30,6 +31,11 @@ func Reopen(s *api.State, r api.Retry) {
 	if r.FollowUp.Len() > 0 {
 		followUp(s, r.FollowUp)
 		return
+	}
+
+	// What the agent said in a turn that then failed is not its last word.
+	if !s.Turn.Finished && s.Turn.Returned != nil {
+		s.Turn.Returned, s.Output = nil, api.Text{}
 	}
 
 	rerun := false

@@ -67,8 +67,8 @@ func (s *Snapshot) helpersBlock(r *Role) string {
 		s.helperList(),
 		"**Starting.** Call `subagent_start` with the role's `name` and a `prompt`. A helper sees only that prompt, so give it the goal, the files, the constraints, and what to report. " +
 			"By default the call ends your turn, and you are resumed with the result. With `async: true` it returns a `task_id`, and you go on working.",
-		"**Collecting.** Call `subagent_wait` with `task_id`, `task_ids`, `wait_all` or `wait_any`. It returns the results that are in. " +
-			"If it replies with `end_turn`, end your turn at once: you are resumed with them. Never sleep or poll. " +
+		"**Collecting.** Call `subagent_wait` with `task_id`, `task_ids`, `wait_all` or `wait_any`. If those helpers have ended, it returns their results. " +
+			"Otherwise it replies with `end_turn`. Then end your turn at once: you are resumed with them. Never sleep or poll. " +
 			"Collect every helper before you finish, or it is cancelled. `list_tasks` shows their states, and `read_result` reads the rest of a result that was cut short.",
 		"**Files.** In a git repository a helper starts from your files as they are, and the work of one that ends done is merged into yours. " +
 			"Keep away from the files that a running helper is changing, and give parallel helpers separate ones.",
@@ -78,8 +78,8 @@ func (s *Snapshot) helpersBlock(r *Role) string {
 		"**Planning.** Keep a longer job in your todo list, which outlasts your context and which people can see: " +
 			"`todo_create`, `todo_list`, `todo_update`, `todo_complete` and `todo_delete`. A todo may have `depends_on`, and cannot be completed before those are. " +
 			"`todo_id` in `subagent_start` links a helper to one, which you still complete yourself. " +
-			"When you know the steps in advance, give `plan_run` the `steps` or `todo_ids`: Baton runs each once its dependencies are done and hands it their results, with no turn of yours in between.",
+			"When you know the steps in advance, give `plan_run` the `steps` or `todo_ids`: Baton runs each once its dependencies are done and hands it their results, with no turn of yours in between. The call ends your turn, and you are resumed when every step has ended.",
 		fmt.Sprintf("Your limits: %d helpers in all, and %d resumes. While %d are uncollected, `subagent_start` is refused with `concurrency-cap`. "+
-			"Your budget also pays for your helpers, and none may do more than you may.", limits.Tasks, limits.Resumes, limits.Concurrent),
+			"Your budget also pays for your helpers, and none has a permission that you lack.", limits.Tasks, limits.Resumes, limits.Concurrent),
 	}, "\n\n")
 }

@@ -22,7 +22,7 @@ func TestContract(t *testing.T) {
 	})
 	want := api.Role{
 		Name: "plain", Grant: api.Grant{Budget: 4 * api.Dollar, Priority: 10}, AfterFanOut: api.FanInCompile,
-		Limits: api.Limits{Depth: 2, Resumes: 15, Tasks: 25, Concurrent: 4, Calls: 500, Tokens: 2_000_000, Seconds: 3600},
+		Limits: api.Limits{Depth: 2, Resumes: 15, Tasks: 25, Concurrent: 4, Reminders: 2, Calls: 500, Tokens: 2_000_000, Seconds: 3600},
 	}
 	assert.Equal(t, want, snapshotOf(t, dir, "plain").Root())
 	assert.Equal(t, 20*api.Dollar, snapshotOf(t, dir, "spawner").Root().Grant.Budget)

@@ -164,6 +164,15 @@ func (i Issues) Renew(ctx context.Context, h Holding) (api.Issue, error) {
 	})
 }
 
+// Close completes or abandons an issue as its holder, which is refused if the
+// member has lost the claim.
+func (i Issues) Close(ctx context.Context, h Holding, kind api.ChangeKind) (api.Issue, error) {
+	return i.asHolder(ctx, h, func(b board.Client, request string, by api.Actor) (api.Issue, error) {
+		closed, err := b.Change(ctx, api.Change{Request: request, By: by, Kind: kind, Issue: h.Issue})
+		return lo.FirstOrEmpty(closed), err
+	})
+}
+
 func (i Issues) asHolder(ctx context.Context, h Holding, f func(board.Client, string, api.Actor) (api.Issue, error)) (api.Issue, error) {
 	if err := checkMember(h.Member); err != nil {
 		return api.Issue{}, err

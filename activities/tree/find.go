@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // childID splits off what [api.ChildSuffix] adds.
@@ -60,7 +61,7 @@ func (r Reader) child(ctx context.Context, parent *api.State, i int) (reading, e
 		}
 	}
 	if node.Earlier == nil || node.Earlier.Record == "" {
-		return reading{State: s}, nil
+		return reading{State: s, unapproved: parent.Outcome == nil && policy.AwaitsApproval(parent, i)}, nil
 	}
 
 	// Until it runs again, it has the branch, the costs and the children that it had.

@@ -10,25 +10,19 @@ import (
 
 // addNeeds says who in a task's tree waits for a person, and why. Every ancestor
 // says it too, so that whoever watches the root sees it.
-func (w walk) addNeeds(ctx context.Context, s *api.State, task *api.Task) error {
-	need := func(of *api.Task, kind api.NeedKind, text api.Text) error {
+func (w walk) addNeeds(ctx context.Context, t *reading, task *api.Task) error {
+	if asking := policy.Asking(&t.State); asking || t.unapproved {
+		kind, text := api.NeedApproval, t.Prompt
+		if asking {
+			kind, text = api.NeedAnswer, t.Turn.Question.Text
+		}
 		question, err := w.Store.Head(ctx, text, api.InlineResultBytes)
-		of.Needs = []api.Need{{TaskID: of.ID, Kind: kind, Question: question}}
-		of.Status, of.WaitingOn = api.StatusWaiting, waitingOn(of.ID, of.Needs)
-		return err
-	}
-	if policy.Asking(s) {
-		if err := need(task, api.NeedAnswer, s.Turn.Question.Text); err != nil {
+		if err != nil {
 			return err
 		}
+		task.Status, task.Needs = api.StatusWaiting, []api.Need{{TaskID: task.ID, Kind: kind, Question: question}}
 	}
-	for i := range task.Children {
-		child := &task.Children[i]
-		if s.Outcome == nil && policy.AwaitsApproval(s, i) {
-			if err := need(child, api.NeedApproval, s.Children[i].Prompt); err != nil {
-				return err
-			}
-		}
+	for _, child := range task.Children {
 		task.Needs = append(task.Needs, child.Needs...)
 	}
 	if len(task.Needs) > 0 && !task.Status.Ended() {

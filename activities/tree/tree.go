@@ -29,6 +29,8 @@ type Reader struct {
 type reading struct {
 	api.State
 	doing string
+	// unapproved is set for a step that only a person keeps from starting.
+	unapproved bool
 }
 
 // Task returns a task with its descendants, or an unknown-task error. Each text
@@ -89,7 +91,7 @@ func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 		return api.Task{}, fmt.Errorf("the output of task %s: %w", t.ID, err)
 	}
 	task := view(t, text, output, children)
-	err = w.addNeeds(ctx, &t.State, &task)
+	err = w.addNeeds(ctx, &t, &task)
 	return task, err
 }
 

@@ -17,10 +17,10 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// queryTimeout gives a query 8 s, since the SDK allows a call half of the time
-// that is left. The server spends the first 5 s on the worker that last ran the
-// task, which may have died, before it asks another.
-const queryTimeout = 16 * time.Second
+// queryTimeout gives a query 13 s, since the SDK allows a call half of the time
+// that is left. If a worker died in the middle of a workflow task, the server
+// holds the query back for the 10 s until that task times out.
+const queryTimeout = 26 * time.Second
 
 // workflow reads a task from its own workflow.
 func (r Reader) workflow(ctx context.Context, id string) (reading, error) {

@@ -3,6 +3,7 @@ package issues
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -70,21 +71,38 @@ func decide(b *api.Board, change api.Change, now time.Time) (func() []int, *api.
 	}
 
 	mine := c.Holder.Is(by.Holder)
+	// Children and dependants can start before the holder's task ends.
+	keepWork := func(c *api.Card) {
+		if mine && !c.Reviewing {
+			c.Work = lo.CoalesceOrEmpty(change.Work, c.Work)
+		}
+	}
 	switch change.Kind {
 	case api.ChangeSplit, api.ChangeAttachPR:
 		if !mine {
 			return nil, NotHolder(c.ID, c.Holder)
 		}
 	case api.ChangeApprove, api.ChangeReject, api.ChangeComplete, api.ChangeAbandon:
-		// A person may overrule a holder, and an agent may not.
+		closes := change.Kind != api.ChangeReject && (change.Kind != api.ChangeApprove || awaitsReview(c))
+		// A person may overrule a holder. An agent may not, nor may a member.
+		if by.Task == "" && by.Member != "" && !strings.EqualFold(by.Member, c.Holder.Member) {
+			return nil, NotHolder(c.ID, c.Holder)
+		}
 		if by.Task != "" && held(c) && !mine {
 			return nil, taken(c)
+		}
+		if children := openChildren(b, c.ID); len(children) > 0 && closes {
+			return nil, api.Errorf(api.CodeDependencyOpen, "issue %d has open children, such as issue %d; close them first", c.ID, children[0])
 		}
 	}
 
 	switch change.Kind {
 	case api.ChangeSplit:
-		return add(b, by, lo.Map(change.Drafts, func(d api.Draft, _ int) api.Draft { return partOf(c, d) }), now)
+		write, err := add(b, by, lo.Map(change.Drafts, func(d api.Draft, _ int) api.Draft { return partOf(c, d) }), now)
+		return func() []int {
+			defer func() { keepWork(Find(b, change.Issue)) }() // Adding replaces the index.
+			return write()
+		}, err
 	case api.ChangeEdit:
 		edited, err := edit(b, by, *c, change.Edit)
 		if err != nil {
@@ -103,13 +121,14 @@ func decide(b *api.Board, change api.Change, now time.Time) (func() []int, *api.
 		if !awaitsReview(c) {
 			return nil, api.Errorf(api.CodeNotAllowed, "issue %d is %s, and not waiting for a review", c.ID, c.Status)
 		}
+		if by.Task != "" && strings.EqualFold(by.Role, c.WorkedBy) {
+			return nil, api.Errorf(api.CodeNotAllowed, "issue %d is the work of your own role, %s; leave its review to another", c.ID, by.Role)
+		}
 		return does(func() { review(b, c, change) })
 	case api.ChangeComplete, api.ChangeAbandon:
-		if children := openChildren(b, c.ID); len(children) > 0 {
-			return nil, api.Errorf(api.CodeDependencyOpen, "issue %d has open children, such as issue %d; close them first", c.ID, children[0])
-		}
 		return does(func() {
 			c.ClosedBy, c.Note = by.Task, change.Note
+			keepWork(c)
 			closeAs(b, c, lo.Ternary(change.Kind == api.ChangeComplete, api.IssueCompleted, api.IssueAbandoned))
 		})
 	case api.ChangeReopen:

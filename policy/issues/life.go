@@ -75,7 +75,9 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 	case end.Status != api.StatusDone:
 		fail(c, fmt.Sprintf("Task %s ended %s. %s", end.Task, api.Result{Status: end.Status, Code: end.Code}.Ending(), end.Text.Preview), now)
 	case len(openChildren(b, c.ID)) > 0:
-		c.Note = api.Text{} // It completes when they have.
+		// It completes when they have. If none does it comes back, so this counts.
+		c.Note = note("It was split into child issues.")
+		handBack(b, c)
 	case c.PR != "" || reviewed(b, c):
 		c.Status, c.Note, c.Failures, c.Approved = api.IssueInReview, end.Text, 0, false
 	default:
@@ -159,7 +161,12 @@ func closeAs(b *api.Board, c *api.Card, status api.IssueStatus) {
 
 // completeParent completes an issue that was only waiting for its children.
 func completeParent(b *api.Board, id int) {
-	if c := live(b, id); c != nil && c.Status == api.IssueOpen && !held(c) && c.KeptFor == "" && len(c.Parts) > 0 && len(openChildren(b, id)) == 0 {
+	c := live(b, id)
+	switch {
+	case c == nil || c.Status != api.IssueOpen || held(c) || c.KeptFor != "" || len(c.Parts) == 0 || len(openChildren(b, id)) > 0:
+	case c.PR != "":
+		c.Status, c.Approved = api.IssueInReview, false
+	default:
 		closeAs(b, c, api.IssueCompleted)
 	}
 }

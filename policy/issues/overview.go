@@ -67,13 +67,19 @@ func Overview(b *api.Board, now time.Time) api.Overview {
 			o.Waiting = append(o.Waiting, fmt.Sprintf("The role %s is not started until a person changes the board: agents have made the last %d changes in a row.", a.Role, a.Generation))
 		}
 	}
-	served := servedRoles(b)
-	for _, q := range o.Queues {
-		if !slices.ContainsFunc(served, func(r string) bool { return strings.EqualFold(r, q.Role) }) {
-			o.Waiting = append(o.Waiting, fmt.Sprintf("Nobody has the role %s any more, so its issues wait.", q.Role))
-		}
+	if stranded := lo.Filter(cards, func(c *api.Card, _ int) bool { return c.Status == api.IssueOpen && c.Role != "" && !served(b, c) }); len(stranded) > 0 {
+		o.Waiting = append(o.Waiting, fmt.Sprintf("Nobody takes %d of the open issues, such as #%d: no member has the role %s, and no dispatcher of it fits the issue's labels.",
+			len(stranded), stranded[0].ID, stranded[0].Role))
 	}
 	return o
+}
+
+// served reports whether anyone would be offered an open card that names a role.
+func served(b *api.Board, c *api.Card) bool {
+	return slices.ContainsFunc(b.Config.Members, func(m api.Member) bool { return strings.EqualFold(m.Role, c.Role) }) ||
+		slices.ContainsFunc(b.Config.Dispatchers, func(d api.Dispatcher) bool {
+			return d.Trigger == api.TriggerOpen && strings.EqualFold(d.Role, c.Role) && labelled(c, d.Label)
+		})
 }
 
 // Render returns an overview as text of at most limit bytes: a line for each

@@ -70,5 +70,5 @@ func TestBoardSaysWhenARoleHasGone(t *testing.T) {
 	p := newProject(t)
 	p.add(api.Draft{Role: "ops"})
 	p.Config.Members = p.Config.Members[:2]
-	assert.Contains(t, p.text(), "Nobody has the role ops")
+	assert.Contains(t, p.text(), "no member has the role ops")
 }

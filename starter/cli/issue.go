@@ -151,14 +151,14 @@ func (a *app) issueReviewCommand() *cobra.Command {
 
 func (a *app) issueCloseCommand() *cobra.Command {
 	var abandon bool
-	cmd := &cobra.Command{
-		Use:   "close N",
-		Short: "Complete an issue, and cancel any task that holds it",
-		Args:  oneIssue,
-		RunE: a.onIssue(writeIssueLine, func(ctx context.Context, b starter.Issues, id int) (api.Issue, error) {
-			return b.Change(ctx, id, lo.Ternary(abandon, api.ChangeAbandon, api.ChangeComplete), "")
-		}),
-	}
+	cmd := &cobra.Command{Use: "close N [--as MEMBER]", Short: "Complete an issue, and cancel any task that holds it"}
+	a.asHolder(cmd, func(ctx context.Context, b starter.Issues, h starter.Holding) (api.Issue, error) {
+		kind := lo.Ternary(abandon, api.ChangeAbandon, api.ChangeComplete)
+		if cmd.Flags().Changed("as") || h.Token != 0 {
+			return b.Close(ctx, h, kind)
+		}
+		return b.Change(ctx, h.Issue, kind, "")
+	})
 	cmd.Flags().BoolVar(&abandon, "abandon", false, "give it up instead, which blocks the issues that depend on it")
 	return cmd
 }

@@ -60,6 +60,10 @@ func (c *caller) clear(ctx context.Context, child api.Spec, preClaim bool) error
 		} else if candidate.Reason != "" {
 			return unclaimable(candidate.Reason, candidate.Message)
 		}
+		// Only a person's retry may cut an issue's rest short.
+		if at := candidate.Card.RetryAt; at.After(time.Now()) {
+			return api.Errorf(api.CodeNotAllowed, "issue %d is not offered before %s", binding.Issue, at.UTC().Format(time.RFC3339))
+		}
 	}
 	if child.Origin.Automatic {
 		if _, err := b.Reserve(ctx, api.Job{Task: child.ID, Budget: child.Role.Grant.Budget}); err != nil {

@@ -27,7 +27,7 @@ type caller struct {
 	adding sync.Mutex
 
 	claiming sync.Mutex
-	toldOf   int // the token of the claim that the agent has been handed
+	toldOf   api.Claim // that the agent has been handed
 
 	counting sync.Mutex
 	calls    map[string]int // how often each call to the board was made

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -79,26 +80,40 @@ func (c *caller) claim(ctx context.Context, id *int) (api.Claimed, error) {
 	}
 	c.claiming.Lock()
 	defer c.claiming.Unlock()
+	if last := c.Holding(); last.Released && last.Base == "" && c.Work.Repo != "" && lo.FromPtr(id) != last.Issue {
+		return api.Claimed{Reason: api.ReasonWIP, Message: fmt.Sprintf("your files hold the work on issue %d; end your task, and a new one takes the next issue", last.Issue)}, nil
+	}
 	by := c.actor()
 	by.Scope = c.Task.Origin.Scope // What it holds does not confine a claim: it makes it wip.
 	// One request for all of a task's claims, so that a dead attempt's reservation
 	// of the seat does not stand in the way.
 	claim, err := c.Board().Claim(ctx, api.Proposal{Request: "claim " + c.Task.ID, By: by, Issue: lo.FromPtr(id), Reviews: c.reviews()})
 	card := claim.Card
-	if err != nil || card == nil || claim.Issue == nil && (c.toldOf == card.Token || lo.FromPtrOr(id, card.ID) != card.ID) {
+	if err != nil || card == nil || claim.Issue == nil && (c.toldOf == claimOf(card) || lo.FromPtrOr(id, card.ID) != card.ID) {
 		return claim.Claimed, err
 	}
-	if c.Holding().Claim != (api.Claim{Issue: card.ID, Token: card.Token}) {
+	if c.Holding().Claim != claimOf(card) {
 		if err := c.Take(ctx, *card); err != nil {
 			return api.Claimed{}, err
 		}
 	}
-	c.toldOf = card.Token
+	c.toldOf = claimOf(card)
 	if claim.Issue == nil {
 		issue, err := c.Board().Get(ctx, card.ID)
 		return api.Claimed{Issue: &issue}, err
 	}
 	return claim.Claimed, nil
+}
+
+func claimOf(card *api.Card) api.Claim { return api.Claim{Issue: card.ID, Token: card.Token} }
+
+// workOn saves and returns the task's work, if it is work on that issue.
+func (c *caller) workOn(ctx context.Context, issue int) (work api.Source, err error) {
+	if held := c.Holding(); policy.Holds(held) && held.Issue == issue && !c.Task.Role.Grant.ReadOnly && c.Work.Repo != "" {
+		work.Branch = cmp.Or(held.Branch, c.Work.Branch)
+		work.Commit, err = c.Save(ctx)
+	}
+	return work, err
 }
 
 func (c *caller) claimIssue() tool {
@@ -150,18 +165,14 @@ func (c *caller) release(ctx context.Context, id int, reason string, seconds *ui
 	if r.Reason, err = c.Board().Text(ctx, "reason", reason); err != nil {
 		return oneIssue{}, err
 	}
-	if !c.Task.Role.Grant.ReadOnly {
-		r.Work.Branch = cmp.Or(c.Holding().Branch, c.Work.Branch)
-		if r.Work.Commit, err = c.Commit(ctx); err != nil {
-			return oneIssue{}, err
-		}
+	if r.Work, err = c.workOn(ctx, id); err != nil {
+		return oneIssue{}, err
 	}
 	issue, err := c.Board().Release(ctx, rand.Text(), c.actor(), id, r)
 	if err != nil {
 		return oneIssue{}, err
 	}
-	c.toldOf = 0
-	return oneIssue{id, issue}, c.LetGo(ctx)
+	return oneIssue{id, issue}, c.LetGo(ctx, r.Work)
 }
 
 type splitArgs struct {

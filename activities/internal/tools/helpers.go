@@ -42,10 +42,10 @@ func (c *caller) helper(name string) (api.Role, error) {
 func (c *caller) spawn(ctx context.Context, sp api.Spawn) (r reply, err error) {
 	c.adding.Lock()
 	defer c.adding.Unlock()
-	if sp.Commit, sp.Used, err = c.Share(ctx); err != nil {
+	if sp.Commit, err = c.Save(ctx); err != nil {
 		return r, err
 	}
-	sp.Attempt = c.TurnInput.Attempt
+	sp.Attempt, sp.Used = c.TurnInput.Attempt, c.Share()
 	return c.update(ctx, api.SpawnUpdate, sp, lo.Ternary(sp.Async, "Started. Collect it with subagent_wait before you finish.", "Started. "+endTurn))
 }
 

@@ -56,7 +56,17 @@ func (c *caller) change(ctx context.Context, change api.Change, note string) (_ 
 		return nil, err
 	}
 	change.Request, change.By = c.request(change), c.actor()
-	return c.Board().Change(ctx, change)
+	closes := change.Kind == api.ChangeComplete || change.Kind == api.ChangeAbandon
+	if closes || change.Kind == api.ChangeSplit {
+		if change.Work, err = c.workOn(ctx, change.Issue); err != nil {
+			return nil, err
+		}
+	}
+	changed, err := c.Board().Change(ctx, change)
+	if err == nil && closes && change.By.Claim.Issue == change.Issue {
+		err = c.LetGo(ctx, change.Work)
+	}
+	return changed, err
 }
 
 type oneIssue struct {

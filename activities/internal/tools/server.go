@@ -60,9 +60,11 @@ type Host interface {
 	Report(Usage)
 	// Commit returns a commit of the agent's files as they are now, or "" outside git.
 	Commit(context.Context) (string, error)
-	// Share returns a commit for helpers to start from, and what the agent has used.
-	// From then on the agent's allowance follows what they reserve.
-	Share(context.Context) (commit string, used api.Usage, err error)
+	// Save is Commit, on the task's own branch if it can be.
+	Save(context.Context) (string, error)
+	// Share returns what the agent has used. From then on its allowance follows
+	// what its helpers reserve.
+	Share() api.Usage
 	// Adopt merges work into the agent's files, and reports whether any conflicts.
 	Adopt(context.Context, []api.Source) (conflicts bool, err error)
 	// ForkOf returns a task's conversation and files as they are now.
@@ -74,8 +76,8 @@ type Host interface {
 	Holding() api.Taken
 	// Take records a claim that the task has won, and gives it the work.
 	Take(context.Context, api.Card) error
-	// LetGo records that the task has released its claim.
-	LetGo(context.Context) error
+	// LetGo records that the task has given up its claim, and left it this work.
+	LetGo(context.Context, api.Source) error
 }
 
 // Listen starts a server on a free port.

@@ -3,8 +3,10 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -46,10 +48,22 @@ func decode[A any](schema *jsonschema.Resolved, raw json.RawMessage) (args A, er
 		return args, err
 	}
 	if err := schema.Validate(instance); err != nil {
-		return args, fmt.Errorf("%s", strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error()))
+		return args, errors.New(plainly(err.Error()))
 	}
 	err = json.Unmarshal(raw, &args)
 	return args, err
+}
+
+var (
+	validatorPath = regexp.MustCompile(`^(validating \S+: )*validating (root|\S*/properties/(\w+)\S*): `)
+	wrongType     = regexp.MustCompile(`(?s)type: .* has type "(\w+)", want (one of )?"(.*)"$`)
+	outOfRange    = regexp.MustCompile(`(min|max)imum: .*`)
+)
+
+// plainly rewords the validator's complaint, leaving out the offending value.
+func plainly(complaint string) string {
+	complaint = strings.TrimSpace(validatorPath.ReplaceAllString(complaint, "$3 "))
+	return outOfRange.ReplaceAllString(wrongType.ReplaceAllString(complaint, "has the type $1, and must have $3"), "is out of range")
 }
 
 var schemas sync.Map // reflect.Type -> *jsonschema.Resolved

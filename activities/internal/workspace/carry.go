@@ -19,3 +19,14 @@ func Carry(ctx context.Context, ws api.Workspace, branch string) (err error) {
 		return g.run(ctx, "branch", "--force", "--", branch, ws.Commit)
 	})
 }
+
+// Latest returns the tip of a source's branch if that goes on from its commit, as
+// it does when a person has added to it since. Otherwise it returns the commit.
+func Latest(ctx context.Context, repo string, source api.Source) string {
+	g := repository(repo)
+	tip, err := g.resolve(ctx, "refs/heads/"+source.Branch)
+	if err != nil || tip == "" || tip != source.Commit && g.run(ctx, "merge-base", "--is-ancestor", source.Commit, tip) != nil {
+		return source.Commit
+	}
+	return tip
+}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,7 +49,7 @@ func (t *Tree) create(ctx context.Context) error {
 			"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lockReason, "--", t.top, t.ws.Branch)
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; if you have %s checked out, switch that checkout to another branch, and then `baton retry`", err, t.ws.Branch)
 	}
 	t.gitDir = findEntry(t.ws.Repo, t.top)
 	if err := t.git().run(ctx, "reset", "--quiet", "--hard"); err != nil {
