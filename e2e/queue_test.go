@@ -176,7 +176,7 @@ await running`, "spawn_policy: {}", "team: [worker]", "budget: 1", "env: {SECRET
 	assert.Equal(t, "job inherited unsaved\n", w.marked("given"))
 	assert.NotContains(t, w.marked("system"), "boss")
 	assert.NotContains(t, w.marked("system"), "Your team")
-	assert.ElementsMatch(t, []string{"return_result", "report_usage"}, markedJSON[[]string](w, "tools"))
+	assert.ElementsMatch(t, []string{"return_result", "ask_user", "report_usage"}, markedJSON[[]string](w, "tools"))
 
 	w.mark("release")
 	child := w.wait(id).done()

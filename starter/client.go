@@ -1,5 +1,5 @@
 // Package starter is the Go client of Baton: it starts tasks, and watches,
-// lists and cancels them. The command line is built on it.
+// lists, steers and cancels them. The command line is built on it.
 //
 //	c, err := starter.Connect(home, starter.Options{})
 //	...

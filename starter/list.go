@@ -58,11 +58,13 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 	return tasks, err
 }
 
-// rootsQuery selects the runs of root tasks. A path with a quote, a backslash or
-// a control character is left for unseen to compare: however it is escaped, the
-// server passes it on to SQLite in a form that matches nothing.
-func rootsQuery(project string) string {
-	query := fmt.Sprintf("WorkflowType = '%s' AND ParentWorkflowId IS NULL", api.TaskWorkflow)
+func rootsQuery(project string) string { return tasksQuery(project, "ParentWorkflowId IS NULL") }
+
+// tasksQuery selects the runs of tasks that meet a condition. A path with a quote,
+// a backslash or a control character is left for the caller to compare: however it
+// is escaped, the server passes it on to SQLite in a form that matches nothing.
+func tasksQuery(project, condition string) string {
+	query := fmt.Sprintf("WorkflowType = '%s' AND %s", api.TaskWorkflow, condition)
 	if project == "" || strings.ContainsAny(project, `'"\`) || strings.ContainsFunc(project, unicode.IsControl) {
 		return query
 	}

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -14,13 +15,46 @@ import (
 // Retry goes on with a root, or a task that queue_task made, which did not end
 // done. It keeps its ID; what is done stays, and the rest runs again. budget is
 // its new total in USD, with what it has spent, or nil for the one that it had.
-func (c *Client) Retry(ctx context.Context, id string, budget *float64) (err error) {
-	var retry api.Retry
-	if budget != nil {
-		if retry.Budget, err = api.ParseBudget(*budget); err != nil {
-			return err
-		}
+func (c *Client) Retry(ctx context.Context, id string, budget *float64) error {
+	total, err := parseBudget(budget)
+	if err != nil {
+		return err
 	}
+	return c.reopen(ctx, id, func(s api.State, spent api.Money) (api.Retry, error) {
+		total := cmp.Or(total, s.Role.Grant.Budget)
+		switch {
+		case s.Outcome.Status == api.StatusDone:
+			return api.Retry{}, notAllowed(id, "is done; give it more work with `baton continue`, or start afresh with `baton run`")
+		case total <= spent:
+			return api.Retry{}, api.Errorf(api.CodeBudgetExhausted, "task %s has spent %s, so a budget of %s leaves it nothing; give a higher total with --budget", id, spent, total)
+		}
+		return api.Retry{Budget: total}, nil
+	})
+}
+
+// Continue gives a further request to a root, or a task that queue_task made,
+// which has ended in any way. It keeps its ID, its conversation and its branch.
+// budget is what the follow-up may spend in USD, or nil for as much as the task
+// was first given.
+func (c *Client) Continue(ctx context.Context, id, prompt string, budget *float64) error {
+	if err := api.CheckPrompt("the prompt", prompt); err != nil {
+		return err
+	}
+	more, err := parseBudget(budget)
+	if err != nil {
+		return err
+	}
+	return c.reopen(ctx, id, func(s api.State, spent api.Money) (api.Retry, error) {
+		if s.Role.Plan {
+			return api.Retry{}, notAllowed(id, "is a plan, and has no conversation; `baton retry` runs again what is not done, and `baton fork` goes on from a step")
+		}
+		followUp, err := c.store.PutText(ctx, prompt)
+		return api.Retry{Budget: spent + cmp.Or(more, s.FirstBudget, s.Role.Grant.Budget), FollowUp: followUp}, err
+	})
+}
+
+// reopen starts a new run of a task that has ended, on the terms that decide gives.
+func (c *Client) reopen(ctx context.Context, id string, decide func(s api.State, spent api.Money) (api.Retry, error)) error {
 	return c.once(ctx, func(conn *connection) error {
 		run, err := conn.latestRun(ctx, id)
 		if err != nil {
@@ -30,17 +64,21 @@ func (c *Client) Retry(ctx context.Context, id string, budget *float64) (err err
 		if err != nil {
 			return err
 		}
-		if err := retriable(s); err != nil {
+		if err := cmp.Or(reopenable(s), c.stillTrusted(s.Project)); err != nil {
 			return err
 		}
-		// The roles were read long ago, but trust can have been taken back since.
-		if _, err := config.OpenProject(c.home, s.Project, nil); hasCode(err, api.CodeUntrustedProject) {
+		// A task that has ended keeps its workflow open while its notify command runs.
+		if run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+			if err := conn.awaitClose(ctx, id); err != nil {
+				return err
+			}
+		}
+		task, err := conn.Task(ctx, id, api.PreviewBytes)
+		if err != nil {
 			return err
 		}
-		if budget == nil {
-			retry.Budget = s.Role.Grant.Budget
-		}
-		if err := conn.affordable(ctx, id, retry.Budget); err != nil {
+		retry, err := decide(s, api.FromUSD(task.Usage.USD))
+		if err != nil {
 			return err
 		}
 		if retry.Share, retry.Record = retry.Budget, s.Outcome.Record; retry.Record == "" {
@@ -56,42 +94,50 @@ func (c *Client) Retry(ctx context.Context, id string, budget *float64) (err err
 		}
 		options := startOptions(id, s.Root, api.Request{Project: s.Project, Role: s.Role.Name, Title: s.Title})
 		options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
+		if s.Outcome.Status == api.StatusDone {
+			options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
+		}
 		_, err = conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), options, api.TaskWorkflow, api.TaskInput{Retry: &retry})
 		if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
 			return errRetried(id)
 		} else if err != nil {
-			return fmt.Errorf("retry task %s: %w", id, err)
+			return fmt.Errorf("go on with task %s: %w", id, err)
 		}
 		return nil
 	})
 }
 
-func retriable(s api.State) error {
-	refuse := func(format string, args ...any) error {
-		return api.Errorf(api.CodeNotAllowed, "task %s %s", s.ID, fmt.Sprintf(format, args...))
-	}
+func reopenable(s api.State) error {
 	switch {
 	case s.Parent != "" && s.SpawnedBy == "":
-		return refuse("is part of task %s, whose budget it shares; `baton retry` that one, which runs again what is not done", s.Root)
+		return notAllowed(s.ID, "is part of task "+s.Root+", whose budget it shares; `baton retry` or `baton continue` that one, or `baton fork` this one")
 	case s.Outcome == nil:
-		return refuse("has not ended; `baton wait` attaches to it, and `baton cancel` stops it")
-	case s.Outcome.Status == api.StatusDone:
-		return refuse("is done; start more work with `baton run`")
+		return notAllowed(s.ID, "has not ended; `baton wait` attaches to it, `baton nudge` speaks to it, and `baton cancel` stops it")
 	case s.Key == "":
-		return refuse("never began, so there is nothing to go on from; `baton show` says why, and `baton run` starts it afresh under another ID")
+		return notAllowed(s.ID, "never began, so there is nothing to go on from; `baton show` says why, and `baton run` starts it afresh under another ID")
 	}
 	return nil
 }
 
-// affordable refuses a budget that the task has already spent.
-func (conn *connection) affordable(ctx context.Context, id string, budget api.Money) error {
-	task, err := conn.Task(ctx, id, api.PreviewBytes)
-	if spent := api.FromUSD(task.Usage.USD); err == nil && budget <= spent {
-		return api.Errorf(api.CodeBudgetExhausted, "task %s has spent %s, so a budget of %s leaves it nothing; give a higher total with --budget", id, spent, budget)
+// stillTrusted is for a task whose roles were read long ago: trust can have been
+// taken back since.
+func (c *Client) stillTrusted(project string) error {
+	if _, err := config.OpenProject(c.home, project, nil); hasCode(err, api.CodeUntrustedProject) {
+		return err
 	}
-	return err
+	return nil
 }
 
+// parseBudget returns zero for a budget that was not given.
+func parseBudget(usd *float64) (api.Money, error) {
+	if usd == nil {
+		return 0, nil
+	}
+	return api.ParseBudget(*usd)
+}
+
+func notAllowed(id, why string) error { return api.Errorf(api.CodeNotAllowed, "task %s %s", id, why) }
+
 func errRetried(id string) error {
-	return api.Errorf(api.CodeNotAllowed, "task %s has just been retried by someone else; `baton wait` attaches to it", id)
+	return notAllowed(id, "has just been retried or continued by someone else; `baton wait` attaches to it")
 }

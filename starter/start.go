@@ -67,11 +67,8 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 
 // complete checks a request and fills in what the caller leaves to Baton.
 func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, error) {
-	prompt, err := c.store.Text(ctx, req.Prompt)
+	prompt, err := c.prompt(ctx, req.Prompt)
 	if err != nil {
-		return req, err
-	}
-	if err := api.CheckPrompt("the prompt", prompt); err != nil {
 		return req, err
 	}
 	project, err := c.open(&req)
@@ -90,13 +87,20 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	return req, err
 }
 
+// prompt reads a request's prompt, and refuses one that is blank or too large.
+func (c *Client) prompt(ctx context.Context, text api.Text) (string, error) {
+	prompt, err := c.store.Text(ctx, text)
+	if err != nil {
+		return "", err
+	}
+	return prompt, api.CheckPrompt("the prompt", prompt)
+}
+
 // open checks a request's budget, opens its project, and fills in what a worker
 // needs to find the same project and settings.
 func (c *Client) open(req *api.Request) (_ *config.Project, err error) {
-	if req.Budget != nil {
-		if _, err := api.ParseBudget(*req.Budget); err != nil {
-			return nil, err
-		}
+	if _, err := parseBudget(req.Budget); err != nil {
+		return nil, err
 	}
 	if req.Project, err = config.FindProject(req.Project); err != nil {
 		return nil, err

@@ -35,6 +35,16 @@ func oneID(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// idAnd accepts a task's ID and one more argument, which what names.
+func idAnd(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 2 || args[0] == "" {
+			return api.Errorf(api.CodeBadArgument, "%s takes the ID of a task and one %s; put that in quotes, or give - to read it from stdin", cmd.Name(), what)
+		}
+		return nil
+	}
+}
+
 // argOrStdin returns arg, or for "-" the text on stdin. It stops one byte past
 // the limit, which is enough for the caller to refuse it.
 func (a *app) argOrStdin(ctx context.Context, arg string, limit int64) (string, error) {

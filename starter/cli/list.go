@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var all bool
+	var all, needsMe bool
 	var limit int
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -24,6 +24,9 @@ func (a *app) listCommand() *cobra.Command {
 				}
 			}
 			return a.withClient(func(c *starter.Client) error {
+				if needsMe {
+					return a.listNeeds(cmd.Context(), c, project)
+				}
 				tasks, err := c.List(cmd.Context(), project, limit)
 				if err != nil {
 					return err
@@ -46,5 +49,7 @@ func (a *app) listCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list the tasks of every project")
 	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` tasks")
+	cmd.Flags().BoolVar(&needsMe, "needs-me", false, "list instead every task, at any depth, that waits for a person")
+	cmd.MarkFlagsMutuallyExclusive("needs-me", "limit")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
 )
 
 // progress remembers what has been said about a tree of tasks, so that each
@@ -16,6 +17,7 @@ type progress struct {
 type step struct {
 	status api.Status
 	doing  string
+	need   api.Need
 }
 
 // news returns a line for each change in the tree since the last call.
@@ -26,6 +28,9 @@ func (p *progress) news(t api.Task) (lines []string) {
 	last, known := p.steps[t.ID]
 	var own []string
 	if t.Status != last.status {
+		if len(t.Needs) > 0 {
+			t.WaitingOn = "a person" // The plea has the rest.
+		}
 		line := t.ID + " " + standing(t)
 		if !known {
 			line += fmt.Sprintf(" [%s] %s", t.Role, t.Title)
@@ -36,7 +41,11 @@ func (p *progress) news(t api.Task) (lines []string) {
 		own = append(own, oneLine(t.ID+" > "+t.Doing))
 		last.doing = t.Doing
 	}
-	p.steps[t.ID] = step{t.Status, last.doing}
+	need, waits := starter.OwnNeed(t)
+	if waits && need != last.need {
+		own = append(own, plea(need)...)
+	}
+	p.steps[t.ID] = step{t.Status, last.doing, need}
 
 	for _, warning := range t.Warnings {
 		if !p.warnings[warning] {

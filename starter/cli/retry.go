@@ -22,17 +22,7 @@ its branch and its roles. What is done stays, and the rest runs again.`,
 				if err := c.Retry(ctx, id, lo.Ternary(cmd.Flags().Changed("budget"), &budget, nil)); err != nil {
 					return err
 				}
-				if trace := c.TraceURL(id); trace != "" {
-					a.note("Trace: %s", trace)
-				}
-				if detach {
-					return a.detach(ctx, c, id)
-				}
-				task, err := a.watch(ctx, c, id)
-				if err != nil {
-					return err
-				}
-				return a.report(task)
+				return a.attach(ctx, c, runOptions{detach: detach}, id, false)
 			})
 		},
 	}

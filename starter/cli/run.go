@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,6 +43,8 @@ task, and replaces the budget of a plan.`,
 				return api.Errorf(api.CodeBadArgument, "--file takes the path of a task file or a plan, and no prompt beside it; each task in the file has its own")
 			case !fromFile && o.dryRun:
 				return api.Errorf(api.CodeBadArgument, "--dry-run checks a plan or a task file; name one with --file")
+			case cmd.Flags().Changed("verify") && strings.TrimSpace(o.Verify) == "":
+				return api.Errorf(api.CodeBadArgument, "--verify is blank; give a command for the shell, or leave it out")
 			case !fromFile && len(args) != 1:
 				return api.Errorf(api.CodeBadArgument, "run takes one prompt, not %d arguments; put it in quotes, or give - to read it from stdin", len(args))
 			}
@@ -80,6 +83,7 @@ task, and replaces the budget of a plan.`,
 	flags.StringVar(&o.Backend, "backend", "", "run on this `BACKEND` instead of the role's")
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
 	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
+	flags.StringVar(&o.Verify, "verify", "", "a shell `COMMAND` that must pass on the merged work of the task, of each in the --file, or of the plan")
 	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
 	flags.StringVar(&o.file, "file", "", "run the plan, or start the tasks, of this JSON or YAML `FILE`; --id KEY names the tasks KEY-1, KEY-2, …")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check the --file and show what it would start, with no engine")
@@ -108,7 +112,7 @@ func (a *app) run(ctx context.Context, c *starter.Client, o runOptions) error {
 	return a.attach(ctx, c, o, id, existed)
 }
 
-// attach follows a root that run has started, or found.
+// attach follows a root that a command has started, or found.
 func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id string, existed bool) error {
 	if existed {
 		a.note("Task %s exists: attaching to it, and starting nothing.", id)
@@ -130,7 +134,7 @@ func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id st
 			return refusal
 		}
 	}
-	if existed && task.Project != "" && task.Project != o.Project {
+	if existed && o.Fork == "" && task.Project != "" && task.Project != o.Project {
 		a.warn("task %s belongs to another project, %s; choose another --id to run here", id, task.Project)
 	}
 	return a.report(task)

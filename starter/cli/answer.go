@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+)
+
+func (a *app) answerCommand() *cobra.Command {
+	var approve, reject bool
+	cmd := &cobra.Command{
+		Use:   "answer ID [TEXT]",
+		Short: "Answer a task's question, or approve or reject a step",
+		Long: `Answer a task's question, or approve or reject a step of a plan. ID is the task that
+waits, or any task above it if no other waits there. A TEXT of - is read from stdin.`,
+		Example: `  baton answer k3x9qa "Use PostgreSQL"
+  baton answer --reject k3x9qa.3-deployer "Not on a Friday"`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case approve && reject:
+				return api.Errorf(api.CodeBadArgument, "give --approve or --reject, not both")
+			case len(args) == 1 && (approve || reject):
+				return oneID(cmd, args)
+			}
+			return idAnd("text (or --approve, or --reject)")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := a.argOrStdin(cmd.Context(), lo.NthOrEmpty(args, 1), api.MaxMessageBytes)
+			if err != nil {
+				return err
+			}
+			return a.withClient(func(c *starter.Client) error {
+				need, err := c.Answer(cmd.Context(), args[0], text, lo.Ternary(approve || reject, &approve, nil))
+				if err != nil {
+					return err
+				}
+				verb := lo.If(need.Kind == api.NeedAnswer, "Answered").ElseIf(approve, "Approved").Else("Rejected")
+				return a.print(need, func(w io.Writer) { fmt.Fprintf(w, "%s %s.\n", verb, oneLine(need.TaskID)) })
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&approve, "approve", false, "let the step start, or answer yes")
+	cmd.Flags().BoolVar(&reject, "reject", false, "end the step as blocked, or answer no")
+	return cmd
+}
+
+// listNeeds is `list --needs-me`.
+func (a *app) listNeeds(ctx context.Context, c *starter.Client, project string) error {
+	tasks, err := c.NeedsMe(ctx, project)
+	if err != nil {
+		return err
+	}
+	return a.print(tasks, func(w io.Writer) {
+		if len(tasks) == 0 {
+			a.note("No task%s waits for a person.", lo.Ternary(project == "", "", " in "+project))
+		}
+		for i, t := range tasks {
+			need, _ := starter.OwnNeed(t)
+			fmt.Fprintf(w, "%s%s\n", lo.Ternary(i > 0, "\n", ""), strings.Join(plea(need), "\n"))
+		}
+	})
+}
+
+// plea tells a person what they are needed for, and the command that does it. A
+// bar marks the agent's words, so that none of them can pass for that command.
+func plea(n api.Need) []string {
+	id := shellWord(n.TaskID)
+	opening, command := n.TaskID+" asks:", "Answer with: baton answer "+id+" TEXT"
+	if n.Kind == api.NeedApproval {
+		opening, command = n.TaskID+" needs approval to start on:", "Approve with: baton answer --approve "+id+"  (or --reject)"
+	}
+	lines := []string{plain(opening)}
+	for line := range strings.SplitSeq(strings.TrimSpace(plain(n.Question)), "\n") {
+		lines = append(lines, "  | "+line)
+	}
+	return append(lines, "  "+plain(command))
+}

@@ -1,0 +1,75 @@
+package starter
+
+import (
+	"context"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+
+	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
+)
+
+// nudgeMoment is how long the sender of a nudge waits to see it delivered.
+const nudgeMoment = 5 * time.Second
+
+// Nudge sends a message to the agent of a task that is under way. One that is
+// reported as queued is delivered later, or else named in the task's warnings.
+// With interrupt, a running agent is stopped and gets it in a new turn.
+func (c *Client) Nudge(ctx context.Context, id, message string, interrupt bool) (nudged api.Nudged, err error) {
+	n := api.Nudge{ID: newID(), Interrupt: interrupt}
+	if n.Text, err = steer.Message(ctx, c.store, "the nudge", message); err != nil {
+		return nudged, err
+	}
+	// Sending it again is safe, because the task knows it by its ID.
+	err = c.persist(ctx, func(conn *connection) error {
+		if err := conn.started(ctx, id); err != nil {
+			return err
+		}
+		nudged, err = steer.Nudge(ctx, conn.Client, id, n, nudgeMoment)
+		return err
+	})
+	return nudged, err
+}
+
+// Todos returns the todos of a task, which may have ended.
+func (c *Client) Todos(ctx context.Context, id string) (todos []api.Todo, err error) {
+	err = c.once(ctx, func(conn *connection) error {
+		s, err := conn.State(ctx, id)
+		todos = policy.Todos(&s)
+		return err
+	})
+	return todos, err
+}
+
+// ChangeTodos makes a person's change to the todos of a task that is under way,
+// and returns them all.
+func (c *Client) ChangeTodos(ctx context.Context, id string, change api.TodoChange) (todos []api.Todo, err error) {
+	change.Attempt, change.Request = 0, newID()
+	err = c.persist(ctx, func(conn *connection) error {
+		if err := conn.started(ctx, id); err != nil {
+			return err
+		}
+		reply, err := steer.Update(ctx, conn.Client, api.Run{ID: id}, api.TodoUpdate, change)
+		todos = append([]api.Todo{}, reply.Todos...)
+		return err
+	})
+	return todos, err
+}
+
+// started refuses a task that has no workflow to take an Update, and says why.
+func (conn *connection) started(ctx context.Context, id string) error {
+	run, err := conn.latestRun(ctx, id)
+	if err != nil || run.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return err
+	}
+	s, err := conn.State(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case s.Outcome != nil:
+		return policy.HasEnded(id)
+	}
+	return api.Errorf(api.CodeNotAllowed, "task %s has not started, so nothing was delivered; `baton show` says what it waits for", id)
+}
