@@ -36,6 +36,9 @@ type desk struct {
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
 	d := &desk{dir: t.Task.Project, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
+		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand {
+			d.warnings = append(d.warnings, "outside git, nothing keeps a read_only command from changing the project's files")
+		}
 		return d, nil
 	}
 	if d.tree, err = t.workspaces.Open(ctx, t.Task.Key, d.work.Workspace); err != nil {

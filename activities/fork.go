@@ -3,6 +3,8 @@ package activities
 import (
 	"context"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -30,6 +32,7 @@ func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.For
 		return s, nil, err
 	}
 	fork := &api.Fork{Of: id, Prompt: s.Prompt, Conversation: s.Conversation, Commit: s.Work.Commit}
+	fork.Unmerged, fork.Marked = s.Work.Unmerged, lo.Union(s.Work.Marked, last.Conflicted)
 	if last.Conversation != s.Conversation.ID {
 		fork.Conversation = api.Conversation{ID: last.Conversation}
 	}

@@ -42,6 +42,9 @@ type Fork struct {
 	Prompt       Text         `json:"prompt"` // for when the conversation is gone
 	Conversation Conversation `json:"conversation,omitzero"`
 	Commit       string       `json:"commit,omitempty"`
+	// What the original had yet to merge or resolve.
+	Unmerged []Source `json:"unmerged,omitempty"`
+	Marked   []string `json:"marked,omitempty"`
 }
 
 // Spawn asks a task to start helpers.

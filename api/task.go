@@ -23,6 +23,8 @@ type Retry struct {
 	Terminated Run    `json:"terminated,omitzero"`
 	Budget     Money  `json:"budget_micro_usd"`
 	Share      Money  `json:"share_micro_usd"`
+	// Automatic is set for another attempt at a step in a tree that no person started.
+	Automatic bool `json:"automatic,omitempty"`
 	// FollowUp is a new request in the task's conversation. With one, nothing that
 	// has ended is run again.
 	FollowUp Text `json:"follow_up,omitzero"`
@@ -257,6 +259,8 @@ type Outcome struct {
 	Commit string `json:"commit,omitempty"`
 	Usage  Usage  `json:"usage,omitzero"`   // with its descendants
 	Record string `json:"record,omitempty"` // its last State, in the store
+	// Warning is what went wrong after the record was stored.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Result is a task's ending as another agent is told of it.

@@ -62,12 +62,11 @@ func Advance(s *api.State) (Step, api.Ending) {
 // conclude goes through all that stands between a task and its end.
 func conclude(s *api.State) (Step, api.Ending) {
 	turn, left := &s.Turn, uncollected(s)
+	blocked := !delegated(s) && turn.Returned != nil && turn.Returned.Blocked
 	switch {
 	case len(Inbox(s)) > 0:
 		return another(s, api.CauseNudge, api.Text{})
-	case !delegated(s) && turn.Returned != nil && turn.Returned.Blocked:
-		return StepEnd, api.Ending{Status: api.StatusBlocked, Reason: turn.Returned.Reason, Own: true, Children: compiles(s)}
-	case len(left) > 0 && s.Counts.Reminders < s.Role.Limits.Reminders:
+	case len(left) > 0 && !blocked && s.Counts.Reminders < s.Role.Limits.Reminders:
 		s.Counts.Reminders++
 		return another(s, api.CauseReminder, api.Text{})
 	case len(left) > 0:
@@ -78,6 +77,8 @@ func conclude(s *api.State) (Step, api.Ending) {
 		}
 		turn.Merged = false
 		return StepChildren, api.Ending{}
+	case blocked:
+		return StepEnd, api.Ending{Status: api.StatusBlocked, Reason: turn.Returned.Reason, Own: true, Children: compiles(s)}
 	case !s.Work.Settled() && turn.Stalls > maxStalls:
 		return StepEnd, Stopped(unresolved(s.Work))
 	case !s.Work.Settled():

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -30,11 +31,12 @@ func Root(p api.Prepared) (api.State, *api.Error) {
 }
 
 func fresh(spec api.Spec, ws api.Workspace, share api.Money) api.State {
+	fork := lo.FromPtr(spec.Fork)
 	return api.State{
 		Spec:   spec,
 		Status: api.StatusRunning,
 		Turn:   api.Turn{Number: 1, Cause: api.CauseStart},
-		Work:   api.Work{Workspace: ws},
+		Work:   api.Work{Workspace: ws, Unmerged: slices.Clone(fork.Unmerged), Marked: fork.Marked},
 		Share:  share,
 	}
 }

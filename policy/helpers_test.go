@@ -257,3 +257,65 @@ func TestTodos(t *testing.T) {
 	require.Empty(t, change(api.TodoChange{ID: 2, Delete: true}))
 	assert.Empty(t, change(api.TodoChange{ID: 1, Status: api.TodoDone}))
 }
+
+func say(s *api.State, text string) {
+	policy.Book(s, api.TurnResult{Stop: api.StopFinished, Text: api.Inline(text)})
+}
+
+func TestANewResultDropsTheOldOutput(t *testing.T) {
+	t.Parallel()
+	s := lead()
+	policy.Nudge(s, api.Nudge{ID: "think again"}).Apply()
+	policy.Return(s, api.Return{Attempt: s.Turn.Attempt, Output: api.Inline(`"approve"`)}).Apply()
+	finishTurn(s)
+	require.Equal(t, policy.StepTurn, step(s))
+	policy.Begin(s)
+	say(s, `"revise"`)
+	assert.Zero(t, s.Output)
+}
+
+func TestAnIgnoredReminderKeepsTheResult(t *testing.T) {
+	t.Parallel()
+	s := lead(spawning)
+	helper(t, s, "a")
+	say(s, "real")
+	require.Equal(t, policy.StepTurn, step(s))
+	policy.Begin(s)
+	say(s, "noted")
+	assert.Equal(t, "real", s.Text.Preview)
+}
+
+func TestABlockedTaskKeepsItsHelpersResults(t *testing.T) {
+	t.Parallel()
+	s := lead(spawning)
+	helper(t, s, "a")
+	policy.Return(s, api.Return{Attempt: s.Turn.Attempt, Blocked: true}).Apply()
+	finishTurn(s)
+	require.Equal(t, policy.StepChildren, step(s))
+	policy.Settle(s, 0, ended(api.StatusCancelled, 0))
+	end := ending(t, s)
+	assert.Equal(t, api.StatusBlocked, end.Status)
+	assert.Len(t, policy.Included(s, end), 1)
+	assert.Len(t, s.Warnings, 1)
+}
+
+func TestARetryAsksAgainOnlyWhatAFinishedTurnAsked(t *testing.T) {
+	t.Parallel()
+	for stop, next := range map[api.Stop]policy.Step{api.StopFinished: policy.StepPerson, api.StopFailed: policy.StepTurn} {
+		s := lead(spawning)
+		helper(t, s, "slow")
+		policy.Ask(s, api.Question{Attempt: s.Turn.Attempt, Text: api.Inline("Which?")}).Apply()
+		policy.Book(s, api.TurnResult{Stop: stop})
+		policy.Settle(s, 0, ended(api.StatusCancelled, 0))
+		reopen(s, api.StatusCancelled, 20*api.Dollar)
+		assert.Equal(t, next, step(s))
+		assert.Equal(t, stop == api.StopFinished, s.Turn.Question != nil)
+	}
+}
+
+func TestAForkTakesOverWhatWasUnmerged(t *testing.T) {
+	t.Parallel()
+	fork := &api.Fork{Unmerged: []api.Source{{Branch: "b", Commit: "c"}}, Marked: []string{"file"}}
+	s, _ := policy.Root(api.Prepared{Spec: api.Spec{Fork: fork}})
+	assert.Equal(t, api.Work{Unmerged: fork.Unmerged, Marked: fork.Marked}, s.Work)
+}

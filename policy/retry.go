@@ -18,11 +18,11 @@ func Reopen(s *api.State, r api.Retry) {
 	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
 	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls, s.Turn.Checked = false, false, 0, nil
 	s.Closing, s.Counts = false, api.Counts{}
-	// A person asked for this, so the agent's limits on time, tokens and calls start again.
+	// A person or a plan asked for this, so the agent's limits on time, tokens and calls start again.
 	s.Forgiven = api.Usage{Tokens: s.Used.Tokens, Calls: s.Used.Calls, Millis: s.Used.Millis}
 
 	// Its claim and its seat ended with it, so it has to claim its issue again.
-	s.Origin.Issue, s.Origin.Member, s.Origin.Automatic = IssueOf(s), "", false
+	s.Origin.Issue, s.Origin.Member, s.Origin.Automatic = IssueOf(s), "", r.Automatic
 	if s.Taken.Released {
 		s.Origin.Issue = 0
 	}
@@ -34,8 +34,8 @@ func Reopen(s *api.State, r api.Retry) {
 	}
 
 	// What the agent said in a turn that then failed is not its last word.
-	if !s.Turn.Finished && s.Turn.Returned != nil {
-		s.Turn.Returned, s.Output = nil, api.Text{}
+	if !s.Turn.Finished {
+		s.Turn.Returned, s.Turn.Question, s.Turn.Wait = nil, nil, nil
 	}
 
 	rerun := false
@@ -56,7 +56,7 @@ func Reopen(s *api.State, r api.Retry) {
 	}
 
 	switch hearing := s.Turn.Cause == api.CauseResults || s.Turn.Cause == api.CauseConflict; {
-	case s.Role.Plan:
+	case s.Role.Plan, s.Turn.Question != nil:
 	case rerun && !s.Turn.Finished && hearing && len(s.Turn.Accepted) == 0:
 		// The turn was to hear results that are now void. It gives its resume back,
 		// and is taken when there are new ones.
@@ -65,7 +65,7 @@ func Reopen(s *api.State, r api.Retry) {
 	case rerun && s.Turn.Finished:
 		s.Resumes = min(s.Resumes, s.Role.Limits.Resumes-1)
 		s.Turn.Reopened, s.Turn.Overran = true, false
-	case s.Turn.Finished && s.Turn.Question == nil && (ended == nil || ended.Status != api.StatusCancelled):
+	case s.Turn.Finished && (ended == nil || ended.Status != api.StatusCancelled):
 		// The agent itself gave up, so it needs a turn to do better in.
 		another(s, api.CauseRetry, api.Text{})
 	}

@@ -54,11 +54,13 @@ func Book(s *api.State, r api.TurnResult) {
 		Merged(s, turn.Given, r.Work)
 	}
 
-	// "Fixed it" is not a better result than the one already given.
-	mending := turn.Cause == api.CauseConflict || turn.Cause == api.CauseVerify
+	// "Fixed it" is not a better result than the one already given, nor is the answer
+	// to a reminder that was not acted on.
+	mending := turn.Cause == api.CauseConflict || turn.Cause == api.CauseVerify ||
+		turn.Cause == api.CauseReminder && len(turn.Collected) == 0 && s.Text.Len() > 0
 	fresh := turn.Cause == api.CauseStart || turn.Cause == api.CauseResults
 	if !mending && (finished && fresh || r.Text != api.Text{}) {
-		s.Text, turn.Spoke = r.Text, true
+		s.Text, s.Output, turn.Spoke = r.Text, api.Text{}, true
 	}
 	// An earlier output does not belong with a result that is given anew.
 	if ret := turn.Returned; ret != nil && ret.Text.Len()+ret.Output.Len() > 0 {
