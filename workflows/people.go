@@ -15,15 +15,17 @@ func (t *task) awaitAnswer(ctx workflow.Context) {
 	_ = workflow.Await(ctx, func() bool { return !policy.Asking(&t.State) }) // The caller sees a cancel.
 }
 
-// notify runs the tree's notify command, if it has one.
-func (t *task) notify(ctx workflow.Context, n api.Notice) {
+// notify runs the tree's notify command, if it has one, and returns how that failed.
+func (t *task) notify(ctx workflow.Context, n api.Notice) (warning string) {
 	if !t.Notifies {
-		return
+		return ""
 	}
 	n.Task = t.Spec
 	if _, err := call[struct{}](ctx, api.NotifyActivity, n); err != nil && ctx.Err() == nil {
-		policy.Warn(&t.State, err.Message)
+		warning = err.Message
+		policy.Warn(&t.State, warning)
 	}
+	return warning
 }
 
 // notifyLater does not wait. If the run ends first, the person is no longer needed.

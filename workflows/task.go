@@ -168,7 +168,7 @@ func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error)
 	t.Outcome = &outcome
 	t.show(steady, outcome.Status, "")
 	if t.Parent == "" || t.SpawnedBy != "" {
-		t.notify(steady, api.Notice{Outcome: &outcome})
+		outcome.Warning = t.notify(steady, api.Notice{Outcome: &outcome})
 	}
 
 	switch outcome.Status {

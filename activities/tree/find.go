@@ -87,6 +87,9 @@ func (r Reader) record(ctx context.Context, id string, outcome api.Outcome) (rea
 	if before := s.Outcome; before != nil {
 		outcome.Branch, outcome.Text = cmp.Or(outcome.Branch, before.Branch), cmp.Or(outcome.Text, before.Text)
 	}
+	if outcome.Warning != "" {
+		policy.Warn(&s, outcome.Warning)
+	}
 	s.Outcome = &outcome
 	return reading{State: s}, nil
 }
