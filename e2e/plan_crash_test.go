@@ -38,6 +38,7 @@ func TestKilledPlanOfFiftyStepsRunsNothingTwiceThatWasRecorded(t *testing.T) {
 		w.killEngine()
 		w.engine()
 	}
+	assert.Len(t, w.show(id).Children, steps, "it can be shown while it recovers")
 	root := w.wait(id).done()
 
 	require.Equal(t, slices.Repeat([]ending{isDone}, steps), endings(root.Children))

@@ -54,6 +54,18 @@ func TestSubagentStopsWithAParentThatFails(t *testing.T) {
 	assert.False(t, alive(w.awaitPIDs("pid", 1)[0]))
 }
 
+func TestSubagentHasTheDefaultDuration(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t).outsideGit()
+	w.settings("orchestration: {default_max_duration_secs: 1}")
+	w.spawner("lead", []string{"inline stuck Dig", ":"}, "max_duration_secs: 600")
+	w.role("stuck", "hang")
+
+	root := w.run("--role", "lead", "go").done()
+	assert.Equal(t, []ending{{api.StatusUnfinished, api.CodeTimeLimit}}, endings(root.Children))
+	assert.Contains(t, w.marked("turn-2"), "unfinished (time-limit)")
+}
+
 func TestKilledParentCollectsWhatFinishedMeanwhile(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

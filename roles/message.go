@@ -98,7 +98,7 @@ func (b Briefing) occasion() string {
 			return fmt.Sprintf("- %s (%s): %s", c.ID, c.Role, c.Title), c.Owed
 		})
 		return "You ended your turn with helpers uncollected:\n" + strings.Join(owed, "\n") +
-			"\n\nCollect them with subagent_wait before you finish, or they will be cancelled."
+			"\n\nCollect them with subagent_wait before you finish, or they will be cancelled. Then give your whole result again."
 	}
 	return ""
 }
