@@ -175,6 +175,20 @@ func TestPlanFromAListener(t *testing.T) {
 	assert.Equal(t, []string{"README.md", "a.txt", "b.txt"}, w.branchFiles(root.Branch))
 }
 
+func TestPlanFromAListenerStaysUnderTheDailyBudgetInALaterAttempt(t *testing.T) {
+	t.Parallel()
+	w := listeningWorld(t)
+	w.settings("daily_budget: 2\norchestration: {max_depth: 3}")
+	w.role("step", `[ -e tried ] || { touch tried; exit 1; }; create More queuer`, "team: [queuer]")
+	w.role("queuer", `{ tool queue_task '{"prompt": "x", "budget": 50}' || true; } | keep queued`, "spawn_policy: {max_budget: 50}")
+	w.write(".baton/nightly.yaml", "budget: 1\nsteps: [{id: a, role: step, prompt: a, retry: {max_attempts: 2}}]")
+	w.listenerFile("nightly", w.shellSource("echo once"), "action: {workflow_path: .baton/nightly.yaml}")
+	w.baton("apply").ok()
+
+	w.awaitMark("queued")
+	assert.Contains(t, w.refusal("queued").Message, "daily_budget")
+}
+
 func TestExamplePlan(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)

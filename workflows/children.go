@@ -81,7 +81,7 @@ func (t *task) startReady(ctx workflow.Context, selector workflow.Selector) {
 
 func (t *task) childInput(ctx workflow.Context, i int) api.TaskInput {
 	if n := t.Children[i]; n.Earlier != nil && n.Earlier.Record != "" {
-		return api.TaskInput{Retry: &api.Retry{Record: n.Earlier.Record, Budget: n.Grant.Budget, Share: n.Share}}
+		return api.TaskInput{Retry: &api.Retry{Record: n.Earlier.Record, Budget: n.Grant.Budget, Share: n.Share, Automatic: t.Origin.Automatic}}
 	}
 	state := policy.Child(&t.State, i, workflow.Now(ctx))
 	return api.TaskInput{State: &state}
