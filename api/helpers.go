@@ -75,6 +75,7 @@ type Collect struct {
 type Dismissal struct {
 	Attempt int    `json:"attempt"`
 	ID      string `json:"id"`
+	Reason  string `json:"reason,omitempty"`
 }
 
 // Wait is the children that a turn has ended to wait for.

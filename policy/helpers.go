@@ -127,6 +127,9 @@ func Cancel(s *api.State, d api.Dismissal) Decision {
 		return refuse(err)
 	}
 	return Decision{apply: func() api.Reply {
+		if s.Children[i].Outcome == nil {
+			Warn(s, "its agent cancelled "+d.ID+": "+d.Reason)
+		}
 		Dismiss(s, i)
 		return api.Reply{TaskID: d.ID}
 	}}

@@ -218,7 +218,7 @@ type cancelled struct {
 
 func (c *caller) cancelHelper() tool {
 	return define("subagent_cancel", "Stop a helper whose role is cancelable, and get what it had made.", func(ctx context.Context, a cancelArgs) (cancelled, error) {
-		if _, err := c.send(ctx, api.DismissUpdate, api.Dismissal{Attempt: c.TurnInput.Attempt, ID: a.TaskID}); err != nil {
+		if _, err := c.send(ctx, api.DismissUpdate, api.Dismissal{Attempt: c.TurnInput.Attempt, ID: a.TaskID, Reason: api.Clip(a.Reason, api.ReasonBytes)}); err != nil {
 			return cancelled{}, err
 		}
 		_, err := steer.Await(ctx, c.client, c.run(), func(s *api.State) bool {
