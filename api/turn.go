@@ -18,7 +18,7 @@ type Turn struct {
 	// Stalls counts the turns since the last resume that left a conflict unresolved.
 	Stalls int `json:"stalls,omitempty"`
 
-	Say     Text     `json:"say,omitzero"`    // an answer, a follow-up, or what a check found
+	Say     Text     `json:"say,omitzero"`    // an answer, a follow-up, what a check found, or how the last try ended
 	News    []int    `json:"news,omitempty"`  // the children whose results its message delivers
 	Given   int      `json:"given,omitempty"` // how many of the unmerged sources the live attempt has
 	Checked *Checked `json:"checked,omitempty"`
@@ -41,7 +41,7 @@ const (
 	CauseStart    Cause = "start"
 	CauseResults  Cause = "results"  // children have ended
 	CauseConflict Cause = "conflict" // a merge needs the agent
-	CauseRetry    Cause = "retry"    // a person wants another try at what the agent gave up
+	CauseRetry    Cause = "retry"    // the task ended badly, and is tried again
 	CauseReminder Cause = "reminder" // helpers are uncollected
 	CauseSchema   Cause = "schema"   // the result does not fit output_schema
 	CauseVerify   Cause = "verify"   // the work does not pass verify

@@ -67,7 +67,7 @@ func Reopen(s *api.State, r api.Retry) {
 		s.Turn.Reopened, s.Turn.Overran = true, false
 	case s.Turn.Finished && (ended == nil || ended.Status != api.StatusCancelled):
 		// The agent itself gave up, so it needs a turn to do better in.
-		another(s, api.CauseRetry, api.Text{})
+		another(s, api.CauseRetry, lo.FromPtr(ended).Text)
 	}
 }
 

@@ -55,9 +55,12 @@ func TestRetryGivesAnAgentThatGaveUpANewTurn(t *testing.T) {
 	s := lead()
 	policy.Return(s, api.Return{Attempt: s.Turn.Attempt, Blocked: true}).Apply()
 	finishTurn(s)
-	reopen(s, ending(t, s).Status, 20*api.Dollar)
+	s.Outcome = &api.Outcome{Status: ending(t, s).Status, Text: api.Inline("why")}
+	policy.Reopen(s, api.Retry{Budget: api.Dollar, Share: api.Dollar})
 	require.Equal(t, policy.StepTurn, step(s))
-	assert.Equal(t, api.CauseRetry, policy.Begin(s).Cause)
+	in := policy.Begin(s)
+	assert.Equal(t, api.CauseRetry, in.Cause)
+	assert.Equal(t, "why", in.Say.Preview)
 }
 
 func TestRetryRenewsTimeButNotMoney(t *testing.T) {

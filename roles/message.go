@@ -85,6 +85,8 @@ func (b Briefing) occasion() string {
 	switch b.Cause {
 	case api.CauseAnswer:
 		return lo.Ternary(b.Remembers, "A person has answered your question:\n\n"+b.Say, b.Say)
+	case api.CauseRetry:
+		return lo.Ternary(b.Say == "", "", "That try ended with:\n\n"+fenced(strings.ToValidUTF8(b.Say[max(0, len(b.Say)-api.InlineResultBytes):], "")))
 	case api.CauseFollowUp:
 		return b.Say
 	case api.CauseSchema:

@@ -24,7 +24,8 @@ func (*serverLog) Debug(string, ...tag.Tag) {}
 func (*serverLog) Info(string, ...tag.Tag)  {}
 
 func (l *serverLog) Warn(msg string, tags ...tag.Tag) {
-	if l.serving.Load() {
+	// A listener is meant to skip the ticks of a downtime, and there is a line for each.
+	if l.serving.Load() && msg != "Schedule missed catchup window" {
 		l.write(slog.LevelWarn, msg, tags)
 	}
 }
