@@ -5,7 +5,7 @@ env:
   CGO_ENABLED: "0"
 
 vars:
-  TAGS: agents,temporalcli,bench
+  TAGS: agents,temporalcli,sandbox,gitea,bench
 
 tasks:
   default:
@@ -23,7 +23,7 @@ tasks:
   test:agents:
     desc: Run the pinned agent CLIs against a scripted model (needs npm)
     deps: [install:agents]
-    cmd: go test -tags agents -run '^TestClaude' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/...
+    cmd: go test -tags agents -run '^Test(Claude|Codex|Gemini|Backend)' -count=1 -v -timeout 20m {{.CLI_ARGS}} ./activities/... ./e2e/...
 
   test:temporal:
     desc: Drive tasks from Temporal's CLI and Web UI (needs temporal and chromium)
@@ -31,6 +31,21 @@ tasks:
       - sh: command -v temporal && command -v chromium
         msg: temporal and chromium must be on PATH; run .ci/install and add .tools/bin to PATH
     cmd: go test -tags temporalcli -run '^TestTemporal' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./e2e/
+
+  test:sandbox:
+    desc: Confine real agents, and see what they are forbidden fail (needs bwrap and npm)
+    deps: [install:agents]
+    preconditions:
+      - sh: command -v bwrap
+        msg: bwrap must be on PATH; run .ci/install and add .tools/bin to PATH
+    cmd: go test -tags sandbox,agents -run '^TestSandbox' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/
+
+  test:gitea:
+    desc: Open, review and merge pull requests on a real Gitea (needs gitea)
+    preconditions:
+      - sh: command -v gitea
+        msg: gitea must be on PATH; run .ci/install and add .tools/bin to PATH
+    cmd: go test -tags gitea -run '^TestGitea' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/
 
   test:example:
     desc: Vet and test the example, which is a module of its own

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/activities/internal/forge"
 	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/store"
@@ -25,6 +26,12 @@ import (
 
 // Price is what a model charges, in USD per million tokens.
 type Price = agent.Price
+
+// Backend is an agent program that the operator has named.
+type Backend = agent.Custom
+
+// Forge says where pull requests go, and how the worker logs in there.
+type Forge = forge.Config
 
 // Options are what the activities of one worker depend on.
 type Options struct {
@@ -41,6 +48,9 @@ type Options struct {
 	Environ, PassEnv []string
 	// Prices are laid over the built-in ones.
 	Prices map[string]Price
+	// Backends stand beside the built-in ones.
+	Backends map[string]Backend
+	Forge    Forge
 
 	// Snapshot reads the roles and settings of a request's project, and refuses a
 	// project that is missing or untrusted.
@@ -55,6 +65,7 @@ type Activities struct {
 	backends   map[string]agent.Backend
 	workspaces *workspace.Manager
 	tools      *tools.Server
+	forge      func() (forge.Forge, error)
 	holds      *holds
 	seats      seats
 	desks      sync.Map // task key -> the *desk of its running agent
@@ -68,7 +79,8 @@ func New(o Options) (*Activities, error) {
 	}
 	return &Activities{
 		opts:       o,
-		backends:   agent.Backends(o.Prices),
+		backends:   agent.Backends(o.Prices, o.Backends),
+		forge:      sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) }),
 		workspaces: workspace.New(o.Worktrees),
 		tools:      server,
 		holds:      followHolds(o.Client, o.Logger),

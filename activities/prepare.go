@@ -109,7 +109,7 @@ func rootRole(snapshot *roles.Snapshot, role api.Role, r api.Request) (_ api.Rol
 // CheckRoles reports a role that the root could delegate to, or the root's own,
 // whose agent could not start on a worker with the given PATH.
 func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
-	backends := agent.Backends(nil)
+	backends := agent.Backends(nil, nil)
 	type use struct {
 		role    *roles.Role
 		backend string

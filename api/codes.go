@@ -53,6 +53,20 @@ const (
 	CodeBusy Code = "busy"
 )
 
+// Codes that concern the forge, and the user's checkout.
+const (
+	CodeNoForge Code = "no-forge"
+	// CodeForgeAuth is a token that is missing, expired or too weak.
+	CodeForgeAuth Code = "forge-auth"
+	// CodeForgeRefused is the forge's own no, such as that of a protected branch.
+	CodeForgeRefused Code = "forge-refused"
+	// CodeForgeUnavailable is a rate limit or an outage. A later try may succeed.
+	CodeForgeUnavailable Code = "forge-unavailable"
+	CodeNotFound         Code = "not-found"
+	CodePushFailed       Code = "push-failed"
+	CodeLocalChanges     Code = "local-changes"
+)
+
 // Endings of a task.
 const (
 	CodeResumeLimit      Code = "resume-limit"
@@ -69,6 +83,8 @@ const (
 	CodeProviderError    Code = "provider-error"
 	CodeUsageLimit       Code = "usage-limit"
 	CodeWorkspaceError   Code = "workspace-error"
+	CodeSetupFailed      Code = "setup-failed"
+	CodeNoSandbox        Code = "no-sandbox"
 	CodeIssueClosed      Code = "issue-closed"
 	CodeWorkerLost       Code = "worker-lost"
 	CodeTerminated       Code = "terminated"

@@ -76,6 +76,7 @@ func SearchAttributes() []string {
 // Built-in backends.
 const (
 	BackendClaude  = "claude"
+	BackendCodex   = "codex"
 	BackendCommand = "command"
 )
 

@@ -85,6 +85,7 @@ func makeWorld(t testing.TB, userDir string) *world {
 		require.NoError(t, os.MkdirAll(dir, 0o700))
 	}
 	w.env = []string{"PATH=" + toolsDir, "HOME=" + user, "TMPDIR=" + tmp, "BATON_HOME=" + w.home, "GIT_CONFIG_NOSYSTEM=1"}
+	w.setenv("BATON_SANDBOX=off") // The machine need not have one.
 	w.initRepository()
 	w.trust()
 	return w

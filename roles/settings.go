@@ -10,7 +10,17 @@ type Settings struct {
 	Instructions []string `json:"instructions" mapstructure:"instructions"`
 	// Notify is the argv of a command that is told when a task needs a person,
 	// and when a root ends.
-	Notify []string `json:"notify,omitempty" mapstructure:"notify"`
+	Notify    []string  `json:"notify,omitempty" mapstructure:"notify"`
+	Workspace Workspace `json:"workspace,omitzero" mapstructure:"workspace"`
+	// Repo is the project's repository on the forge, as owner/name, if its remote
+	// origin does not say.
+	Repo string `json:"repo,omitempty" mapstructure:"repo"`
+}
+
+// Workspace says what a new worktree needs beside the committed files.
+type Workspace struct {
+	Setup []string `json:"setup,omitempty" mapstructure:"setup"` // an argv
+	Copy  []string `json:"copy,omitempty" mapstructure:"copy"`   // patterns, relative to the project
 }
 
 // Orchestration holds the bounds of a task whose role sets none.

@@ -56,7 +56,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		Client: o.Client, Store: w.store, Logger: o.Logger,
 		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Bin: o.Bin,
 		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
-		Prices: lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
+		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
+		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
+		Forge:    activities.Forge(o.Settings.Forge),
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
 			return snapshot(ctx, o.Home, w.store, r)
 		},

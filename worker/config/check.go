@@ -71,7 +71,7 @@ func (s *source) mapping(k key, path string, n *yaml.Node) (map[string]any, erro
 	}
 	for _, child := range k.keys {
 		if child.required && values[child.name] == nil {
-			return nil, s.errorf(n, "%s has no %s; add it, with 0 if it is free", path, child.name)
+			return nil, s.errorf(n, "%s has no %s, which it needs", path, child.name)
 		}
 	}
 	return values, nil

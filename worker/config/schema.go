@@ -1,13 +1,9 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/samber/lo"
 	"go.yaml.in/yaml/v3"
@@ -51,7 +47,11 @@ var schema = key{keys: []key{
 	{name: "tiers", entry: &key{parse: modelName}},
 	{name: "instructions", parse: list("paths inside the project, such as [AGENTS.md]", filepath.IsLocal)},
 	{name: "notify", parse: command},
-	{name: "workspace", inert: true},
+	{name: "workspace", keys: []key{
+		{name: "setup", parse: command},
+		{name: "copy", parse: list("paths or patterns inside the project, such as [.env]", filepath.IsLocal)},
+	}},
+	{name: "repo", parse: matching("a repository on the forge, such as acme/widgets", repoName)},
 	{name: "daily_budget", parse: dailyBudget},
 	{name: "members", members: true},
 
@@ -66,13 +66,34 @@ var schema = key{keys: []key{
 		{name: "cache_write", required: true, parse: price},
 		{name: "cache_read", required: true, parse: price},
 	}}},
-	{name: "sandbox", machine: true, inert: true, parse: sandboxMode},
-	{name: "sandbox_writable", machine: true, inert: true},
+	{name: "sandbox", machine: true, parse: oneOf("auto", "required", "off")},
+	{name: "sandbox_writable", machine: true, parse: fullPaths},
+	{name: "sandbox_hidden", machine: true, parse: fullPaths},
 	{name: "projects", machine: true, inert: true},
-	{name: "backends", machine: true, inert: true},
+	{name: "backends", machine: true, entry: &key{keys: []key{
+		{name: "kind", required: true, parse: oneOf("acp", "claude", "codex")},
+		{name: "command", required: true, parse: command},
+		{name: "variables", parse: list("names of variables, such as [GEMINI_*]", variablePattern.MatchString)},
+		{name: "state", parse: fullPaths},
+	}}},
+	{name: "forge", machine: true, keys: []key{
+		{name: "kind", parse: oneOf("github", "gitea", "forgejo")},
+		{name: "url", parse: matching("an address with no password, such as https://git.example.com", webAddress)},
+		{name: "token_env", parse: matching("the name of a variable, such as GITHUB_TOKEN", variableName)},
+		{name: "token_file", parse: fullPath},
+		{name: "app_id", parse: integer(1, unbounded)},
+		{name: "private_key_file", parse: fullPath},
+		{name: "default_organization", parse: matching("the name of an organization, such as acme-bots", ownerName)},
+	}},
 }}
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var (
+	variableName    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*\*?$`)
+	ownerName       = regexp.MustCompile(`^\w[\w.-]*$`)
+	repoName        = regexp.MustCompile(`^\w[\w.-]*/[\w.-]+$`)
+	webAddress      = regexp.MustCompile(`^https?://[^@\s?#]+$`)
+)
 
 // child returns the key of that name inside k.
 func (k key) child(name string) (key, bool) {
@@ -83,142 +104,3 @@ func (k key) child(name string) (key, bool) {
 }
 
 func (k key) nested() bool { return k.keys != nil || k.entry != nil }
-
-// The parsers' errors complete a sentence that starts with the key's name.
-
-func integer(least, most int) func(*yaml.Node) (any, error) {
-	return func(n *yaml.Node) (any, error) {
-		i, err := strconv.Atoi(strings.TrimSpace(n.Value))
-		switch {
-		case err == nil && least <= i && i <= most:
-			return i, nil
-		case most == unbounded && i <= most:
-			return nil, mustBe(fmt.Sprintf("a whole number, %d or more", least), n)
-		default:
-			return nil, mustBe(fmt.Sprintf("a whole number from %d to %d", least, most), n)
-		}
-	}
-}
-
-func price(n *yaml.Node) (any, error) {
-	usd, err := strconv.ParseFloat(n.Value, 64)
-	if err != nil || math.IsNaN(usd) || usd < 0 || usd > maxPrice {
-		return nil, mustBe(fmt.Sprintf("USD per million tokens, a number from 0 to %.0f such as 3.75", maxPrice), n)
-	}
-	return usd, nil
-}
-
-func dailyBudget(n *yaml.Node) (any, error) {
-	usd, err := strconv.ParseFloat(strings.TrimSpace(n.Value), 64)
-	if err != nil || math.IsNaN(usd) || usd < 0 || usd > api.MaxUSD {
-		return nil, mustBe(fmt.Sprintf("USD, a number from 0 to %.0f such as 25.50", api.MaxUSD), n)
-	}
-	return usd, nil
-}
-
-func modelName(n *yaml.Node) (any, error) {
-	if text(n) == "" {
-		return nil, mustBe("a model's name, such as sonnet", n)
-	}
-	return text(n), nil
-}
-
-// list accepts a YAML list, or text with commas, which is all that a variable
-// can hold.
-func list(of string, valid func(string) bool) func(*yaml.Node) (any, error) {
-	return func(n *yaml.Node) (any, error) {
-		nodes := []*yaml.Node{n}
-		if n.Kind == yaml.SequenceNode {
-			nodes = n.Content
-		} else if text(n) != "" {
-			nodes = lo.Map(strings.Split(n.Value, ","), func(s string, _ int) *yaml.Node { return textNode(s) })
-		}
-		items := []string{}
-		for _, item := range nodes {
-			item = follow(item)
-			if !valid(text(item)) {
-				return nil, mustBe("a list of "+of, item)
-			}
-			items = append(items, text(item))
-		}
-		return lo.Uniq(items), nil
-	}
-}
-
-// command accepts a line for the shell, or an argv. An empty list is no command,
-// with which a project turns off the home's.
-func command(n *yaml.Node) (any, error) {
-	const want = "a line for the shell, or a list of a program and its arguments"
-	if n.Kind != yaml.SequenceNode {
-		if text(n) == "" || strings.ContainsRune(n.Value, 0) {
-			return nil, mustBe(want, n)
-		}
-		return []string{"sh", "-c", n.Value}, nil
-	}
-	argv := []string{}
-	for i, item := range n.Content {
-		item = follow(item)
-		if item.Kind != yaml.ScalarNode || isNull(item) || strings.ContainsRune(item.Value, 0) || i == 0 && strings.TrimSpace(item.Value) == "" {
-			return nil, mustBe(want+", each of them text", item)
-		}
-		argv = append(argv, item.Value)
-	}
-	return argv, nil
-}
-
-func directory(n *yaml.Node) (any, error) {
-	if text(n) == "" {
-		return nil, mustBe("a directory", n)
-	}
-	if scheme, _, ok := strings.Cut(text(n), "://"); ok {
-		// The rest of a URL may hold a password, so it is not repeated.
-		return nil, fmt.Errorf("is a URL (%s://), but this version stores blobs only in a directory; give a path", scheme)
-	}
-	dir, err := expandTilde(text(n))
-	if err != nil {
-		return nil, fmt.Errorf("must be a full path, because %w", err)
-	}
-	return dir, nil
-}
-
-func sandboxMode(n *yaml.Node) (any, error) {
-	switch mode := strings.ToLower(text(n)); mode {
-	case "auto", "off":
-		return mode, nil
-	case "required":
-		return nil, errors.New("is set to required, but this version has no sandbox; set it to off to run agents without one")
-	default:
-		return nil, mustBe("auto, required or off", n)
-	}
-}
-
-// text returns a string's value, and nothing for any other kind of node.
-func text(n *yaml.Node) string {
-	if n.ShortTag() != "!!str" {
-		return ""
-	}
-	return strings.TrimSpace(n.Value)
-}
-
-func textNode(s string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }
-
-// follow returns what an alias stands for, and any other node as it is.
-func follow(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func mustBe(what string, got *yaml.Node) error {
-	switch {
-	case got.Kind == yaml.MappingNode:
-		return fmt.Errorf("must be %s, not a mapping", what)
-	case got.Kind == yaml.SequenceNode:
-		return fmt.Errorf("must be %s, not a list", what)
-	case strings.ContainsRune(got.Value, '\u00a0'): // pasted from a web page, and invisible
-		return fmt.Errorf("must be %s, not %.80q; replace its no-break space with a plain one", what, got.Value)
-	default:
-		return fmt.Errorf("must be %s, not %.80q", what, got.Value)
-	}
-}

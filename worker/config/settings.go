@@ -34,6 +34,13 @@ type Settings struct {
 	Store string `mapstructure:"store"`
 	// Prices are the operator's own, keyed by the model's name in lower case.
 	Prices map[string]Price `mapstructure:"prices"`
+	// Sandbox is auto, required or off. The two lists hold full paths.
+	Sandbox         string   `mapstructure:"sandbox"`
+	SandboxWritable []string `mapstructure:"sandbox_writable"`
+	SandboxHidden   []string `mapstructure:"sandbox_hidden"`
+	// Backends are the operator's own, keyed by name in lower case.
+	Backends map[string]Backend `mapstructure:"backends"`
+	Forge    Forge              `mapstructure:"forge"`
 
 	// Warnings name the keys that are set but have no effect.
 	Warnings []string `mapstructure:"-"`
@@ -45,6 +52,27 @@ type Price struct {
 	Output     float64 `mapstructure:"output"`
 	CacheWrite float64 `mapstructure:"cache_write"`
 	CacheRead  float64 `mapstructure:"cache_read"`
+}
+
+// Backend is an agent program that the operator has named.
+type Backend struct {
+	Kind    string   `mapstructure:"kind"`
+	Command []string `mapstructure:"command"`
+	// Variables are the worker's that the program gets. A name may end in "*".
+	Variables []string `mapstructure:"variables"`
+	// State lists where the program keeps its login and conversations.
+	State []string `mapstructure:"state"`
+}
+
+// Forge says where pull requests go, and how the worker logs in there.
+type Forge struct {
+	Kind                string `mapstructure:"kind"`
+	URL                 string `mapstructure:"url"`
+	TokenEnv            string `mapstructure:"token_env"`
+	TokenFile           string `mapstructure:"token_file"`
+	AppID               int64  `mapstructure:"app_id"`
+	PrivateKeyFile      string `mapstructure:"private_key_file"`
+	DefaultOrganization string `mapstructure:"default_organization"`
 }
 
 // LoadMachine reads the home's settings file and this process's variables.
@@ -79,7 +107,7 @@ func load(home Home, project string, environ, overrides []string) (Settings, err
 		return Settings{}, err
 	}
 
-	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Warnings: l.warnings}
+	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Sandbox: "auto", Warnings: l.warnings}
 	s.Worker.MaxAgents = defaultMaxAgents
 	if err := l.merged.Unmarshal(&s); err != nil {
 		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)

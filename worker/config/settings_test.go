@@ -51,6 +51,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		Prices:  map[string]Price{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
 	}
 	want.Worker.MaxAgents = 3
+	want.Sandbox = "auto"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
 	require.NoError(t, err)
 
@@ -114,36 +115,41 @@ instructions: []`)
 func TestMistakesInAFile(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"\r\norchestration:\r\n  max_dept: 1": `:3: unknown key "orchestration.max_dept"; the nearest known key is "max_depth"`,
-		"max_depth: 1":                        `"max_depth", indented under orchestration`,
-		"worker.max_agents: 1":                `"max_agents", indented under worker`,
-		"worker:\n  tiers: {}":                `"tiers", at the top level`,
-		"orchestration: {max_depth: -1}":      `:1: orchestration.max_depth must be a whole number, 0 or more, not "-1"`,
-		"orchestration: {max_depth: 1.5}":     `not "1.5"`,
-		"orchestration: {max_depth: [1]}":     "not a list",
-		"orchestration: {max_resumes: 0}":     "1 or more",
-		"orchestration: {max_tasks: 1001}":    "from 1 to 1000",
-		"worker: {max_agents: 99999999999}":   "from 1 to 2147483647",
-		"worker: 4":                           "worker must be `key: value` pairs",
-		"- a":                                 ":1: must be `key: value` pairs, not a list",
-		"tiers: {nano: ''}":                   "tiers.nano must be a model's name",
-		"tiers: &loop {nano: *loop}":          "not a mapping",
-		"tiers: {a: b}\nTiers: {c: d}":        ":2: tiers is set again, after line 1",
-		"instructions: [../secret]":           "paths inside the project",
-		"pass_env: [A=b]":                     "names of variables",
-		"store: s3://bucket":                  "only in a directory",
-		"store: ~bob/blobs":                   "must be a full path",
-		"sandbox: Required":                   "this version has no sandbox",
-		"sandbox: true":                       "auto, required or off",
-		"prices: {m: {input: -1}}":            "prices.m.input must be USD per million tokens",
-		"prices: {m: {input: nan}}":           "prices.m.input must be USD per million tokens",
-		"prices: {m: {input: 1, output: 1}}":  "prices.m has no cache_write",
-		"prices:\n  m:\n":                     ":2: prices.m must be `key: value` pairs",
-		"worker:\n\tmax_agents: 1":            "line 2",
-		"worker:\n  max_agents:\u00a01":       "no-break space",
-		"store: caf\xe9 noir":                 "UTF-8",
-		"store: a\n---\nstore: b":             ":2: a second YAML document",
-		strings.Repeat("[", api.MaxFileBytes): "max depth",
+		"\r\norchestration:\r\n  max_dept: 1":  `:3: unknown key "orchestration.max_dept"; the nearest known key is "max_depth"`,
+		"max_depth: 1":                         `"max_depth", indented under orchestration`,
+		"worker.max_agents: 1":                 `"max_agents", indented under worker`,
+		"worker:\n  tiers: {}":                 `"tiers", at the top level`,
+		"orchestration: {max_depth: -1}":       `:1: orchestration.max_depth must be a whole number, 0 or more, not "-1"`,
+		"orchestration: {max_depth: 1.5}":      `not "1.5"`,
+		"orchestration: {max_depth: [1]}":      "not a list",
+		"orchestration: {max_resumes: 0}":      "1 or more",
+		"orchestration: {max_tasks: 1001}":     "from 1 to 1000",
+		"worker: {max_agents: 99999999999}":    "from 1 to 2147483647",
+		"worker: 4":                            "worker must be `key: value` pairs",
+		"- a":                                  ":1: must be `key: value` pairs, not a list",
+		"tiers: {nano: ''}":                    "tiers.nano must be a model's name",
+		"tiers: &loop {nano: *loop}":           "not a mapping",
+		"tiers: {a: b}\nTiers: {c: d}":         ":2: tiers is set again, after line 1",
+		"instructions: [../secret]":            "paths inside the project",
+		"pass_env: [A=b]":                      "names of variables",
+		"store: s3://bucket":                   "only in a directory",
+		"store: ~bob/blobs":                    "must be a full path",
+		"sandbox_writable: [cache]":            "a list of full paths",
+		"workspace: {copy: [../.env]}":         "inside the project",
+		"backends: {gemini: {kind: acp}}":      "backends.gemini has no command",
+		"backends: {a: {kind: b, command: c}}": "acp, claude or codex",
+		"forge: {url: 'https://me:pw@host'}":   "an address with no password",
+		"repo: widgets":                        "such as acme/widgets",
+		"sandbox: true":                        "auto, required or off",
+		"prices: {m: {input: -1}}":             "prices.m.input must be USD per million tokens",
+		"prices: {m: {input: nan}}":            "prices.m.input must be USD per million tokens",
+		"prices: {m: {input: 1, output: 1}}":   "prices.m has no cache_write",
+		"prices:\n  m:\n":                      ":2: prices.m must be `key: value` pairs",
+		"worker:\n\tmax_agents: 1":             "line 2",
+		"worker:\n  max_agents:\u00a01":        "no-break space",
+		"store: caf\xe9 noir":                  "UTF-8",
+		"store: a\n---\nstore: b":              ":2: a second YAML document",
+		strings.Repeat("[", api.MaxFileBytes):  "max depth",
 	} {
 		home := homeWith(t, text)
 		_, err := load(home, "", nil, nil)
@@ -173,7 +179,7 @@ func TestMistakesInAVariable(t *testing.T) {
 		"BATON_ORCHESTRATION_MAXDEPTH=1":     `the nearest known key is "max_depth"`,
 		"BATON_TIERS=haiku":                  "BATON_TIERS_<KEY>",
 		"BATON_PRICES_M_INPUT=1":             "a variable cannot set prices",
-		"BATON_SANDBOX=required":             "no sandbox",
+		"BATON_SANDBOX=on":                   "auto, required or off",
 	} {
 		_, err := load(homeWith(t, ""), "", []string{entry}, nil)
 		requireRefusal(t, err, api.CodeBadArgument, want)
@@ -183,7 +189,7 @@ func TestMistakesInAVariable(t *testing.T) {
 func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
 	t.Parallel()
 	home := homeWith(t, "")
-	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_writable", "projects", "backends"} {
+	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_writable", "sandbox_hidden", "projects", "backends", "forge"} {
 		_, err := load(home, projectWith(t, "\n"+name+": x"), nil, nil)
 		requireRefusal(t, err, api.CodeBadFile, ":2: "+name+" belongs to the machine", home.ConfigFile())
 
@@ -199,12 +205,11 @@ func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
 
 func TestKeysWithNoEffectWarn(t *testing.T) {
 	t.Parallel()
-	home, project := homeWith(t, "sandbox: auto"), projectWith(t, "\nworkspace: {setup: npm ci}")
+	home, project := homeWith(t, "projects: {a: b}"), projectWith(t, "")
 	got, err := load(home, project, nil, nil)
 	require.NoError(t, err)
 	require.Equal(t, []string{
-		home.ConfigFile() + ":1: this version of Baton does not act on sandbox",
-		project + "/.baton/config.yaml:2: this version of Baton does not act on workspace",
+		home.ConfigFile() + ":1: this version of Baton does not act on projects",
 	}, got.Warnings)
 }
 

@@ -20,14 +20,27 @@ type Backend interface {
 	// backend's program. A name may end in "*", and one that starts with "!" is an
 	// exception. The agent's environment, env, may switch some of them on.
 	Variables(env []string) []string
+	// State lists the files and directories in which the program keeps its login and
+	// conversations, when env is its environment. A sandbox lets it write them.
+	State(env []string) []string
 	// Run runs the agent until it ends its turn, or ctx is done. No process of
 	// the agent is left when it returns.
 	Run(ctx context.Context, turn Turn) Result
 }
 
-// Backends returns the built-in backends by name. The prices are the operator's,
+// Custom is a backend that the operator has named.
+type Custom struct {
+	Kind    string // acp, claude or codex
+	Command []string
+	// Variables are the worker's that the program gets, beside those of its kind.
+	Variables []string
+	// State lists where the program keeps its login and conversations.
+	State []string
+}
+
+// Backends returns every backend by name. The prices are the operator's,
 // and are laid over [DefaultPrices].
-func Backends(prices Prices) map[string]Backend {
+func Backends(prices Prices, _ map[string]Custom) map[string]Backend {
 	return map[string]Backend{
 		api.BackendClaude:  claude{tariff: newTariff(prices)},
 		api.BackendCommand: command{},

@@ -16,7 +16,7 @@ import (
 )
 
 func runClaude(ctx context.Context, turn Turn) Result {
-	return Backends(nil)[api.BackendClaude].Run(ctx, turn)
+	return Backends(nil, nil)[api.BackendClaude].Run(ctx, turn)
 }
 
 // fakeTurn is a turn whose `claude` prints the lines and then runs a shell command.

@@ -1,0 +1,108 @@
+// Package forge talks to GitHub, Gitea and Forgejo through one interface. It
+// knows nothing of Temporal, tasks or local repositories.
+package forge
+
+import (
+	"context"
+	"time"
+)
+
+// Config is the machine's `forge` setting. Without a Kind there is no forge.
+type Config struct {
+	Kind string // github, gitea or forgejo
+	URL  string // of its web pages; default: https://github.com
+	// The token is in a variable or a file. A GitHub App has an ID and a key instead.
+	TokenEnv       string
+	TokenFile      string
+	AppID          int64
+	PrivateKeyFile string
+	// DefaultOrganization holds the forks of what Baton may not push to.
+	DefaultOrganization string
+}
+
+// Forge is a host of repositories, each named owner/name. A list is whole, however
+// many pages it took. Every error is an *api.Error: forge-auth, not-found,
+// forge-refused, or forge-unavailable once waiting a little has not helped.
+type Forge interface {
+	Repo(ctx context.Context, name string) (Repo, error)
+	// Fork returns the organization's fork of a repository once it is ready, and
+	// makes it if there is none.
+	Fork(ctx context.Context, name, organization string) (Repo, error)
+	// Create makes an empty repository in an organization.
+	Create(ctx context.Context, name, description string, private bool) (Repo, error)
+	// Login returns what git needs to reach a repository over HTTP.
+	Login(ctx context.Context, repo string) (user, password string, err error)
+	// Collaborator reports whether a user may push to a repository.
+	Collaborator(ctx context.Context, repo, user string) (bool, error)
+
+	// Issues lists the open issues that have a label, oldest first, without pull requests.
+	Issues(ctx context.Context, repo, label string) ([]Issue, error)
+	// Comment adds to an issue or a pull request.
+	Comment(ctx context.Context, repo string, number int, body string) (Comment, error)
+	// Comments lists those of an issue or, with its reviews and their comments on
+	// lines, of a pull request. The oldest is first.
+	Comments(ctx context.Context, repo string, number int) ([]Comment, error)
+	// Label changes the labels of an issue or a pull request, and returns those that it now has.
+	Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error)
+
+	Pull(ctx context.Context, repo string, number int) (Pull, error)
+	// Pulls lists the pull requests from a branch, open or not, newest first.
+	Pulls(ctx context.Context, repo string, head Branch) ([]Pull, error)
+	Open(ctx context.Context, repo string, p Proposal) (Pull, error)
+	// Merge merges a pull request if its head is still that commit. The method is
+	// merge, squash or rebase.
+	Merge(ctx context.Context, repo string, number int, commit, method string) error
+	// Failures lists the checks whose latest run on a commit failed.
+	Failures(ctx context.Context, repo, commit string) ([]Failure, error)
+}
+
+// Repo is a repository, as the forge spells it.
+type Repo struct {
+	Name, URL, CloneURL, DefaultBranch string
+	Description                        string
+	CanPush                            bool
+}
+
+// Branch is a branch of a repository.
+type Branch struct{ Repo, Name string }
+
+// Issue is an open issue.
+type Issue struct {
+	Number                   int
+	Title, Body, Author, URL string
+}
+
+// Comment is something that was said on an issue or a pull request.
+type Comment struct {
+	ID                string // unique over all three kinds
+	Author, Body, URL string
+	Created           time.Time
+	// Path and Line place a comment on a line.
+	Path string
+	Line int
+	// Verdict is that of a review: approved, changes_requested or commented.
+	Verdict string
+}
+
+// Proposal is a pull request to open.
+type Proposal struct {
+	Head              Branch
+	Base, Title, Body string
+	Draft             bool
+}
+
+// Pull is a pull request.
+type Pull struct {
+	Number                   int
+	Title, Body, Author, URL string
+	Head                     Branch
+	Commit                   string // at its head
+	Base                     string
+	Closed, Merged           bool
+}
+
+// Failure is a check that failed.
+type Failure struct {
+	ID                 string // of this run of it
+	Name, Summary, URL string
+}
