@@ -90,8 +90,8 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	}
 	defer leave()
 	dir := in.Task.Project
+	var tree *workspace.Tree
 	if in.Work.Repo != "" {
-		var tree *workspace.Tree
 		if tree, err = a.workspaces.Open(ctx, in.Task.Key, in.Work); err != nil {
 			return "", err
 		}
@@ -108,6 +108,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	}
 	return a.runProgram(ctx, program{
 		argv: role.Verify, dir: dir, env: role.Env, task: in.Task.ID, key: in.Task.Key,
+		project: in.Task.Project, tree: tree,
 		limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
 }
@@ -119,6 +120,12 @@ type program struct {
 	env        map[string]string
 	task, key  string
 	limit      time.Duration
+
+	// The program is confined to tree or, outside git, where that is nil, to project.
+	project string
+	tree    *workspace.Tree
+	// unconfined is for a program that runs nothing that an agent wrote.
+	unconfined bool
 }
 
 // runProgram returns how the program failed, with the end of its output. It

@@ -43,7 +43,7 @@ func (a *Activities) notify(ctx context.Context, n api.Notice) (done struct{}, _
 	}
 	complaint, err := a.runProgram(ctx, program{
 		argv: snapshot.Settings.Notify, dir: n.Task.Project, stdin: string(lo.Must(json.Marshal(event))) + "\n",
-		task: event.TaskID, key: api.SafeName("notify " + event.TaskID), limit: notifyTimeout,
+		task: event.TaskID, key: api.SafeName("notify " + event.TaskID), limit: notifyTimeout, unconfined: true,
 	})
 	if complaint != "" {
 		a.opts.Logger.Warn("the notify command failed", "task", event.TaskID, "error", complaint)
