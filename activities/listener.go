@@ -13,7 +13,6 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -141,7 +140,7 @@ func (f *firing) admit(ctx context.Context, e store.Event) (bool, error) {
 	}
 	// An event has only one task, so none is spent on an agent that cannot start.
 	role := f.file.Snapshot.Root()
-	if err := CheckRoles(f.file.Snapshot, role, process.Getenv(f.opts.Environ, "PATH")); err != nil {
+	if _, err := f.checkRoles(f.file.Snapshot, role); err != nil {
 		return false, err
 	}
 	b := f.board(f.Listener.Project)

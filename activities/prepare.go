@@ -3,19 +3,13 @@ package activities
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )
 
@@ -36,7 +30,8 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	if err != nil {
 		return p, err
 	}
-	if err := CheckRoles(snapshot, role, process.Getenv(a.opts.Environ, "PATH")); err != nil {
+	gaps, err := a.checkRoles(snapshot, role)
+	if err != nil {
 		return p, err
 	}
 	if role.Plan {
@@ -52,7 +47,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 		return p, err
 	}
 	if fork == nil {
-		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, a.takeInventory(ctx, snapshot))
+		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, gaps, a.takeInventory(ctx, snapshot))
 	}
 	p.Spec = api.Spec{
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
@@ -83,18 +78,14 @@ func (a *Activities) cast(ctx context.Context, r api.Request) (snapshot *roles.S
 		role = snapshot.Root()
 	}
 	if err == nil {
-		role, err = rootRole(snapshot, role, r)
+		role, err = a.rootRole(snapshot, role, r)
 	}
 	return snapshot, role, fork, err
 }
 
 // rootRole lays what a request says over its role.
-func rootRole(snapshot *roles.Snapshot, role api.Role, r api.Request) (_ api.Role, err error) {
-	role.Grant.Backend = cmp.Or(r.Backend, role.Grant.Backend)
-	if r.Model != "" {
-		role.Grant.Model = snapshot.Model(r.Model)
-	}
-	role.Grant = policy.Inherit(api.Grant{}, role.Grant)
+func (a *Activities) rootRole(snapshot *roles.Snapshot, role api.Role, r api.Request) (_ api.Role, err error) {
+	role = a.chooseAgent(snapshot, role, r)
 	spawn, err := snapshot.SpawnPolicy(r.SpawnPolicy)
 	if err != nil {
 		return role, err
@@ -104,54 +95,4 @@ func rootRole(snapshot *roles.Snapshot, role api.Role, r api.Request) (_ api.Rol
 		role.Grant.Budget, err = api.ParseBudget(*r.Budget)
 	}
 	return role, err
-}
-
-// CheckRoles reports a role that the root could delegate to, or the root's own,
-// whose agent could not start on a worker with the given PATH.
-func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
-	backends := agent.Backends(nil, nil)
-	type use struct {
-		role    *roles.Role
-		backend string
-	}
-	seen := map[use]bool{}
-
-	root.Grant = policy.Inherit(api.Grant{}, root.Grant)
-	level := []api.Role{root}
-	for depth := 0; depth <= root.Limits.Depth && len(level) > 0; depth++ {
-		var below []api.Role
-		for _, r := range level {
-			written := lo.Ternary(depth == 0, snapshot.Roles[0], lo.Must(snapshot.Role(r.Name)))
-			if seen[use{written, r.Grant.Backend}] {
-				continue
-			}
-			seen[use{written, r.Grant.Backend}] = true
-			backend, err := backendOf(backends, r)
-			if err != nil {
-				return err
-			}
-			members := r.Team
-			if r.Plan {
-				members = lo.Uniq(lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
-			} else if err := backend.Check(written, snapshot.Project, path); err != nil {
-				return err
-			}
-			for _, name := range members {
-				member := snapshot.Contract(lo.Must(snapshot.Role(name)))
-				member.Grant = policy.Inherit(r.Grant, member.Grant)
-				below = append(below, member)
-			}
-		}
-		level = below
-	}
-	return nil
-}
-
-func backendOf(backends map[string]agent.Backend, r api.Role) (agent.Backend, error) {
-	if backend, ok := backends[r.Grant.Backend]; ok {
-		return backend, nil
-	}
-	known := slices.Sorted(maps.Keys(backends))
-	return nil, fmt.Errorf("role %s: %w", r.Name,
-		api.Errorf(api.CodeBadArgument, "there is no backend %q; use one of %s", r.Grant.Backend, strings.Join(known, ", ")).Allowing(known))
 }

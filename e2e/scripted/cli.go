@@ -22,8 +22,8 @@ func CLIDir(t testing.TB) string {
 	return ""
 }
 
-// Env returns a whole environment in which `claude` is the pinned CLI, has a new
-// home and a dummy key, and calls this server and nothing else.
+// Env returns a whole environment in which each agent CLI is the pinned one, has a
+// new home and a dummy key, and calls this server and nothing else.
 func (s *Server) Env(t testing.TB) []string {
 	t.Helper()
 	return append(s.Settings(),
@@ -33,14 +33,10 @@ func (s *Server) Env(t testing.TB) []string {
 	)
 }
 
-// Settings returns the part of [Server.Env] that is addressed to the CLI.
-func (s *Server) Settings() []string {
-	return []string{
-		"ANTHROPIC_API_KEY=dummy",
-		"ANTHROPIC_BASE_URL=" + s.URL,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"DISABLE_AUTOUPDATER=1",
-		"DISABLE_TELEMETRY=1",
-		"DISABLE_ERROR_REPORTING=1",
+// Settings returns the part of [Server.Env] that is addressed to the CLIs.
+func (s *Server) Settings() (env []string) {
+	for _, d := range dialects {
+		env = append(env, d.settings(s.URL)...)
 	}
+	return env
 }

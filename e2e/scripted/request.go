@@ -1,7 +1,6 @@
 package scripted
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -79,62 +78,4 @@ func (r Request) unanswered() []Message {
 		}
 	}
 	return r.Messages
-}
-
-// content is a list of blocks, which the API also takes as one string.
-type content []part
-
-type part struct {
-	Type, Text, Name string
-	Content          content
-	IsError          bool `json:"is_error"`
-}
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]part)(c))
-	}
-	*c = content{{Type: "text"}}
-	return json.Unmarshal(data, &(*c)[0].Text)
-}
-
-func (c content) text() string {
-	var texts []string
-	for _, p := range c {
-		if p.Type == "text" {
-			texts = append(texts, p.Text)
-		}
-	}
-	return strings.Join(texts, "\n")
-}
-
-func parseRequest(body []byte) (Request, error) {
-	var wire struct {
-		Model    string
-		Stream   bool
-		System   content
-		Tools    []struct{ Name string }
-		Messages []struct {
-			Role    string
-			Content content
-		}
-	}
-	err := json.Unmarshal(body, &wire)
-	r := Request{Model: wire.Model, System: wire.System.text(), Stream: wire.Stream, Body: body}
-	for _, tool := range wire.Tools {
-		r.Tools = append(r.Tools, tool.Name)
-	}
-	for _, m := range wire.Messages {
-		message := Message{Role: m.Role, Text: m.Content.text()}
-		for _, p := range m.Content {
-			switch p.Type {
-			case "tool_use":
-				message.Calls = append(message.Calls, p.Name)
-			case "tool_result":
-				message.Results = append(message.Results, ToolResult{Text: p.Content.text(), IsError: p.IsError})
-			}
-		}
-		r.Messages = append(r.Messages, message)
-	}
-	return r, err
 }

@@ -1,10 +1,10 @@
-// Package scripted stands in for the Anthropic Messages API on loopback, so that
-// tests can drive the real Claude Code CLI with no key and no cost. A function
-// decides each answer.
+// Package scripted stands in for the model providers' APIs on loopback, so that
+// tests can drive the real agent CLIs with no key and no cost. One function
+// decides each answer, whichever API asks.
 package scripted
 
 import (
-	"encoding/json"
+	"cmp"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +12,22 @@ import (
 	"sync"
 	"testing"
 )
+
+// A dialect is one provider's API.
+type dialect struct {
+	// route is the pattern, for an [http.ServeMux], of its model calls.
+	route string
+	// settings are the variables that send its CLI to the server at url.
+	settings func(url string) []string
+	// parse reads a call. The server fills in Header and Body.
+	parse func(r *http.Request, body []byte) (Request, error)
+	// refuse writes a reply that has a Status.
+	refuse func(Reply, http.ResponseWriter)
+	// answer writes a reply up to the end of its text, and returns what writes the rest.
+	answer func(Request, Reply, http.ResponseWriter) (finish func())
+}
+
+var dialects = []dialect{messagesAPI}
 
 // Server is a scripted model.
 type Server struct {
@@ -31,7 +47,9 @@ func New(t testing.TB, script func(Request) Reply) *Server {
 	t.Helper()
 	s := &Server{script: script, ended: make(chan struct{}), served: map[string]Usage{}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/messages", s.serve)
+	for _, d := range dialects {
+		mux.HandleFunc(d.route, func(w http.ResponseWriter, r *http.Request) { s.serve(d, w, r) })
+	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		close(s.ended)
@@ -66,47 +84,39 @@ func (s *Server) book(model string, usage Usage) {
 	s.served[model] = s.served[model].add(usage)
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serve(d dialect, w http.ResponseWriter, r *http.Request) {
 	var request Request
 	body, err := io.ReadAll(r.Body)
 	if err == nil {
-		request, err = parseRequest(body)
+		request, err = d.parse(r, body)
 	}
 	if err != nil {
-		Reply{Status: http.StatusBadRequest, Text: err.Error()}.refuse(w)
+		d.refuse(Reply{Status: http.StatusBadRequest, Text: err.Error()}, w)
 		return
 	}
-	request.Header = r.Header
+	request.Header, request.Body = r.Header, body
 	s.mu.Lock()
 	s.requests = append(s.requests, request)
 	s.mu.Unlock()
 
 	reply := s.script(request)
 	if reply.Status != 0 {
-		reply.refuse(w)
+		d.refuse(reply, w)
 		return
 	}
-	m := reply.message(request.Model)
-	if !request.Stream {
-		s.book(m.Model, m.Usage)
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m)
-		return
-	}
-	output := Usage{Output: m.Usage.Output}
-	input := m.Usage
+	reply.Usage = cmp.Or(reply.Usage, Usage{Input: 100, Output: 10})
+	input := reply.Usage
 	input.Output = 0
-	s.book(m.Model, input)
-	m.open(w)
-	if reply.Block {
+	s.book(request.Model, input)
+	finish := d.answer(request, reply, w)
+	switch {
+	case request.Stream && reply.Block:
 		select {
 		case <-r.Context().Done():
 		case <-s.ended:
 		}
-		return
-	}
-	if !reply.Drop {
-		s.book(m.Model, output)
-		m.close(w)
+	case !request.Stream || !reply.Drop:
+		s.book(request.Model, Usage{Output: reply.Usage.Output})
+		finish()
 	}
 }

@@ -16,6 +16,9 @@ type Backend interface {
 	// Check reports, without spending anything, why the role could not run in
 	// dir. The path is the worker's PATH; one in the role's env wins over it.
 	Check(role *roles.Role, dir, path string) error
+	// Unenforced lists the limits that the role asks for and this backend cannot
+	// keep. It goes by the role alone, and starts nothing.
+	Unenforced(role *roles.Role) []Gap
 	// Variables lists the names in the worker's environment that belong to this
 	// backend's program. A name may end in "*", and one that starts with "!" is an
 	// exception. The agent's environment, env, may switch some of them on.
@@ -26,6 +29,17 @@ type Backend interface {
 	// Run runs the agent until it ends its turn, or ctx is done. No process of
 	// the agent is left when it returns.
 	Run(ctx context.Context, turn Turn) Result
+}
+
+// Gap is a limit that a backend cannot enforce.
+type Gap struct {
+	Key string // the role's key, such as "tools"
+	// Why says what would happen instead, and the remedy. It is shown after
+	// `role R sets KEY, which backend B cannot enforce: `.
+	Why string
+	// Unsafe is set when the agent could do what the role forbids, so that the
+	// role is refused. A limit that only acts late is a warning.
+	Unsafe bool
 }
 
 // Custom is a backend that the operator has named.

@@ -32,6 +32,8 @@ func (claude) Check(role *roles.Role, dir, path string) error {
 	return nil
 }
 
+func (claude) Unenforced(*roles.Role) []Gap { return nil }
+
 func (c claude) Run(ctx context.Context, turn Turn) Result {
 	unchanged := func(err error) Result { return Result{Conversation: turn.Conversation, Err: err} }
 	if turn.MaxCalls <= 0 {

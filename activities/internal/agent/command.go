@@ -18,6 +18,8 @@ func (command) Variables([]string) []string { return nil }
 
 func (command) State([]string) []string { return nil }
 
+func (command) Unenforced(*roles.Role) []Gap { return nil }
+
 func (command) Check(role *roles.Role, dir, path string) error {
 	if len(role.Command) == 0 {
 		return api.Errorf(api.CodeAgentMissing, "role %q runs on the command backend but has no command; add one to its file", role.Name)
