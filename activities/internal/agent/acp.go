@@ -18,6 +18,8 @@ func newACP(name string, c Custom, t tariff) Backend { return acpBackend{name, c
 
 func (acpBackend) Check(*roles.Role, string, string) error { return nil }
 
+func (acpBackend) Unenforced(*roles.Role) []Gap { return nil }
+
 func (b acpBackend) Variables([]string) []string { return b.custom.Variables }
 
 func (b acpBackend) State([]string) []string { return b.custom.State }
