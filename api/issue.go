@@ -76,6 +76,9 @@ type Card struct {
 	PR       string `json:"pr,omitempty"`
 	Approved bool   `json:"approved,omitempty"`
 	ClosedBy string `json:"closed_by,omitempty"` // a task, which the closing must not cancel
+
+	From     ForgeIssue `json:"from,omitzero"` // which its pull request closes
+	Followed Followed   `json:"followed,omitzero"`
 }
 
 // Holder is who holds or asks for an issue: a task, a member, or a member's task.
@@ -123,6 +126,7 @@ type Change struct {
 	Edit   Edit    `json:"edit,omitzero"`
 	Note   Text    `json:"note,omitzero"`
 	PR     string  `json:"pr,omitempty"`
+	News   News    `json:"news,omitzero"`
 	// Work is a holder's so far, when it splits or closes its issue.
 	Work Source `json:"work,omitzero"`
 }
@@ -142,6 +146,7 @@ const (
 	ChangeComplete ChangeKind = "complete"
 	ChangeAbandon  ChangeKind = "abandon"
 	ChangeReopen   ChangeKind = "reopen" // a blocked issue, by a person
+	ChangeNews     ChangeKind = "news"   // News and Note, by a forge listener
 )
 
 // Draft is an issue to be added.
@@ -154,6 +159,8 @@ type Draft struct {
 	Labels    []string `json:"labels,omitempty"`
 	Parent    int      `json:"parent,omitempty"`
 	DependsOn []int    `json:"depends_on,omitempty"`
+
+	From ForgeIssue `json:"from,omitzero"`
 }
 
 // Edit replaces those fields of an issue that are not nil.
@@ -170,25 +177,27 @@ type Edit struct {
 
 // Issue is an issue as people, scripts and agents see it. Its lists are never null.
 type Issue struct {
-	ID        int         `json:"id"`
-	Title     string      `json:"title"`
-	Body      string      `json:"body"`
-	Status    IssueStatus `json:"status"`
-	Role      string      `json:"role"`
-	Priority  int         `json:"priority"`
-	Holder    string      `json:"holder"` // a member, else a task
-	Parent    *int        `json:"parent"`
-	DependsOn []int       `json:"depends_on"`
-	RetryAt   *time.Time  `json:"retry_at"`
-	Assignee  string      `json:"assignee"`
-	Labels    []string    `json:"labels"`
-	Note      string      `json:"note"`
-	TaskID    string      `json:"task_id,omitempty"` // the holder's task
-	Token     int         `json:"token,omitempty"`   // the holder's fencing token
-	Branch    string      `json:"branch,omitempty"`
-	PR        string      `json:"pr,omitempty"`
-	CreatedAt time.Time   `json:"created_at"`
-	Comments  []Comment   `json:"comments,omitempty"`
+	ID         int         `json:"id"`
+	Title      string      `json:"title"`
+	Body       string      `json:"body"`
+	Status     IssueStatus `json:"status"`
+	Role       string      `json:"role"`
+	Priority   int         `json:"priority"`
+	Holder     string      `json:"holder"` // a member, else a task
+	Parent     *int        `json:"parent"`
+	DependsOn  []int       `json:"depends_on"`
+	RetryAt    *time.Time  `json:"retry_at"`
+	Assignee   string      `json:"assignee"`
+	Labels     []string    `json:"labels"`
+	Note       string      `json:"note"`
+	TaskID     string      `json:"task_id,omitempty"` // the holder's task
+	Token      int         `json:"token,omitempty"`   // the holder's fencing token
+	Branch     string      `json:"branch,omitempty"`
+	PR         string      `json:"pr,omitempty"`
+	ForgeIssue string      `json:"forge_issue,omitempty"` // the address of the one that it was made from
+	Feedback   string      `json:"feedback,omitempty"`    // on its pull request, yet to be dealt with
+	CreatedAt  time.Time   `json:"created_at"`
+	Comments   []Comment   `json:"comments,omitempty"`
 }
 
 // Comment is a remark on an issue.

@@ -18,6 +18,7 @@ const CodeUnknownListener Code = "unknown-listener"
 const (
 	SourceCron  = "cron"  // each firing is one
 	SourceShell = "shell" // each new line of a command's output is one
+	SourceForge = "forge" // labelled issues and pull requests change the board
 )
 
 // Listener is a listener as its Schedule holds it. What it runs may hold secrets,

@@ -36,7 +36,8 @@ func (c Client) Change(ctx context.Context, change api.Change) ([]api.Issue, err
 	if err != nil {
 		return nil, err
 	}
-	if err := c.remark(ctx, key, change.Issue, change.Request, change.By.Holder, change.Note); err != nil {
+	author := lo.Ternary(change.Kind == api.ChangeNews, api.Holder{Member: "The forge"}, change.By.Holder)
+	if err := c.remark(ctx, key, change.Issue, change.Request, author, change.Note); err != nil {
 		return nil, err
 	}
 	return c.views(ctx, cards, api.MaxPromptBytes)
@@ -65,24 +66,32 @@ func (c Client) Card(ctx context.Context, id int) (api.Card, error) {
 	return lo.FirstOrEmpty(cards), err
 }
 
-// List returns the issues that are not closed, or all of them, by number. Each
-// body and note is cut to textLimit bytes.
-func (c Client) List(ctx context.Context, closedToo bool, textLimit int) ([]api.Issue, error) {
-	var cards []api.Card
+// Index returns the board's key and its cards, of which a few may be closed.
+func (c Client) Index(ctx context.Context) (key string, cards []api.Card, _ error) {
 	page := api.CardPage{More: true}
 	for page.More {
 		filter := api.CardFilter{After: lo.LastOrEmpty(cards).ID}
 		page = api.CardPage{}
 		if err := c.query(ctx, api.CardsQuery, &page, filter); err != nil {
-			return nil, err
+			return "", nil, err
 		}
 		cards = append(cards, page.Cards...)
+	}
+	return page.Board, cards, nil
+}
+
+// List returns the issues that are not closed, or all of them, by number. Each
+// body and note is cut to textLimit bytes.
+func (c Client) List(ctx context.Context, closedToo bool, textLimit int) ([]api.Issue, error) {
+	key, cards, err := c.Index(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if !closedToo {
 		return c.views(ctx, slices.DeleteFunc(cards, func(c api.Card) bool { return c.Status.Closed() }), textLimit)
 	}
 	// Read after the index, so that an issue that is just being archived is in one or both.
-	closed, err := c.Store.AllClosed(ctx, page.Board)
+	closed, err := c.Store.AllClosed(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -138,12 +147,15 @@ func (c Client) view(ctx context.Context, card api.Card, textLimit int) (issue a
 		ID: card.ID, Title: card.Title, Status: card.Status, Role: card.Role, Priority: card.Priority,
 		Parent: lo.EmptyableToPtr(card.Parent), DependsOn: append([]int{}, card.DependsOn...),
 		RetryAt: lo.EmptyableToPtr(card.RetryAt), Assignee: card.Assignee, Labels: append([]string{}, card.Labels...),
-		Branch: card.Work.Branch, PR: card.PR, CreatedAt: card.Created,
+		Branch: card.Work.Branch, PR: card.PR, ForgeIssue: card.From.URL, CreatedAt: card.Created,
 	}
 	if card.Holder.Name() != "" && !card.Status.Closed() {
 		issue.Holder, issue.TaskID, issue.Token = card.Holder.Name(), card.Holder.Task, card.Token
 	}
 	if issue.Body, err = c.Store.Head(ctx, card.Body, textLimit); err != nil {
+		return issue, err
+	}
+	if issue.Feedback, err = c.Store.Head(ctx, card.Followed.Feedback, textLimit); err != nil {
 		return issue, err
 	}
 	issue.Note, err = c.Store.Head(ctx, card.Note, textLimit)

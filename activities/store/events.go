@@ -18,6 +18,7 @@ import (
 //	listeners/<project>/state/<name>/report.json        how its last firing went
 //	listeners/<project>/state/<name>/pending/<id>.json  an event without a task
 //	listeners/<project>/state/<name>/seen/<id>.json     an event that has had one
+//	listeners/<project>/state/<name>/lookout.json       what it last saw of a forge
 //
 // The state outlives its listener, so one that comes back repeats nothing.
 
@@ -37,6 +38,8 @@ type FiringReport struct {
 	Error   string `json:"error,omitempty"`
 	Waiting string `json:"waiting,omitempty"`
 	Task    string `json:"task,omitempty"` // the last that any firing started
+	// PassedOver is what a forge listener saw and did not act on, with the reasons.
+	PassedOver []string `json:"passed_over,omitempty"`
 }
 
 func appliedPrefix(project string) string { return "listeners/" + api.SafeName(project) + "/applied/" }

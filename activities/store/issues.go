@@ -53,6 +53,11 @@ func closedKey(board string, issue int) string {
 
 // PutClosed stores a closed issue of the board with the given key.
 func (s *Store) PutClosed(ctx context.Context, board string, c api.Card) error {
+	if c.From.Number != 0 {
+		if err := s.PutRecord(ctx, madeFromKey(board, c.From), c.ID); err != nil {
+			return err
+		}
+	}
 	return s.PutRecord(ctx, closedKey(board, c.ID), c)
 }
 

@@ -30,7 +30,11 @@ func Change(b *api.Board, c api.Change, now time.Time) (apply func() []int, _ *a
 	return func() []int {
 		ids := write()
 		b.Answered = lo.Subset(append(b.Answered, api.Answered{Request: c.Request, Issues: ids}), -rememberedChanges, rememberedChanges)
-		arm(b, c.By.Trigger, generationOf(c.By))
+		generation := generationOf(c.By)
+		if c.Kind == api.ChangeNews { // A check that an agent made fail is no person's word.
+			generation = Find(b, c.Issue).Generation
+		}
+		arm(b, c.By.Trigger, generation)
 		return ids
 	}, nil
 }
@@ -131,6 +135,12 @@ func decide(b *api.Board, change api.Change, now time.Time) (func() []int, *api.
 			keepWork(c)
 			closeAs(b, c, lo.Ternary(change.Kind == api.ChangeComplete, api.IssueCompleted, api.IssueAbandoned))
 		})
+	case api.ChangeNews:
+		write, err := hear(b, c, change, now)
+		if err != nil {
+			return nil, err
+		}
+		return does(write)
 	case api.ChangeReopen:
 		if by.Task != "" || held(c) || c.Status == api.IssueInReview {
 			return nil, api.Errorf(api.CodeNotAllowed, "issue %d is %s; a person can reopen an issue that is blocked, or waiting to be tried again", c.ID, c.Status)
@@ -167,7 +177,13 @@ func add(b *api.Board, by api.Actor, drafts []api.Draft, now time.Time) (func() 
 	trial.Cards = slices.Grow(slices.Clone(b.Cards), len(drafts))
 	var ids []int
 	for _, d := range drafts {
-		c := api.Card{ID: trial.Last + 1, Status: api.IssueOpen, Priority: api.DefaultPriority, Created: now, Generation: generationOf(by)}
+		if d.From.Number != 0 {
+			if twin, ok := lo.Find(trial.Cards, func(c api.Card) bool { return strings.EqualFold(c.From.String(), d.From.String()) }); ok {
+				ids = append(ids, twin.ID)
+				continue
+			}
+		}
+		c := api.Card{ID: trial.Last + 1, Status: api.IssueOpen, Priority: api.DefaultPriority, Created: now, Generation: generationOf(by), From: d.From}
 		if by.MayPreClaim && d.Role == "" && d.Assignee == "" {
 			keep(&c, by, now)
 		}

@@ -80,6 +80,7 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 		handBack(b, c)
 	case c.PR != "" || reviewed(b, c):
 		c.Status, c.Note, c.Failures, c.Approved = api.IssueInReview, end.Text, 0, false
+		c.Followed.Feedback = api.Text{}
 	default:
 		c.Note = end.Text
 		closeAs(b, c, api.IssueCompleted)
@@ -138,7 +139,7 @@ func note(text string) api.Text {
 
 // reopen is a person's word that an issue deserves a fresh start.
 func reopen(b *api.Board, c *api.Card) {
-	c.Status, c.RetryAt = api.IssueOpen, time.Time{}
+	c.Status, c.RetryAt, c.Followed.Was = api.IssueOpen, time.Time{}, ""
 	c.Failures, c.HandBacks, c.Generation = 0, 0, 0
 	c.DependsOn = lo.Without(c.DependsOn, b.Abandoned...)
 }
@@ -165,7 +166,7 @@ func completeParent(b *api.Board, id int) {
 	switch {
 	case c == nil || c.Status != api.IssueOpen || held(c) || c.KeptFor != "" || len(c.Parts) == 0 || len(openChildren(b, id)) > 0:
 	case c.PR != "":
-		c.Status, c.Approved = api.IssueInReview, false
+		c.Status, c.Approved, c.Followed.Feedback = api.IssueInReview, false, api.Text{}
 	default:
 		closeAs(b, c, api.IssueCompleted)
 	}

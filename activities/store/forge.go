@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+// Lookout is what a forge listener remembers in order to call the forge less.
+// Losing it repeats nothing: what was acted on is on the board.
+type Lookout struct {
+	Repo      SeenRepo             `json:"repo"`
+	Strangers map[string]time.Time `json:"strangers"` // when each was last found not to be a collaborator
+	Pulls     map[int]SeenPull     `json:"pulls"`     // by the number of the board's issue
+}
+
+// SeenRepo is a repository as the forge spelled it, when it was asked for by a name.
+type SeenRepo struct {
+	Asked string    `json:"asked"`
+	Name  string    `json:"name"`
+	URL   string    `json:"url"`
+	At    time.Time `json:"at"`
+}
+
+// SeenPull is the last look at a pull request.
+type SeenPull struct {
+	// Card and State sum up the issue and the pull request, to tell a change by.
+	Card       string    `json:"card"`
+	State      string    `json:"state"`
+	Changed    time.Time `json:"changed"`
+	Looked     time.Time `json:"looked"`
+	PassedOver []string  `json:"passed_over,omitempty"`
+}
+
+// Lookout returns a listener's memory, whose maps are never nil.
+func (s *Store) Lookout(ctx context.Context, l api.Listener) (Lookout, error) {
+	o := Lookout{Strangers: map[string]time.Time{}, Pulls: map[int]SeenPull{}}
+	_, err := s.Record(ctx, stateKey(l, "lookout.json"), &o)
+	return o, err
+}
+
+// PutLookout replaces a listener's memory.
+func (s *Store) PutLookout(ctx context.Context, l api.Listener, o Lookout) error {
+	return s.PutRecord(ctx, stateKey(l, "lookout.json"), o)
+}
+
+func madeFromKey(board string, from api.ForgeIssue) string {
+	return "boards/" + board + "/from/" + api.SafeName(strings.ToLower(from.String())) + ".json"
+}
+
+// ClosedFrom returns the number of the closed issue that was made from one on a
+// forge, or zero.
+func (s *Store) ClosedFrom(ctx context.Context, board string, from api.ForgeIssue) (issue int, err error) {
+	_, err = s.Record(ctx, madeFromKey(board, from), &issue)
+	return issue, err
+}

@@ -1,0 +1,108 @@
+package issues
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+// maxQuiet is the longest that a pull request goes without a look.
+const maxQuiet = 10 * time.Minute
+
+// Attends reports whether an issue can take news now. The forge keeps what
+// happens while it has a holder, and it is told afterwards.
+func Attends(c api.Card) bool { return !held(&c) && !c.Status.Closed() }
+
+// TakesFeedback reports whether an issue's work is finished, and so can be sent back.
+func TakesFeedback(c api.Card) bool { return Attends(c) && c.Status == api.IssueInReview }
+
+// LookAgain reports whether a pull request is worth the forge's calls. The longer
+// nothing has happened to it, the less often it is.
+func LookAgain(changed, looked, now time.Time) bool {
+	return now.Sub(looked) >= min(now.Sub(changed)/5, maxQuiet)
+}
+
+// NewsOfPull returns what the state of a card's pull request means for it, if anything.
+func NewsOfPull(c api.Card, closed, merged bool) (_ api.NewsKind, ok bool) {
+	switch {
+	case merged:
+		return api.NewsMerged, true
+	case closed:
+		// A person may reopen the issue, but its work cannot rest on that pull request.
+		return api.NewsDeclined, !c.Followed.Declined || c.Status == api.IssueInReview
+	}
+	return api.NewsReopened, c.Followed.Declined
+}
+
+// NewsOfIssue is the same for whether its issue on the forge is open and labelled.
+func NewsOfIssue(c api.Card, listed bool) (_ api.NewsKind, ok bool) {
+	if listed {
+		return api.NewsRestored, c.Followed.Withdrawn
+	}
+	return api.NewsWithdrawn, !c.Followed.Withdrawn
+}
+
+// hear decides news of a card. What it refuses is still on the forge at the next look.
+func hear(b *api.Board, c *api.Card, change api.Change, now time.Time) (func(), *api.Error) {
+	news, f := change.News, &c.Followed
+	switch {
+	case change.By.Name() != "":
+		return nil, api.Errorf(api.CodeNotAllowed, "only a listener brings news from the forge")
+	case news.Version != f.Version || news.Token != c.Token || held(c),
+		// A reviewer that is on its way would be given the work to do.
+		news.Kind == api.NewsFeedback && (!TakesFeedback(*c) || offered(b, c) || proposed(b, c.ID, "", now)):
+		return nil, api.Errorf(api.CodeAlreadyClaimed, "issue %d has changed, or is being claimed", c.ID)
+	case news.Kind == api.NewsMerged && len(openChildren(b, c.ID)) > 0:
+		return nil, api.Errorf(api.CodeDependencyOpen, "the pull request of issue %d is merged, but the issue has open children; close them", c.ID)
+	}
+	write, ok := map[api.NewsKind]func(){
+		api.NewsFeedback:  func() { f.Heard = news.Heard; sendBack(b, c, change.Note) },
+		api.NewsMerged:    func() { c.Note, f.Feedback = change.Note, api.Text{}; closeAs(b, c, api.IssueCompleted) },
+		api.NewsDeclined:  func() { f.Declined = true; halt(c, change.Note, api.IssueOpen, api.IssueInReview) },
+		api.NewsWithdrawn: func() { f.Withdrawn = true; halt(c, change.Note, api.IssueOpen) },
+		api.NewsReopened:  func() { f.Declined = false; resume(b, c, change.Note) },
+		api.NewsRestored:  func() { f.Withdrawn = false; resume(b, c, change.Note) },
+	}[news.Kind]
+	if !ok {
+		return nil, api.Errorf(api.CodeBadArgument, "%q is not news of an issue", news.Kind)
+	}
+	return func() {
+		f.Version++
+		write()
+	}, nil
+}
+
+// sendBack returns finished work to the role that did it.
+func sendBack(b *api.Board, c *api.Card, feedback api.Text) {
+	c.Status, c.Approved, c.RetryAt, c.Failures = api.IssueOpen, false, time.Time{}, 0
+	c.Note, c.Followed.Feedback = feedback, feedback
+	if c.Role == "" && served(b, &api.Card{Role: c.WorkedBy, Labels: c.Labels}) {
+		c.Role = c.WorkedBy
+	}
+	switch c.HandBacks++; {
+	case c.HandBacks > b.Config.MaxHandBacks:
+		block(c, fmt.Sprintf("Its pull request has new feedback, but it has been handed back %d times, and max_hand_backs is %d. Reopen it to go on.", c.HandBacks-1, b.Config.MaxHandBacks))
+	case c.Assignee == "" && !served(b, c):
+		block(c, fmt.Sprintf("Its pull request has new feedback, but no member or dispatcher of the role %s takes the issue. Give it a role that has one, and reopen it.", c.WorkedBy))
+	}
+}
+
+// halt blocks a card that has one of the statuses.
+func halt(c *api.Card, why api.Text, from ...api.IssueStatus) {
+	if slices.Contains(from, c.Status) {
+		c.Followed.Was, c.Status, c.RetryAt, c.Note = c.Status, api.IssueBlocked, time.Time{}, why
+	}
+}
+
+// resume undoes halt once its cause is gone. It lifts no other block.
+func resume(b *api.Board, c *api.Card, why api.Text) {
+	if f := &c.Followed; f.Was != "" && !f.Declined && (!f.Withdrawn || f.Was == api.IssueInReview) {
+		c.Status, f.Was, c.Note = f.Was, "", why
+		if id, ok := openDependency(b, c); ok && slices.Contains(b.Abandoned, id) {
+			block(c, fmt.Sprintf("It depends on issue %d, which was abandoned.", id))
+		}
+		completeParent(b, c.ID)
+	}
+}
