@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -26,6 +27,8 @@ type firing struct {
 	api.Firing
 	file   roles.Listener
 	result api.Fired
+
+	passedOver []string
 }
 
 // fire reports a failure and does not return it: the next firing is the retry.
@@ -39,11 +42,11 @@ func (a *Activities) fire(ctx context.Context, in api.Firing) (api.Fired, error)
 	if err != nil {
 		return api.Fired{}, err
 	}
-	report := store.FiringReport{Waiting: f.result.Waiting, Task: lo.LastOr(f.result.Started, before.Task)}
+	report := store.FiringReport{Waiting: f.result.Waiting, Task: lo.LastOr(f.result.Started, before.Task), PassedOver: f.passedOver}
 	if f.result.Failed = failure != nil; f.result.Failed {
 		report.Error = failure.Error()
 	}
-	if report == before {
+	if reflect.DeepEqual(report, before) {
 		return f.result, nil
 	}
 	if report.Error != "" && report.Error != before.Error {
@@ -61,7 +64,9 @@ func (f *firing) run(ctx context.Context) error {
 	if err := f.opts.Store.GetJSON(ctx, f.Listener.Definition, &f.file); err != nil {
 		return err
 	}
-	f.file.Snapshot = snapshot
+	if f.file.Snapshot = snapshot; f.file.Source == api.SourceForge {
+		return f.watchForge(ctx)
+	}
 	pending, err := f.opts.Store.Pending(ctx, f.Listener)
 	if err != nil {
 		return err

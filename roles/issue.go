@@ -43,7 +43,10 @@ func IssueNotice(issue api.Issue, whole bool) string {
 			parts = append(parts, fenced(issue.Body))
 		}
 	}
-	if issue.Note != "" {
+	if issue.Feedback != "" {
+		parts = append(parts, issue.Feedback) // What it quotes is fenced.
+	}
+	if issue.Note != "" && issue.Note != issue.Feedback {
 		parts = append(parts, "The last word on the issue was:", fenced(api.Head(issue.Note, api.InlineResultBytes)))
 	}
 	return strings.Join(parts, "\n\n")

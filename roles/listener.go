@@ -32,6 +32,7 @@ type Listener struct {
 	When    When          `json:"when"`
 	Command []string      `json:"command,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
+	Watch   Watch         `json:"watch,omitzero"`
 
 	Prompt string `json:"prompt,omitempty"`
 	Title  string `json:"title,omitempty"`
@@ -68,6 +69,9 @@ var sourceKeys = newTable([]key[Listener]{
 	{name: "timezone", set: func(l *Listener, v value) { l.When.Timezone = v.timezone() }},
 	{name: "command", set: func(l *Listener, v value) { l.Command = v.shellOrArgv() }},
 	{name: "timeout_seconds", set: func(l *Listener, v value) { l.Timeout = v.seconds(maxTimeout) }},
+	{name: "label", set: func(l *Listener, v value) { l.Watch.Label = v.label() }},
+	{name: "repo", set: func(l *Listener, v value) { l.Watch.Repo = v.repo(v.word()) }},
+	{name: "authors", set: func(l *Listener, v value) { l.Watch.Authors = v.authors() }},
 })
 
 func (v value) seconds(most time.Duration) time.Duration {
@@ -101,6 +105,15 @@ func (l *Library) readListener(path string, settings Settings) listenerFile {
 		v.fail("has no source; add one, such as source: {type: cron, schedule: '@daily'}")
 	}
 	switch action, plan := set["action"], planPath(set["workflow_path"], set["action"]); {
+	case f.Source == api.SourceForge && plan.present():
+		plan.fail("a forge listener adds issues, and runs no plan; write action: {role: NAME}")
+	case f.Source == api.SourceForge && !action.present():
+		v.fail("has no action; add action: {role: NAME}, with the role that works on the issues")
+	case f.Source == api.SourceForge:
+		if overlap := set["allow_overlap"]; overlap.present() {
+			overlap.warn("makes no difference to a forge listener; the role's members or dispatch.max say how many tasks run at once")
+		}
+		l.issueAction(&f, action, settings)
 	case plan.present():
 		l.planAction(&f, plan, action, settings)
 	case action.present():
@@ -119,20 +132,28 @@ func (f *listenerFile) source(v, interval value) {
 			at.fail("a dispatcher is not a listener; give the role a dispatch key, and remove this file")
 			return
 		}
-		if f.Source = at.oneOf(api.SourceCron, api.SourceShell); f.Source != api.SourceCron && f.Source != api.SourceShell {
+		sources := []string{api.SourceCron, api.SourceShell, api.SourceForge}
+		if f.Source = at.oneOf(sources...); !slices.Contains(sources, f.Source) {
 			return
 		}
 	}
 	set := sourceKeys.decode(v, &f.Listener, unknownFails)
 	lines := lo.Filter([]value{set["schedule"], set["cron"], set["expression"]}, func(v value, _ int) bool { return v.present() })
+	foreign, _ := lo.Find(forgeKeys, func(key string) bool { return set[key].present() })
 	switch command := set["command"]; {
 	case v.kind != kindMap:
 	case f.Source == "":
-		v.fail("has no type; write type: cron or type: shell")
+		v.fail("has no type; write type: cron, shell or forge")
+	case f.Source != api.SourceForge && foreign != "":
+		set[foreign].fail("only a forge source has this key; remove it, or write type: forge")
+	case f.Source == api.SourceForge && !set["label"].present():
+		v.fail("has no label; name the one that hands an issue to Baton, such as label: baton")
+	case f.Source == api.SourceForge && set["timeout_seconds"].present():
+		set["timeout_seconds"].fail("a forge source runs no command; remove it")
 	case f.Source == api.SourceShell && !command.present():
 		v.fail("has no command; add one that prints a line for each event")
-	case f.Source == api.SourceCron && command.present():
-		command.fail("a cron source runs no command; remove it, or write type: shell")
+	case f.Source != api.SourceShell && command.present():
+		command.fail("a %s source runs no command; remove it, or write type: shell", f.Source)
 	case f.Source == api.SourceCron && len(lines) == 0 && !interval.present():
 		v.fail(`has no schedule; add one, such as schedule: "30 9 * * *", or set interval_seconds`)
 	case len(lines) > 1:

@@ -23,9 +23,10 @@ type Listener struct {
 	NextFiring *time.Time `json:"next_firing"`
 	LastFiring *time.Time `json:"last_firing"`
 	LastTask   string     `json:"last_task"`
-	LastError  string     `json:"last_error"` // of the last firing
-	Pending    int        `json:"pending"`    // events that have no task yet
-	WaitingOn  string     `json:"waiting_on"` // what held the last firing back
+	LastError  string     `json:"last_error"`  // of the last firing
+	Pending    int        `json:"pending"`     // events that have no task yet
+	WaitingOn  string     `json:"waiting_on"`  // what held the last firing back
+	PassedOver []string   `json:"passed_over"` // what it saw on a forge and did not act on
 }
 
 const noSchedule = "it has no Schedule on this engine; run `baton apply`"
@@ -85,6 +86,7 @@ func describeListener(ctx context.Context, b board.Client, l api.Listener) (view
 	view = Listener{
 		Name: l.Name, Source: l.Source, Schedule: l.When,
 		LastTask: report.Task, LastError: report.Error, Pending: len(pending), WaitingOn: report.Waiting,
+		PassedOver: append([]string{}, report.PassedOver...),
 	}
 	described, err := b.Temporal.ScheduleClient().GetHandle(ctx, l.ScheduleID()).Describe(ctx)
 	if is[*serviceerror.NotFound](err) {

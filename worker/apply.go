@@ -78,7 +78,9 @@ func parts(c api.BoardConfig) []Change {
 		list = append(list, Change{Kind: "member", Name: m.Name, Detail: join("role "+m.Role,
 			lo.Ternary(m.Reviews, "reviews", ""), lo.Ternary(m.External, "external", m.Budget.String()+" a task"))})
 	}
-	for _, d := range c.Dispatchers {
+	for _, d := range lo.UniqBy(c.Dispatchers, func(d api.Dispatcher) string { return d.Role }) {
+		// Forge listeners give a role one dispatcher for each label.
+		d.Label = strings.Join(lo.FilterMap(c.Dispatchers, func(o api.Dispatcher, _ int) (string, bool) { return o.Label, o.Role == d.Role }), " or ")
 		list = append(list, Change{Kind: "dispatcher", Name: d.Role, Detail: join(string(d.Trigger),
 			lo.Ternary(d.Label == "", "", "label "+d.Label), lo.Ternary(d.PreClaim, "", "no pre-claim"),
 			fmt.Sprintf("%d at once", d.Max), d.Budget.String()+" a task")})

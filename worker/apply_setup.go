@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -72,8 +73,32 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 	}
 	for _, l := range s.Listeners {
 		s.warnings = append(s.warnings, l.Snapshot.Warnings...)
+		if l.Source == api.SourceForge {
+			if err := s.serve(l); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return s, s.digest()
+}
+
+// serve sees to it that somebody takes the issues that a forge listener adds. A
+// role with no member and no dispatch key is dispatched on the listener's label.
+func (s *Setup) serve(l roles.Listener) error {
+	role, label := l.Snapshot.Root(), l.Watch.Label
+	switch {
+	case slices.ContainsFunc(s.Board.Members, func(m api.Member) bool { return m.Role == role.Name }):
+	case slices.ContainsFunc(s.Board.Dispatchers, func(d api.Dispatcher) bool {
+		return d.Role == role.Name && d.Trigger == api.TriggerOpen && (d.Label == "" || strings.EqualFold(d.Label, label))
+	}):
+	case l.Snapshot.Roles[0].Dispatch != nil:
+		return api.Errorf(api.CodeBadFile, "listener %s: the dispatch key of the role %s does not take open issues with the label %s; change it, or give the role a member", l.Name, role.Name, label)
+	default:
+		s.Board.Dispatchers = append(s.Board.Dispatchers, api.Dispatcher{
+			Role: role.Name, Trigger: api.TriggerOpen, Label: label, Budget: role.Grant.Budget, Max: 1, PreClaim: true,
+		})
+	}
+	return nil
 }
 
 func dispatcher(s *roles.Snapshot) api.Dispatcher {

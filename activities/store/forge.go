@@ -20,7 +20,6 @@ type Lookout struct {
 type SeenRepo struct {
 	Asked string    `json:"asked"`
 	Name  string    `json:"name"`
-	URL   string    `json:"url"`
 	At    time.Time `json:"at"`
 }
 

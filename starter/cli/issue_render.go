@@ -60,6 +60,7 @@ func writeIssue(w io.Writer, issue api.Issue) {
 	}
 	field("Task", issue.TaskID)
 	field("Branch", issue.Branch)
+	field("Forge issue", issue.ForgeIssue)
 	field("Pull request", issue.PR)
 	field("Created", localTime(issue.CreatedAt))
 	_ = table.Flush() // Like the prints around it.
@@ -73,7 +74,9 @@ func writeIssue(w io.Writer, issue api.Issue) {
 	for _, c := range issue.Comments {
 		section(fmt.Sprintf("%s wrote at %s:", cmp.Or(c.Author, "A person"), localTime(c.Time)), c.Text)
 	}
-	if !lo.SomeBy(issue.Comments, func(c api.Comment) bool { return c.Text == issue.Note }) {
-		section("Note:", issue.Note)
+	for _, note := range lo.Uniq([]string{issue.Feedback, issue.Note}) {
+		if !lo.SomeBy(issue.Comments, func(c api.Comment) bool { return c.Text == note }) {
+			section("Note:", note)
+		}
 	}
 }

@@ -68,6 +68,9 @@ func writeListeners(w io.Writer, listeners []starter.Listener) {
 		if l.WaitingOn != "" {
 			fmt.Fprintln(w, oneLine(l.Name+" is held back: "+l.WaitingOn))
 		}
+		for _, what := range l.PassedOver {
+			fmt.Fprintln(w, oneLine(l.Name+" passed over "+what))
+		}
 	}
 }
 
