@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -135,12 +137,34 @@ func (w *world) temporal() client.Client {
 	w.t.Helper()
 	engine := w.engine()
 	c, err := client.Dial(client.Options{
-		HostPort: engine.Address, Namespace: engine.Namespace,
+		HostPort: engine.Address, Namespace: engine.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: w.key()},
 		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 	})
 	require.NoError(w.t, err)
 	w.t.Cleanup(c.Close)
 	return c
+}
+
+// keyFile is where the world's engine keeps its key.
+func (w *world) keyFile() string { return filepath.Join(w.home, "engine", "key.pem") }
+
+// key returns what a client of the world's engine needs, once that has started.
+func (w *world) key() *tls.Config {
+	w.t.Helper()
+	pair, err := tls.LoadX509KeyPair(w.keyFile(), w.keyFile())
+	require.NoError(w.t, err)
+	roots := x509.NewCertPool()
+	roots.AddCert(pair.Leaf)
+	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots}
+}
+
+// exports returns what `baton env` exports, as NAME=VALUE entries.
+func (w *world) exports() (entries []string) {
+	w.t.Helper()
+	for name, value := range decode[map[string]string](w.baton("env", "--json").ok()) {
+		entries = append(entries, name+"="+value)
+	}
+	return entries
 }
 
 func (w *world) logOnFailure() {

@@ -157,7 +157,7 @@ func TestStatusAnswersWhenNoWorkerDoes(t *testing.T) {
 	})
 
 	remote := makeWorld(t, "")
-	remote.setenv("TEMPORAL_ADDRESS="+address, "TEMPORAL_NAMESPACE="+namespace)
+	remote.setenv(append(w.exports(), "TEMPORAL_NAMESPACE="+namespace)...)
 	status := remote.baton("status", "--json").ok()
 	assert.Equal(t, address, decode[engineStatus](status).Address)
 	assert.Contains(t, status.stdout, `"paused": null`)

@@ -37,7 +37,7 @@ func (w *world) openBrowser() *browser {
 	cmd := exec.Command(installed(w.t, "chromium"),
 		"--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
 		"--user-data-dir="+filepath.Join(w.dir, "chromium"), "--window-size=1500,1100")
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")

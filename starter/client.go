@@ -40,8 +40,9 @@ type Client struct {
 }
 
 // Connect returns a client of the configured Temporal cluster, or else of the
-// home's own engine. The engine is reached, and started if need be, by the first
-// call that needs it, so a request that is refused starts nothing.
+// home's own engine, whose key it reads from the home. The engine is reached, and
+// started if need be, by the first call that needs it, so a request that is
+// refused starts nothing.
 func Connect(home config.Home, o Options) (*Client, error) {
 	settings, err := config.LoadMachine(home)
 	if err != nil {
@@ -75,7 +76,8 @@ func (c *Client) Show(ctx context.Context, id string) (task api.Task, err error)
 }
 
 // TraceURL returns a task's page in the Temporal Web UI. It is empty before the
-// client has reached the engine, and for a cluster whose UI is not known.
+// client has reached the engine, and for a cluster whose UI is not known. Its
+// token admits whoever reads it to the whole UI, so keep it from agents and logs.
 func (c *Client) TraceURL(id string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

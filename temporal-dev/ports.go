@@ -2,10 +2,12 @@ package temporaldev
 
 import (
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 	"go.temporal.io/server/common/membership/static"
@@ -86,6 +88,28 @@ func listen(preferred ...int) (l net.Listener, port int, err error) {
 		}
 	}
 	return nil, 0, err
+}
+
+// listenTwice is listen on both loopback addresses. A browser tries either for a
+// name under .localhost, so whoever held the other would get its requests.
+func listenTwice(preferred ...int) (listeners []net.Listener, port int, err error) {
+	const attempts = 5
+	for _, want := range append(preferred, make([]int, attempts)...) {
+		v4, port, err := listen(want)
+		if err != nil {
+			return nil, 0, err
+		}
+		if want == 0 || port == want {
+			v6, err := net.Listen("tcp", net.JoinHostPort("::1", strconv.Itoa(port)))
+			if err == nil {
+				return []net.Listener{v4, v6}, port, nil
+			} else if !errors.Is(err, syscall.EADDRINUSE) { // the machine has no IPv6
+				return []net.Listener{v4}, port, nil
+			}
+		}
+		_ = v4.Close()
+	}
+	return nil, 0, errPortTaken
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }

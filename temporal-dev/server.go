@@ -1,6 +1,6 @@
 // Package temporaldev runs a Temporal server and its Web UI inside the calling
 // process, on one SQLite file. It listens on loopback only and calls nothing
-// outside the machine. It has no authentication: any local process can call it.
+// outside the machine. Every port admits only callers with its key.
 //
 // The package imports nothing of Baton's. It is the only one that imports the
 // server, which takes minutes to compile, so it is tested through the binary.
@@ -8,6 +8,7 @@ package temporaldev
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/rpc/encryption"
 	"go.temporal.io/server/temporal"
 )
 
@@ -26,6 +28,12 @@ type Options struct {
 	// Dir holds the database. The caller makes sure that only one process at a
 	// time uses it.
 	Dir string
+	// TLS is required. It is used at both ends of every gRPC connection, those
+	// between the server's own services too, and has one self-signed certificate.
+	TLS *tls.Config
+	// Guard is required. It goes in front of the Web UI, which calls the server
+	// with that certificate for whoever gets through.
+	Guard func(http.Handler) http.Handler
 	// SearchAttributes are registered, as Keyword, when the database is created.
 	SearchAttributes []string
 	// PriorityLevels is how many priority keys a task queue tells apart.
@@ -59,7 +67,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	// between our finding it free and the server's use of it.
 	const attempts = 5
 	for range attempts {
-		if err = s.build(db, o.PriorityLevels, last.GRPC); !errors.Is(err, errPortTaken) {
+		if err = s.build(db, o, last.GRPC); !errors.Is(err, errPortTaken) {
 			break
 		}
 	}
@@ -69,7 +77,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting Temporal on the database in %s: %w", o.Dir, err)
 	}
-	if err := s.serveUI(last.UI); err != nil {
+	if err := s.serveUI(o, last.UI); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting Temporal's Web UI: %w", err), s.temporal.Stop())
 	}
 	if err := errors.Join(ctx.Err(), s.ports.save(o.Dir)); err != nil {
@@ -80,7 +88,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 }
 
 // build picks the gRPC ports and constructs the server, which listens on them.
-func (s *Server) build(db *config.SQL, priorityLevels, lastPort int) (err error) {
+func (s *Server) build(db *config.SQL, o Options, lastPort int) (err error) {
 	services, err := servicePorts(lastPort)
 	if err != nil {
 		return err
@@ -91,7 +99,11 @@ func (s *Server) build(db *config.SQL, priorityLevels, lastPort int) (err error)
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithConfig(staticConfig(db, services)),
 		temporal.WithStaticHosts(services.hosts()),
-		temporal.WithDynamicConfigClient(tuning(priorityLevels)),
+		temporal.WithDynamicConfigClient(tuning(o.PriorityLevels)),
+		temporal.WithTLSConfigFactory(&encryption.FixedTLSConfigProvider{
+			FrontendServerConfig: o.TLS, FrontendClientConfig: o.TLS,
+			InternodeServerConfig: o.TLS, InternodeClientConfig: o.TLS,
+		}),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithLogger(s.log),
 	)

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -23,11 +22,13 @@ func main() {
 	os.Exit(code)
 }
 
-func embed(ctx context.Context, dir string, logger *slog.Logger) (cli.Server, error) {
+func embed(ctx context.Context, o cli.EmbedOptions) (cli.Server, error) {
 	return temporaldev.Start(ctx, temporaldev.Options{
-		Dir:              dir,
+		Dir:              o.Dir,
+		TLS:              o.TLS,
+		Guard:            o.Guard,
 		SearchAttributes: api.SearchAttributes(),
 		PriorityLevels:   api.PriorityLevels,
-		Logger:           logger,
+		Logger:           o.Logger,
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,11 @@ func describeEngine(w io.Writer, info daemon.Info) {
 		writeField(w, "Cluster", info.Address)
 	} else {
 		writeField(w, "Address", info.Address)
-		writeField(w, "Web UI", info.UI)
+		if strings.Contains(info.UI, "?") {
+			writeField(w, "Web UI", info.UI)
+		} else {
+			writeField(w, "Web UI", info.UI+" (`baton status` prints a link that opens it)")
+		}
 	}
 	writeField(w, "Namespace", info.Namespace)
 	if info.PID != 0 {

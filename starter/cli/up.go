@@ -19,8 +19,10 @@ import (
 type (
 	// Server is an embedded Temporal server that is ready for calls.
 	Server = daemon.Server
-	// Embed starts a [Server] that keeps its files in the given directory.
+	// Embed starts a [Server] that admits only callers with the home's key.
 	Embed = daemon.Embed
+	// EmbedOptions configure an [Embed].
+	EmbedOptions = daemon.EmbedOptions
 )
 
 func (a *app) upCommand() *cobra.Command {

@@ -101,6 +101,9 @@ func (h Home) Logs() string { return filepath.Join(h.DataDir, "logs") }
 // Engine returns the directory of the embedded engine's database and state.
 func (h Home) Engine() string { return filepath.Join(h.DataDir, "engine") }
 
+// Key returns the path of the key that admits callers to the embedded engine.
+func (h Home) Key() string { return filepath.Join(h.Engine(), "key.pem") }
+
 // trusted returns the directory of trust records. FindHome always creates it,
 // so it also tells a home from a project's .baton directory.
 func (h Home) trusted() string { return filepath.Join(h.DataDir, "trusted") }

@@ -30,7 +30,7 @@ type ConnectOptions struct {
 // Connect dials the configured cluster, or else the home's engine. Its error has
 // the code no-engine when neither answers. The caller closes the client.
 //
-// With a running engine it costs one file read and one round trip. A caller
+// With a running engine it costs two file reads and one round trip. A caller
 // whose calls begin to fail should call it again and not wait for its client to
 // reconnect, because a restarted engine may have another address.
 func Connect(ctx context.Context, home config.Home, o ConnectOptions) (client.Client, Info, error) {
@@ -85,7 +85,7 @@ func connectEmbedded(ctx context.Context, home config.Home, start bool) (client.
 		if err != nil {
 			return nil, Info{}, err
 		}
-		c, err := dial(ctx, client.Options{HostPort: info.Address, Namespace: info.Namespace}, slog.New(slog.DiscardHandler))
+		c, err := enter(ctx, home, &info)
 		if err == nil {
 			return c, info, nil
 		}
@@ -94,10 +94,23 @@ func connectEmbedded(ctx context.Context, home config.Home, start bool) (client.
 		if !retried && awaitExit(ctx, home, info.PID, time.Second) == nil {
 			continue
 		}
-		return nil, Info{}, api.Errorf(api.CodeNoEngine,
+		return nil, Info{}, err
+	}
+}
+
+// enter dials the running embedded engine with the home's key.
+func enter(ctx context.Context, home config.Home, info *Info) (client.Client, error) {
+	k, err := info.unlock(home)
+	if err != nil {
+		return nil, err
+	}
+	c, err := dialEmbedded(ctx, *info, k, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, api.Errorf(api.CodeNoEngine,
 			"the engine (pid %d) does not answer at %s (%v); see %s, and run `baton down` to stop it",
 			info.PID, info.Address, err, LogFile(home))
 	}
+	return c, nil
 }
 
 // running returns the home's engine once it is ready.

@@ -13,13 +13,17 @@ import (
 // Info describes an engine. For a cluster that this home runs no worker for,
 // only Address, Namespace and Cluster are set.
 type Info struct {
-	PID       int       `json:"pid"`
-	Address   string    `json:"address"`
-	Namespace string    `json:"namespace"`
-	UI        string    `json:"ui"`
-	Cluster   bool      `json:"cluster"` // the server is not embedded
-	Build     string    `json:"build,omitempty"`
-	Started   time.Time `json:"started,omitzero"`
+	PID       int    `json:"pid"`
+	Address   string `json:"address"`
+	Namespace string `json:"namespace"`
+	// UI is the Web UI's address. From [Connect] and [Detach] it is a link with
+	// a token, which admits whoever reads it.
+	UI      string    `json:"ui"`
+	Cluster bool      `json:"cluster"` // the server is not embedded
+	Build   string    `json:"build,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// Fingerprint identifies the key that an embedded server started with.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// An engine keeps the environment that it started with. Keys has the names
 	// of its [KeyNames], never their values, and Path its PATH.
 	Keys []string `json:"keys,omitempty"`
@@ -28,10 +32,13 @@ type Info struct {
 
 // TraceURL returns a task's page in the Web UI, or "" when no UI is known.
 func (i Info) TraceURL(taskID string) string {
-	if i.UI == "" {
+	u, err := url.Parse(i.UI)
+	if i.UI == "" || err != nil {
 		return ""
 	}
-	return i.UI + "/namespaces/" + url.PathEscape(i.Namespace) + "/workflows/" + url.PathEscape(taskID)
+	u.Path = "/namespaces/" + i.Namespace + "/workflows/" + taskID
+	u.RawPath = "/namespaces/" + url.PathEscape(i.Namespace) + "/workflows/" + url.PathEscape(taskID)
+	return u.String()
 }
 
 // KeyNames returns, sorted, the names of the variables in environ that agents

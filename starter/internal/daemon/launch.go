@@ -27,7 +27,11 @@ func Detach(ctx context.Context, home config.Home) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	return info, info.serves(cluster)
+	if err := info.serves(cluster); err != nil || info.Cluster {
+		return info, err
+	}
+	_, err = info.unlock(home)
+	return info, err
 }
 
 // launch runs this program again as `up`, and waits for the engine.

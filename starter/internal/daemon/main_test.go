@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
@@ -84,7 +85,7 @@ func fakeBaton(command string) error {
 		return func() { h.record("worker stopped") }, nil
 	}
 	if command == "up" {
-		o.Embed = func(ctx context.Context, _ string, _ *slog.Logger) (Server, error) {
+		o.Embed = func(ctx context.Context, o EmbedOptions) (Server, error) {
 			if cause := h.get("fail"); cause != "" {
 				return nil, errors.New(cause)
 			}
@@ -93,7 +94,7 @@ func fakeBaton(command string) error {
 				<-ctx.Done()
 				return nil, ctx.Err()
 			}
-			return serve(func() { h.record("server stopped") })
+			return serve(func() { h.record("server stopped") }, grpc.Creds(credentials.NewTLS(o.TLS)))
 		}
 	}
 	return Up(ctx, home, o)
@@ -106,12 +107,12 @@ type fakeServer struct {
 	stop    func()
 }
 
-func serve(stopped func()) (*fakeServer, error) {
+func serve(stopped func(), opts ...grpc.ServerOption) (*fakeServer, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	g := grpc.NewServer()
+	g := grpc.NewServer(opts...)
 	s := &fakeServer{address: l.Addr().String(), stop: func() { g.Stop(); stopped() }}
 	workflowservice.RegisterWorkflowServiceServer(g, s)
 	go func() { _ = g.Serve(l) }()

@@ -21,13 +21,20 @@ import (
 // is down nothing else tells that address from a cluster's on the same port.
 const envEngine = "BATON_ENGINE"
 
+// keyVariables give the key to Temporal's tools.
+var keyVariables = []string{"TEMPORAL_TLS_CLIENT_CERT_PATH", "TEMPORAL_TLS_CLIENT_KEY_PATH", "TEMPORAL_TLS_SERVER_CA_CERT_PATH"}
+
 const dialTimeout = 5 * time.Second
 
 // Environment returns the variables that point Temporal's tools at an engine.
+// They name the key's file and hold no secret.
 func Environment(home config.Home, i Info) map[string]string {
 	env := map[string]string{"TEMPORAL_ADDRESS": i.Address, "TEMPORAL_NAMESPACE": i.Namespace}
 	if !i.Cluster {
 		env[envEngine] = mark(home, i.Address)
+		for _, name := range keyVariables {
+			env[name] = home.Key()
+		}
 	}
 	return env
 }
@@ -37,8 +44,12 @@ func mark(home config.Home, address string) string { return address + "@" + home
 // findCluster returns the configured cluster, or nil when commands should use
 // the home's embedded server: none is configured, or it is that very server.
 func findCluster(home config.Home) (*client.Options, error) {
+	// This comes first, because such a shell also names a key that may be gone.
+	if os.Getenv(envEngine) == mark(home, os.Getenv("TEMPORAL_ADDRESS")) {
+		return nil, nil
+	}
 	opts, configured, err := config.Cluster()
-	if err != nil || !configured || os.Getenv(envEngine) == mark(home, opts.HostPort) {
+	if err != nil || !configured {
 		return nil, err
 	}
 	r, err := probe(home)
@@ -89,10 +100,23 @@ func dialCluster(ctx context.Context, opts client.Options, logger *slog.Logger) 
 	c, err := dial(ctx, opts, logger)
 	if err != nil {
 		return nil, api.Errorf(api.CodeNoEngine,
-			"the Temporal cluster at %s does not answer (%v); check TEMPORAL_ADDRESS or your Temporal profile, or unset them to use the embedded engine",
-			opts.HostPort, err)
+			"the Temporal cluster at %s does not answer (%v); check TEMPORAL_ADDRESS or your Temporal profile, or unset them to use the embedded engine%s",
+			opts.HostPort, err, keyAdvice(opts.HostPort))
 	}
 	return c, nil
+}
+
+// keyAdvice covers the ways to call an address with the wrong key. A server
+// that refuses one only hangs up, so the error itself does not tell.
+func keyAdvice(address string) string {
+	exported := os.Getenv(envEngine)
+	switch {
+	case exported != "" && !strings.HasPrefix(exported, address+"@"):
+		return ". This shell still has an engine's key from `baton env`: unset " + envEngine + " " + strings.Join(keyVariables, " ")
+	case strings.HasPrefix(address, "127.0.0.1:") || strings.HasPrefix(address, "localhost:"):
+		return ". If it is another home's engine, it needs that home's key: evaluate what `baton env` prints there"
+	}
+	return ""
 }
 
 func homeError(home config.Home, err error) error {

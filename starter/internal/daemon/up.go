@@ -2,8 +2,10 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"net/http"
 	"os"
 	"time"
 
@@ -21,8 +23,18 @@ type Server interface {
 	Stop() error
 }
 
-// Embed starts a server that keeps its files in dir.
-type Embed func(ctx context.Context, dir string, logger *slog.Logger) (Server, error)
+// Embed starts a server.
+type Embed func(context.Context, EmbedOptions) (Server, error)
+
+// EmbedOptions configure an embedded server.
+type EmbedOptions struct {
+	Dir    string // for its files
+	Logger *slog.Logger
+	// TLS is for both ends of every gRPC connection.
+	TLS *tls.Config
+	// Guard goes in front of the Web UI.
+	Guard func(http.Handler) http.Handler
+}
 
 // UpOptions configure [Up].
 type UpOptions struct {
@@ -33,7 +45,8 @@ type UpOptions struct {
 	PassEnv []string // the pass_env setting
 	Logger  *slog.Logger
 	// Ready is called once, when the engine takes work. Its PID is another
-	// process's if one was running already.
+	// process's if one was running already. Its UI has no token, since what an
+	// engine prints is its log.
 	Ready func(Info) error
 }
 
@@ -94,14 +107,19 @@ func (e *engine) run(ctx context.Context) (err error) {
 		return e.workForCluster(ctx, *cluster)
 	}
 
-	server, err := e.Embed(ctx, e.home.Engine(), e.Logger)
+	k, err := ensureKey(e.home, e.Logger)
+	if err != nil {
+		return err
+	}
+	e.info.Fingerprint = k.Fingerprint()
+	server, err := e.Embed(ctx, EmbedOptions{Dir: e.home.Engine(), Logger: e.Logger, TLS: k.TLS(), Guard: k.Guard})
 	if err != nil {
 		return api.Errorf(api.CodeNoEngine, "%v", err)
 	}
 	// The worker needs the server to record how its agents stopped.
 	defer func() { err = errors.Join(err, server.Stop()) }()
 	e.info.Address, e.info.Namespace, e.info.UI = server.Address(), server.Namespace(), server.UI()
-	c, err := dial(ctx, client.Options{HostPort: e.info.Address, Namespace: e.info.Namespace}, e.Logger)
+	c, err := dialEmbedded(ctx, e.info, k, e.Logger)
 	if err != nil {
 		return api.Errorf(api.CodeNoEngine, "the embedded server does not answer at %s: %v", e.info.Address, err)
 	}
