@@ -29,7 +29,7 @@ type Remark struct {
 // Feedback returns the note with which an issue is sent back, and how many of the
 // remarks fit in it.
 func Feedback(pull string, remarks []Remark) (note string, fitted int) {
-	note = fmt.Sprintf("The pull request %s has feedback. Its work is in your files: deal with each point, then call create_pr to update it.", pull)
+	note = fmt.Sprintf("The pull request %s has feedback. Its work is in your files: deal with each point, and your changes are added to it.", pull)
 	for _, r := range remarks {
 		part := "\n\n" + strings.TrimSpace(api.Clip(strings.Join(strings.Fields(r.Heading+" "+r.URL), " "), remarkBytes))
 		if text := excerpt(r.Text, remarkBytes); text != "" {

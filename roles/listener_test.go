@@ -19,7 +19,9 @@ const anAction = "\naction: {prompt_template: 'See {{event}}'}\n"
 
 func listenerIn(t *testing.T, name, text string) (Listener, error) {
 	t.Helper()
-	listeners, err := libraryOf(fixture(t, map[string]string{".baton/listeners/" + name: text})).Listeners(DefaultSettings())
+	listeners, err := libraryOf(fixture(t, map[string]string{
+		".baton/listeners/" + name: text, ".baton/roles/dev.yaml": "permissions: [create_pr]",
+	})).Listeners(DefaultSettings())
 	return lo.FirstOrEmpty(listeners), err
 }
 

@@ -1,0 +1,2 @@
+source: {type: forge, label: baton}
+action: {role: dev}
