@@ -39,8 +39,8 @@ type Options struct {
 	Store  *store.Store
 	Logger *slog.Logger
 
-	// Worktrees and Scratch are directories that no other worker uses.
-	Worktrees, Scratch string
+	// Worktrees, Scratch and Clones are directories that no other worker uses.
+	Worktrees, Scratch, Clones string
 	// Bin is the program that an agent calls as "$BATON_BIN".
 	Bin string
 	// Environ is the worker's environment. Agents get a few of its variables,

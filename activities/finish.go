@@ -29,6 +29,9 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 			return api.Outcome{}, err
 		}
 		a.putAway(ctx, &s)
+		if ending, err = a.deliver(ctx, &s, ending); err != nil {
+			return api.Outcome{}, err
+		}
 	}
 
 	text, err := a.resultOf(ctx, &s, ending)
@@ -41,7 +44,7 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 	}
 	outcome := api.Outcome{
 		Status: ending.Status, Code: ending.Code, Text: text, Report: report,
-		Branch: s.Work.Branch, Commit: s.Work.Commit, Usage: s.Total(),
+		Branch: s.Work.Branch, Commit: s.Work.Commit, PR: s.Pull.URL, Usage: s.Total(),
 	}
 	// If the branch cannot be moved, the task's own takes its place.
 	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && workspace.Carry(ctx, s.Work.Workspace, carried) == nil {

@@ -46,6 +46,8 @@ func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.For
 type forked struct {
 	api.Fork
 	checks api.Text
+	remote api.Remote
+	repo   string // the git directory that its commit is in
 }
 
 // forkRoot returns the snapshot and the role of a root that is a fork.
@@ -68,5 +70,5 @@ func (a *Activities) forkRoot(ctx context.Context, r api.Request) (_ *roles.Snap
 	if role = original.Role; original.Parent != "" {
 		role.Grant.Budget = min(role.Grant.Budget, snapshot.Root().Grant.Budget)
 	}
-	return snapshot, role, &forked{*fork, original.Checks}, nil
+	return snapshot, role, &forked{*fork, original.Checks, original.Remote, original.Work.Repo}, nil
 }

@@ -72,6 +72,7 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 		for i, source := range taken.Sources {
 			taken.Sources[i].Commit = workspace.Latest(ctx, t.Work.Repo, source)
 		}
+		taken.Sources = t.withForge(ctx, card, taken.Sources)
 	}
 	if err := t.record(ctx, taken); err != nil {
 		return err

@@ -5,10 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/baton/baton/activities/internal/tools"
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
@@ -43,15 +40,18 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	}
 
 	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
-	if p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, cmp.Or(lo.FromPtr(fork).Commit, in.Base), name, unique); err != nil {
+	place, err := a.placeRoot(ctx, in.Request, snapshot, &role, fork, name, unique)
+	if err != nil {
 		return p, err
 	}
+	p.Workspace, p.Warnings = place.Workspace, place.Warnings
 	if fork == nil {
 		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, gaps, a.takeInventory(ctx, snapshot))
 	}
 	p.Spec = api.Spec{
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
 		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)), Notifies: len(snapshot.Settings.Notify) > 0,
+		Remote: place.Remote, PR: in.PR,
 	}
 	if fork != nil {
 		p.Spec.Fork, p.Spec.Checks = &fork.Fork, fork.checks

@@ -28,6 +28,8 @@ type Handoff struct {
 	PreClaim bool      `json:"pre_claim,omitempty"`
 	// Commit is the caller's work at the time of the call, for the child to start from.
 	Commit string `json:"commit,omitempty"`
+	// Placement is worked out once the gate has been seen to admit the call.
+	Placement *Placement `json:"placement,omitempty"`
 }
 
 // Return is an agent's result.

@@ -34,6 +34,7 @@ const (
 	DelegateUpdate = "delegate" // Delegation
 	QueueUpdate    = "queue"    // Handoff
 	TakeUpdate     = "take"     // Taken
+	PullUpdate     = "pull"     // Pull
 	ReturnUpdate   = "return"   // Return
 )
 

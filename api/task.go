@@ -46,6 +46,9 @@ type Request struct {
 	Backend string   `json:"backend,omitempty"`
 	Model   string   `json:"model,omitempty"`
 	Base    string   `json:"base,omitempty"` // a git revision; default: HEAD
+	Repo    string   `json:"repo,omitempty"` // on the forge, as owner/name; default: the project's
+	// PR makes a pull request of the task's branch when it ends done.
+	PR bool `json:"pr,omitempty"`
 	// SpawnPolicy replaces the role's. It has the shape of a role file's
 	// spawn_policy, and is checked like one.
 	SpawnPolicy json.RawMessage `json:"spawn_policy,omitempty"`
@@ -104,6 +107,8 @@ type Spec struct {
 	Fork      *Fork     `json:"fork,omitempty"`
 	Remark    Text      `json:"remark,omitzero"`    // of the person who approved it
 	Notifies  bool      `json:"notifies,omitempty"` // its tree has a notify command
+	Remote    Remote    `json:"remote,omitzero"`
+	PR        bool      `json:"pr,omitempty"` // see Request
 }
 
 // Origin is a task's place on its project's board.
@@ -153,6 +158,7 @@ type State struct {
 	Taken        Taken        `json:"taken,omitzero"` // its latest claim
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
+	Pull         Pull         `json:"pull,omitzero"`
 
 	Used     Usage `json:"used,omitzero"`     // by its own agent
 	Forgiven Usage `json:"forgiven,omitzero"` // the part of Used that came before a retry
@@ -217,8 +223,9 @@ type Node struct {
 
 	// Queued marks work that was handed off with queue_task. Its parent neither
 	// pays nor waits for it, and never learns its Outcome.
-	Queued bool `json:"queued,omitempty"`
-	Issue  int  `json:"issue,omitempty"` // that it is bound to
+	Queued    bool       `json:"queued,omitempty"`
+	Issue     int        `json:"issue,omitempty"` // that it is bound to
+	Placement *Placement `json:"placement,omitempty"`
 	// Earlier is how the child ended before its parent was retried.
 	Earlier *Outcome `json:"earlier,omitempty"`
 
@@ -257,6 +264,7 @@ type Outcome struct {
 	Report Text   `json:"report,omitzero"`
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit,omitempty"`
+	PR     string `json:"pr,omitempty"`     // the address of its pull request
 	Usage  Usage  `json:"usage,omitzero"`   // with its descendants
 	Record string `json:"record,omitempty"` // its last State, in the store
 	// Warning is what went wrong after the record was stored.

@@ -83,6 +83,7 @@ type TurnInput struct {
 
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
+	Pull         Pull         `json:"pull,omitzero"`
 
 	// Both count from the start of the task, so booking is safe to repeat.
 	Used      Usage `json:"used,omitzero"`

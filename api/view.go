@@ -20,6 +20,7 @@ type Task struct {
 	SpawnedBy string          `json:"spawned_by"`
 	IssueID   *int            `json:"issue_id"`
 	Branch    string          `json:"branch"`
+	PR        string          `json:"pr,omitempty"` // the address of its pull request
 	WaitingOn string          `json:"waiting_on"`
 	Doing     string          `json:"doing,omitempty"` // a running agent's latest step
 	Needs     []Need          `json:"needs,omitempty"` // of it and its descendants

@@ -61,6 +61,7 @@ func Child(s *api.State, i int, now time.Time) api.State {
 		Fork:     n.Fork,
 		Remark:   n.Remark,
 		Notifies: s.Notifies,
+		Remote:   lo.FromPtrOr(n.Placement, api.Placement{Remote: s.Remote}).Remote,
 	}
 	share := n.Share
 	if n.Queued {
@@ -76,12 +77,15 @@ func Child(s *api.State, i int, now time.Time) api.State {
 	}
 	spec.Role.Grant = n.Grant
 
-	ws := s.Work.Workspace
-	if ws.Repo != "" {
+	ws, placed := s.Work.Workspace, lo.FromPtr(n.Placement)
+	if placed.Workspace.Repo != "" {
+		ws = placed.Workspace
+	} else if ws.Repo != "" {
 		ws.Branch += api.ChildSuffix(i, n.Role)
 		ws.Commit = cmp.Or(lo.FromPtr(n.Fork).Commit, n.Base, ws.Commit)
 	}
 	child := fresh(spec, ws, share)
+	Warn(&child, placed.Warnings...)
 	for _, d := range n.DependsOn {
 		child.Inputs = append(child.Inputs, result(s, d))
 		child.Work.Unmerged = appendSource(child.Work.Unmerged, ws.Commit, *s.Children[d].Outcome)

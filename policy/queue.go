@@ -29,7 +29,7 @@ func Queue(s *api.State, h api.Handoff) Decision {
 			return nil, refuse(api.Errorf(api.CodeMaxTasks,
 				"this task has queued all %d tasks that it may (spawn_policy.max_tasks), counting those that have ended", p.MaxTasks))
 		}
-		return []api.Node{{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true, Base: h.Commit, Issue: h.Issue}}, Decision{}
+		return []api.Node{{Role: s.Role.Name, Title: h.Title, Prompt: h.Prompt, Grant: grant, Queued: true, Base: h.Commit, Issue: h.Issue, Placement: h.Placement}}, Decision{}
 	}, func() {})
 }
 

@@ -65,6 +65,8 @@ func Reopen(s *api.State, r api.Retry) {
 	case rerun && s.Turn.Finished:
 		s.Resumes = min(s.Resumes, s.Role.Limits.Resumes-1)
 		s.Turn.Reopened, s.Turn.Overran = true, false
+	case lo.FromPtr(ended).Code == api.CodePushFailed && s.Origin.Issue == 0:
+		// Only the push is left to do. For an issue it takes a turn, to claim it again.
 	case s.Turn.Finished && (ended == nil || ended.Status != api.StatusCancelled):
 		// The agent itself gave up, so it needs a turn to do better in.
 		another(s, api.CauseRetry, lo.FromPtr(ended).Text)

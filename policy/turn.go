@@ -24,6 +24,7 @@ func Begin(s *api.State) api.TurnInput {
 		Children:     Results(s),
 		Conversation: s.Conversation,
 		Work:         s.Work,
+		Pull:         s.Pull,
 		Used:         s.Used,
 		Allowance:    Allowance(s),
 		MayAsk:       MayAsk(s),

@@ -21,7 +21,7 @@ type Started struct {
 }
 
 // StartFile starts every task of a task file as a root, or none if any is wrong.
-// req gives them their project, base and verify; its role, budget, backend and model
+// req gives them their project, base, verify and pr; its role, budget, backend, model and repo
 // stand in for what a task leaves out. With a key, their IDs are KEY-1, KEY-2
 // and so on, and each is started at most once.
 //
@@ -129,6 +129,7 @@ func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 func (c *Client) request(ctx context.Context, task roles.Task, shared api.Request) (req api.Request, err error) {
 	req = api.Request{
 		Project: shared.Project, Base: shared.Base, Settings: shared.Settings, Verify: shared.Verify,
+		Repo: cmp.Or(task.Snapshot.Roles[0].Repo, shared.Repo), PR: shared.PR,
 		Role: task.Snapshot.Roles[0].Name, Title: api.Title(cmp.Or(task.Title, task.Prompt)),
 	}
 	if req.Prompt, err = c.inputText(ctx, task.Prompt); err != nil {

@@ -102,6 +102,11 @@ func (c *Client) open(req *api.Request) (_ *config.Project, err error) {
 	if _, err := parseBudget(req.Budget); err != nil {
 		return nil, err
 	}
+	if req.Repo != "" {
+		if err := api.CheckRepo(req.Repo); err != nil {
+			return nil, err
+		}
+	}
 	if req.Project, err = config.FindProject(req.Project); err != nil {
 		return nil, err
 	}

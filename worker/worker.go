@@ -54,7 +54,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	w.activities, err = activities.New(activities.Options{
 		Client: o.Client, Store: w.store, Logger: o.Logger,
-		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Bin: o.Bin,
+		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Clones: o.Home.Clones(), Bin: o.Bin,
 		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
 		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
 		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),

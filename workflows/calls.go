@@ -29,6 +29,7 @@ func (t *task) serve(ctx workflow.Context) error {
 		handle(ctx, t, api.NudgeUpdate, policy.Nudge, nil),
 		handle(ctx, t, api.HeardUpdate, policy.Hear, nil),
 		handle(ctx, t, api.TakeUpdate, policy.Take, nil),
+		handle(ctx, t, api.PullUpdate, policy.Propose, nil),
 		handle(ctx, t, api.QueueUpdate, policy.Queue, t.handOff),
 	)
 }

@@ -178,7 +178,8 @@ func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error)
 		return outcome, temporal.NewCanceledError(outcome)
 	}
 	kind := lo.CoalesceOrEmpty(string(outcome.Code), string(outcome.Status))
-	return outcome, temporal.NewNonRetryableApplicationError(api.Clip(ending.Reason, 2000), kind, nil, outcome)
+	reason := lo.CoalesceOrEmpty(ending.Reason, "`baton show` says why")
+	return outcome, temporal.NewNonRetryableApplicationError(api.Clip(reason, 2000), kind, nil, outcome)
 }
 
 // outcomeOf returns the outcome that a workflow's error carries, if it has one.

@@ -27,6 +27,7 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 		SpawnedBy: t.SpawnedBy,
 		IssueID:   lo.EmptyableToPtr(policy.IssueOf(&t.State)),
 		Branch:    t.Work.Branch,
+		PR:        t.Pull.URL,
 		WaitingOn: t.WaitingOn,
 		Doing:     t.doing,
 		Warnings:  append([]string{}, t.Warnings...),
@@ -56,7 +57,7 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 	}
 	if o := t.Outcome; o != nil {
 		task.Status, task.Code, task.Branch = o.Status, o.Code, o.Branch
-		task.WaitingOn, task.Doing = "", ""
+		task.WaitingOn, task.Doing, task.PR = "", "", cmp.Or(o.PR, task.PR)
 		used = used.Max(o.Usage)
 	}
 	task.Usage = api.TaskUsage{USD: used.Cost.USD(), Tokens: used.Tokens}

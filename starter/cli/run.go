@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,11 +31,12 @@ func (a *app) runCommand() *cobra.Command {
 
 A PROMPT of - is read from stdin. Ctrl-C detaches, and the task goes on.
 
-With --file, start every task of a task file, or run a plan. --role, --backend and
---model then stand in for what a task or a step leaves out. --budget does so for a
+With --file, start every task of a task file, or run a plan. --role, --backend,
+--model and --repo then stand in for what the file leaves out. --budget does so for a
 task, and replaces the budget of a plan.`,
 		Example: `  baton run "Add a --verbose flag, with tests"
   baton run --role reviewer --budget 2 - < request.md
+  baton run --repo acme/widgets --pr "Mend the flaky test"
   baton run --file tasks.yaml --detach
   baton run --file plan.yaml --dry-run`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -45,6 +47,8 @@ task, and replaces the budget of a plan.`,
 				return api.Errorf(api.CodeBadArgument, "--dry-run checks a plan or a task file; name one with --file")
 			case cmd.Flags().Changed("verify") && strings.TrimSpace(o.Verify) == "":
 				return api.Errorf(api.CodeBadArgument, "--verify is blank; give a command for the shell, or leave it out")
+			case cmd.Flags().Changed("repo") && !api.IsRepo(o.Repo):
+				return api.CheckRepo(o.Repo)
 			case !fromFile && len(args) != 1:
 				return api.Errorf(api.CodeBadArgument, "run takes one prompt, not %d arguments; put it in quotes, or give - to read it from stdin", len(args))
 			}
@@ -83,6 +87,8 @@ task, and replaces the budget of a plan.`,
 	flags.StringVar(&o.Backend, "backend", "", "run on this `BACKEND` instead of the role's")
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
 	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
+	flags.StringVar(&o.Repo, "repo", "", "work on this repository of the forge, as `OWNER/NAME` (default: the project's)")
+	flags.BoolVar(&o.PR, "pr", false, "when the task is done, open a pull request with its commits, title and result")
 	flags.StringVar(&o.Verify, "verify", "", "a shell `COMMAND` that must pass on the merged work of the task, of each in the --file, or of the plan")
 	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
 	flags.StringVar(&o.file, "file", "", "run the plan, or start the tasks, of this JSON or YAML `FILE`; --id KEY names the tasks KEY-1, KEY-2, …")
@@ -162,7 +168,9 @@ func (a *app) detach(ctx context.Context, c *starter.Client, id string) error {
 	return a.print(task, func(w io.Writer) { fmt.Fprintln(w, id) })
 }
 
-// badInput reports whether a refusal is the fault of the request or its files.
+// badInput reports whether a refusal is the fault of the request, its files or its repository.
 func badInput(code api.Code) bool {
-	return exitCode(code) == exitUsage || code == api.CodeUntrustedProject
+	return exitCode(code) == exitUsage || slices.Contains([]api.Code{
+		api.CodeUntrustedProject, api.CodeNoForge, api.CodeNotFound, api.CodeForgeAuth, api.CodeForgeRefused, api.CodeForgeUnavailable,
+	}, code)
 }

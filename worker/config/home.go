@@ -95,6 +95,9 @@ func (h Home) Worktrees() string { return filepath.Join(h.DataDir, "worktrees") 
 // Scratch returns the directory of the files that running turns need.
 func (h Home) Scratch() string { return filepath.Join(h.DataDir, "scratch") }
 
+// Clones returns the directory of the repositories that the worker has fetched.
+func (h Home) Clones() string { return filepath.Join(h.DataDir, "clones") }
+
 // Logs returns the directory of the engine's logs.
 func (h Home) Logs() string { return filepath.Join(h.DataDir, "logs") }
 

@@ -16,22 +16,27 @@ import (
 func (c *caller) handOff(ctx context.Context, h api.Handoff) (reply, error) {
 	c.adding.Lock()
 	defer c.adding.Unlock()
-	if h.Issue == 0 && !c.Task.Origin.Automatic {
+	concernsBoard := h.Issue != 0 || c.Task.Origin.Automatic
+	if !concernsBoard && h.Repo == nil && c.Task.Role.Grant.Repo == "" {
 		return c.update(ctx, api.QueueUpdate, h, "Queued.")
 	}
 	child, isNew, err := c.foresee(ctx, h)
 	if err != nil {
 		return reply{}, err
 	}
-	if isNew {
+	if isNew && concernsBoard {
 		err = c.clear(ctx, child, h.PreClaim)
+	}
+	// This comes last, because a fork cannot be given back.
+	if isNew && err == nil {
+		h.Placement, err = c.Place(ctx, child, h.Repo != nil)
 	}
 	var r reply
 	if err == nil {
 		r, err = c.update(ctx, api.QueueUpdate, h, "Queued.")
 	}
 	// After any other error the child may exist. If it does not, the board finds out.
-	if _, refused := errors.AsType[*api.Error](err); refused && isNew {
+	if _, refused := errors.AsType[*api.Error](err); refused && isNew && concernsBoard {
 		err = errors.Join(err, c.Board().Ended(ctx, api.TaskEnd{Task: child.ID}))
 	}
 	return r, err

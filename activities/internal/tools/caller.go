@@ -29,6 +29,9 @@ type caller struct {
 	claiming sync.Mutex
 	toldOf   api.Claim // that the agent has been handed
 
+	// posting keeps two calls from each finding that the other has not been made.
+	posting sync.Mutex
+
 	counting sync.Mutex
 	calls    map[string]int // how often each call to the board was made
 }
@@ -57,7 +60,7 @@ func (c *caller) offered() []tool {
 	if role.Grant.Backend == api.BackendCommand {
 		tools = append(tools, c.reportUsage())
 	}
-	return append(tools, c.issueTools()...)
+	return slices.Concat(tools, c.issueTools(), c.forgeTools())
 }
 
 func (c *caller) notOffered(name string, offered []tool) *api.Error {

@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/internal/forge"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -78,6 +79,16 @@ type Host interface {
 	Take(context.Context, api.Card) error
 	// LetGo records that the task has given up its claim, and left it this work.
 	LetGo(context.Context, api.Source) error
+
+	// Forge returns the worker's forge, and its settings.
+	Forge() (forge.Forge, forge.Config, error)
+	// Place resolves the repository of a task that this one is about to queue. It
+	// returns nil if there is nothing to resolve.
+	Place(ctx context.Context, child api.Spec, named bool) (*api.Placement, error)
+	// Propose saves the task's work, and makes it a pull request or adds it to its own.
+	Propose(context.Context, api.Pull) (Proposed, error)
+	// PullNumber returns that of the task's pull request or its issue's, or zero.
+	PullNumber(context.Context) (int, error)
 }
 
 // Listen starts a server on a free port.

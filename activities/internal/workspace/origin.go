@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/samber/lo"
 )
@@ -16,4 +18,16 @@ func Origin(ctx context.Context, project string) []string {
 	}
 	rewritten, _ := g.output(ctx, "remote", "get-url", "origin")
 	return lo.Compact([]string{written, rewritten})
+}
+
+// BranchOf returns the name that the origin would have for the branch that base
+// names, or "" if it names none. An empty base is HEAD.
+func BranchOf(ctx context.Context, project, base string) string {
+	ref, _ := git{dir: project}.output(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", cmp.Or(base, "HEAD"))
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/origin/"} {
+		if branch, ok := strings.CutPrefix(ref, prefix); ok {
+			return branch
+		}
+	}
+	return ""
 }

@@ -1,0 +1,33 @@
+package workspace
+
+import (
+	"context"
+	"strings"
+)
+
+// History answers questions about the commits in the git directory that it names.
+type History string
+
+// Has reports whether the repository has a commit.
+func (h History) Has(ctx context.Context, commit string) bool {
+	id, _ := repository(string(h)).resolve(ctx, commit+"^{commit}")
+	return id != ""
+}
+
+// Contains reports whether tip is commit or descends from it. It is false if the
+// repository lacks either.
+func (h History) Contains(ctx context.Context, tip, commit string) bool {
+	return objectID.MatchString(tip) && objectID.MatchString(commit) &&
+		repository(string(h)).run(ctx, "merge-base", "--is-ancestor", commit, tip) == nil
+}
+
+// Related reports whether two commits have an ancestor in common.
+func (h History) Related(ctx context.Context, a, b string) bool {
+	return repository(string(h)).run(ctx, "merge-base", a, b) == nil
+}
+
+// Ahead counts the commits of tip that base lacks.
+func (h History) Ahead(ctx context.Context, tip, base string) int {
+	commits, _ := repository(string(h)).output(ctx, "rev-list", tip, "^"+base, "--")
+	return len(strings.Fields(commits))
+}

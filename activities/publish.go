@@ -1,0 +1,159 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/forge"
+	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+)
+
+// The ways in which there is nothing to publish.
+var (
+	errNoCommits = api.Errorf(api.CodeBadArgument, "there are no new commits, so there is no pull request")
+	errClosed    = api.Errorf(api.CodeNotAllowed, "the pull request is no longer open, so the new commits were not pushed")
+)
+
+// shipment is work on its way to a pull request.
+type shipment struct {
+	task   api.Spec
+	work   api.Workspace
+	branch string // on the forge
+	// pull is what to open if none is open. Without a title nothing is.
+	pull api.Pull
+	// merge adds what someone else has pushed to the work, if it merges cleanly, and
+	// returns the work's commit.
+	merge func(context.Context, api.Source) (string, error)
+}
+
+// publish makes a pull request have the work. The branch names it, and each step
+// looks at the forge before it acts, so any number of tries make one.
+func (a *Activities) publish(ctx context.Context, s shipment) (p tools.Proposed, err error) {
+	r, err := a.resolve(ctx, s.task.Role.Grant.Repo, s.task.Remote.Head)
+	if err != nil {
+		return p, err
+	}
+	history, head := workspace.History(s.work.Repo), forge.Branch{Repo: r.head.Name, Name: s.branch}
+	pulls, err := r.Pulls(ctx, r.target.Name, head)
+	if err != nil {
+		return p, err
+	}
+	pull, open := lo.Find(pulls, isOpen)
+	base := ""
+	if !open {
+		if last := lo.FirstOrEmpty(pulls); history.Contains(ctx, last.Commit, s.work.Commit) {
+			return proposed(last, lo.Ternary(last.Merged, "It is merged already.", "It was closed, and there are no new commits for another.")), nil
+		} else if s.pull.Title == "" {
+			return p, errClosed
+		}
+		if base, p.Warning, err = r.vet(ctx, s); err != nil {
+			return p, err
+		}
+	}
+	commit, err := r.push(ctx, s)
+	if err != nil {
+		return p, err
+	}
+	message := "It was open already, and now has your work. Its title and body are as they were."
+	if !open {
+		message = "Opened. What you change from now on is pushed to it when your task ends done."
+		if pull, err = a.open(ctx, r, head, base, s.pull); err != nil {
+			return p, err
+		}
+	}
+	pull.Commit = commit
+	done := proposed(pull, message)
+	done.Warning = p.Warning
+	return done, nil
+}
+
+func isOpen(p forge.Pull) bool { return !p.Closed && !p.Merged }
+
+func proposed(p forge.Pull, message string) tools.Proposed {
+	return tools.Proposed{URL: p.URL, Number: p.Number, Branch: p.Head.Name, Commit: p.Commit, Message: message}
+}
+
+// base returns the branch that a pull request goes to, and its tip on the forge: the
+// one that is named, else the one that the work began from, else the default one.
+func (r route) base(ctx context.Context, work api.Workspace, named string, began api.Remote) (branch, tip string, err error) {
+	if work.Repo == "" {
+		return "", "", api.Errorf(api.CodeBadArgument, "the project is not in a git repository, so it has no commits for a pull request")
+	}
+	// Another task's branch is on the forge only as the head of its own pull request.
+	from := lo.Ternary(strings.HasPrefix(began.Base, branchPrefix), "", began.Base)
+	for _, branch = range lo.Uniq([]string{cmp.Or(named, from, r.target.DefaultBranch), cmp.Or(named, r.target.DefaultBranch)}) {
+		if tip, err = r.fetch(ctx, r.target, branch, work); tip != "" || err != nil {
+			break
+		}
+	}
+	switch {
+	case err != nil:
+	case tip == "":
+		err = api.Errorf(api.CodeBadArgument, "%s has no branch %.100q for a pull request to go to; push that branch first", r.target.Name, branch)
+	case !workspace.History(work.Repo).Related(ctx, tip, work.Commit):
+		err = api.Errorf(api.CodeBadArgument, "the work has no history in common with %s of %s, so it is not pushed there; check the `repo` setting", branch, r.target.Name)
+	}
+	return branch, tip, err
+}
+
+// vet returns the base of a new pull request, and refuses one with nothing in it.
+func (r route) vet(ctx context.Context, s shipment) (base, warning string, err error) {
+	base, tip, err := r.base(ctx, s.work, s.pull.Base, s.task.Remote)
+	if err != nil {
+		return "", "", err
+	}
+	history, start := workspace.History(s.work.Repo), s.task.Remote.Start
+	if s.work.Commit == start || history.Contains(ctx, tip, s.work.Commit) {
+		return "", "", errNoCommits
+	}
+	if n := history.Ahead(ctx, start, tip); n > 0 {
+		warning = fmt.Sprintf("the task began %d commit(s) ahead of %s of %s, and its pull request has those too", n, base, r.target.Name)
+	}
+	return base, warning, nil
+}
+
+// push moves the branch forward to the work, with whatever others have put on it.
+func (r route) push(ctx context.Context, s shipment) (commit string, err error) {
+	history := workspace.History(s.work.Repo)
+	theirs, err := r.fetch(ctx, r.head, s.branch, s.work)
+	if err != nil || history.Contains(ctx, theirs, s.work.Commit) {
+		return theirs, err
+	}
+	if commit = s.work.Commit; theirs != "" && !history.Contains(ctx, commit, theirs) {
+		if commit, err = s.merge(ctx, api.Source{Branch: r.head.Name + ":" + s.branch, Commit: theirs}); err != nil {
+			return "", err
+		}
+		if !history.Contains(ctx, commit, theirs) {
+			return "", api.Errorf(api.CodeMergeConflict, "someone has pushed commits to %s of %s that conflict with this work, so nothing was pushed", s.branch, r.head.Name)
+		}
+	}
+	remote, err := r.git(ctx, r.head)
+	if err != nil {
+		return "", err
+	}
+	return commit, remote.Push(ctx, s.work.Repo, commit, s.branch)
+}
+
+func (a *Activities) open(ctx context.Context, r route, head forge.Branch, base string, p api.Pull) (forge.Pull, error) {
+	body, err := a.opts.Store.Head(ctx, p.Body, tools.MaxPostBytes)
+	if err != nil {
+		return forge.Pull{}, err
+	}
+	if len(body) < p.Body.Len() {
+		body += "\n\n(The rest is in the task's result.)"
+	}
+	pull, err := r.Open(ctx, r.target.Name, forge.Proposal{Head: head, Base: base, Title: p.Title, Body: body, Draft: p.Draft})
+	if err == nil {
+		return pull, nil
+	}
+	// The answer may have been lost, or a dead attempt's request may have come first.
+	pulls, _ := r.Pulls(ctx, r.target.Name, head)
+	pull, open := lo.Find(pulls, isOpen)
+	return pull, lo.Ternary(open, nil, err)
+}
