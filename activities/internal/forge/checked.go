@@ -1,0 +1,178 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// forkPatience is how long one call waits for a fork's git objects.
+const forkPatience = time.Minute
+
+// host is what differs between forges. Its names are checked, its lists may be
+// in any order, and its errors are raw.
+type host interface {
+	repo(ctx context.Context, r repoID) (Repo, error)
+	// fork returns the name of the organization's fork, which may not be ready.
+	fork(ctx context.Context, r repoID, organization string) (string, error)
+	ready(ctx context.Context, fork repoID) (bool, error)
+	create(ctx context.Context, r repoID, description string, private bool) (Repo, error)
+	mayPush(ctx context.Context, r repoID, user string) (bool, error)
+	assignable(ctx context.Context, r repoID, user string) (bool, error)
+
+	issues(ctx context.Context, r repoID, label string) ([]Issue, error)
+	comment(ctx context.Context, r repoID, number int, body string) (Comment, error)
+	comments(ctx context.Context, r repoID, number int) ([]Comment, error)
+	label(ctx context.Context, r repoID, number int, add, remove []string) ([]string, error)
+
+	pull(ctx context.Context, r repoID, number int) (Pull, error)
+	// pulls may also return those from other branches.
+	pulls(ctx context.Context, r repoID, head Branch) ([]Pull, error)
+	open(ctx context.Context, r repoID, p Proposal) (Pull, error)
+	merge(ctx context.Context, r repoID, number int, commit, method string) error
+	failures(ctx context.Context, r repoID, commit string) ([]Failure, error)
+}
+
+// checked is the [Forge]. It does what is the same for every host.
+type checked struct {
+	host  host
+	site  *url.URL
+	login credentials
+}
+
+// on runs a step on a repository, unless its name or another check is wrong. The
+// step is worded so that the name can follow it.
+func on[T any](ctx context.Context, c *checked, step, repo string, check error, do func(context.Context, repoID) (T, error)) (T, error) {
+	var none T
+	r, err := parseRepo(repo)
+	if err = cmp.Or(err, check); err != nil {
+		return none, err
+	}
+	result, err := do(about(ctx, repo), r)
+	if err != nil {
+		return none, c.explain(step+" "+repo, err)
+	}
+	return result, nil
+}
+
+func (c *checked) Repo(ctx context.Context, name string) (Repo, error) {
+	return on(ctx, c, "read", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
+		return c.located(c.host.repo(ctx, r))
+	})
+}
+
+// located sets where git finds a repository. The forge's own word is not taken,
+// since the token goes there.
+func (c *checked) located(repo Repo, err error) (Repo, error) {
+	if err == nil {
+		_, err = parseRepo(repo.Name)
+	}
+	repo.CloneURL = c.site.JoinPath(repo.Name + ".git").String()
+	return repo, err
+}
+
+func (c *checked) Fork(ctx context.Context, name, organization string) (Repo, error) {
+	return on(ctx, c, "make "+organization+" a fork of", name, checkOwner(organization), func(ctx context.Context, r repoID) (Repo, error) {
+		made, err := c.host.fork(about(ctx, organization), r, organization)
+		if err != nil {
+			return Repo{}, err
+		}
+		fork, err := parseRepo(made)
+		if err != nil {
+			return Repo{}, err
+		}
+		ready, err := poll(ctx, forkPatience, func() (bool, error) {
+			ready, err := c.host.ready(about(ctx, organization), fork)
+			if answered(err, http.StatusNotFound, http.StatusConflict) {
+				return false, nil
+			}
+			return ready, err
+		})
+		switch {
+		case ready:
+			return c.located(c.host.repo(about(ctx, made), fork))
+		case err == nil || ctx.Err() != nil:
+			err = api.Errorf(api.CodeForgeUnavailable, "%s is not ready yet, which may take five minutes; try again", made)
+		}
+		return Repo{}, err
+	})
+}
+
+func (c *checked) Create(ctx context.Context, name, description string, private bool) (Repo, error) {
+	return on(ctx, c, "create", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
+		repo, err := c.located(c.host.create(about(ctx, r.owner), r, description, private))
+		repo.CanPush = true
+		return repo, err
+	})
+}
+
+func (c *checked) Login(ctx context.Context, repo string) (user, password string, err error) {
+	password, err = on(ctx, c, "log in to", repo, nil, func(ctx context.Context, _ repoID) (string, error) {
+		return c.login.token(ctx)
+	})
+	// A GitHub App must use this name, and with any other token the name is ignored.
+	return "x-access-token", password, err
+}
+
+func (c *checked) Collaborator(ctx context.Context, repo, user string) (bool, error) {
+	return on(ctx, c, "learn who may push to", repo, nil, func(ctx context.Context, r repoID) (bool, error) {
+		if isUser := checkOwner(user) == nil; !isUser {
+			return false, nil // an App, or an account that is gone
+		}
+		may, err := c.host.mayPush(ctx, r, user)
+		switch {
+		case answered(err, http.StatusForbidden):
+			// GitHub tells only those who may push, and Gitea only admins. Any reader
+			// may ask who can be assigned: those who may push, and the owner's teams.
+			return c.host.assignable(ctx, r, user)
+		case answered(err, http.StatusNotFound):
+			// There is no such user, or no such repository.
+			_, err = c.host.repo(ctx, r)
+		}
+		return may, err
+	})
+}
+
+func (c *checked) Issues(ctx context.Context, repo, label string) ([]Issue, error) {
+	issues, err := on(ctx, c, "list the issues of", repo, checkLabels(label), func(ctx context.Context, r repoID) ([]Issue, error) {
+		return c.host.issues(ctx, r, label)
+	})
+	slices.SortFunc(issues, func(a, b Issue) int { return a.Number - b.Number })
+	// A list that grows while it is read shows an item on two pages.
+	return slices.CompactFunc(issues, func(a, b Issue) bool { return a.Number == b.Number }), err
+}
+
+func (c *checked) Comment(ctx context.Context, repo string, number int, body string) (Comment, error) {
+	return on(ctx, c, fmt.Sprintf("comment on #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Comment, error) {
+		return c.host.comment(ctx, r, number, body)
+	})
+}
+
+func (c *checked) Comments(ctx context.Context, repo string, number int) ([]Comment, error) {
+	comments, err := on(ctx, c, fmt.Sprintf("read the comments on #%d of", number), repo, nil, func(ctx context.Context, r repoID) ([]Comment, error) {
+		return c.host.comments(ctx, r, number)
+	})
+	slices.SortStableFunc(comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })
+	return lo.UniqBy(comments, func(c Comment) string { return c.ID }), err
+}
+
+func (c *checked) Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error) {
+	check := checkLabels(slices.Concat(add, remove)...)
+	return on(ctx, c, fmt.Sprintf("label #%d of", number), repo, check, func(ctx context.Context, r repoID) ([]string, error) {
+		return c.host.label(ctx, r, number, lo.UniqBy(add, strings.ToLower), remove)
+	})
+}
+
+// among reports whether a list has a name. The forges ignore case in names.
+func among(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}

@@ -1,0 +1,95 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+func (c *checked) Pull(ctx context.Context, repo string, number int) (Pull, error) {
+	return on(ctx, c, fmt.Sprintf("read pull request #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Pull, error) {
+		return c.host.pull(ctx, r, number)
+	})
+}
+
+// current returns a branch under the name that its repository has now: a
+// redirect leads past a rename in a path, but not in a query or a body.
+func (c *checked) current(ctx context.Context, b Branch) (Branch, error) {
+	repo, err := c.Repo(ctx, b.Repo)
+	return Branch{Repo: repo.Name, Name: b.Name}, err
+}
+
+// qualified is how both forges name the head of a pull request.
+func (b Branch) qualified() string {
+	owner, _, _ := strings.Cut(b.Repo, "/")
+	return owner + ":" + b.Name
+}
+
+func (c *checked) Pulls(ctx context.Context, repo string, head Branch) ([]Pull, error) {
+	return on(ctx, c, "list the pull requests of", repo, checkBranch(head.Name), func(ctx context.Context, r repoID) ([]Pull, error) {
+		head, err := c.current(ctx, head)
+		if err != nil {
+			return nil, err
+		}
+		pulls, err := c.host.pulls(ctx, r, head)
+		pulls = lo.Filter(pulls, func(p Pull, _ int) bool { return p.Head == head })
+		slices.SortFunc(pulls, func(a, b Pull) int { return b.Number - a.Number })
+		return lo.UniqBy(pulls, func(p Pull) int { return p.Number }), err
+	})
+}
+
+func (c *checked) Open(ctx context.Context, repo string, p Proposal) (Pull, error) {
+	check := cmp.Or(checkBranch(p.Head.Name), checkBranch(p.Base))
+	return on(ctx, c, "open a pull request on", repo, check, func(ctx context.Context, r repoID) (_ Pull, err error) {
+		if p.Head, err = c.current(ctx, p.Head); err != nil {
+			return Pull{}, err
+		}
+		return c.host.open(ctx, r, p)
+	})
+}
+
+func (c *checked) Merge(ctx context.Context, repo string, number int, commit, method string) error {
+	if methods := []string{"merge", "squash", "rebase"}; !slices.Contains(methods, method) {
+		return api.Errorf(api.CodeForgeRefused, "%.40q is not a way to merge; use merge, squash or rebase", method).Allowing(methods)
+	}
+	_, err := on(ctx, c, fmt.Sprintf("merge #%d of", number), repo, checkCommit(commit), func(ctx context.Context, r repoID) (Pull, error) {
+		err := c.host.merge(ctx, r, number, commit, method)
+		if err != nil {
+			// This try or an earlier one may have merged it, and lost the answer.
+			if p, unread := c.host.pull(ctx, r, number); unread == nil && p.Merged && p.Commit == commit {
+				return p, nil
+			}
+		}
+		return Pull{}, err
+	})
+	return err
+}
+
+func (c *checked) Failures(ctx context.Context, repo, commit string) ([]Failure, error) {
+	return on(ctx, c, "read the checks of", repo, checkCommit(commit), func(ctx context.Context, r repoID) ([]Failure, error) {
+		return c.host.failures(ctx, r, commit)
+	})
+}
+
+// review returns what a submitted review said. One that was dismissed has no
+// verdict, and one that only carries comments on lines adds nothing to them.
+func review(summary Comment, lines []Comment) []Comment {
+	for i := range lines {
+		// A line's own time is that of its draft, when nobody else could see it.
+		lines[i].Created = slices.MaxFunc([]time.Time{lines[i].Created, summary.Created}, time.Time.Compare)
+	}
+	if summary.Verdict == "" || summary.Verdict == "commented" && summary.Body == "" {
+		return lines
+	}
+	return append([]Comment{summary}, lines...)
+}
+
+// id keeps apart the kinds of thing that a forge numbers separately.
+func id(kind string, n int64) string { return fmt.Sprintf("%s-%d", kind, n) }

@@ -1,0 +1,146 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"code.gitea.io/sdk/gitea"
+	"github.com/samber/lo"
+)
+
+// giteaHost is Gitea, or Forgejo, which has the same API.
+type giteaHost struct {
+	site string
+	wire *transport
+}
+
+// client returns one for a single step, since the SDK keeps a context in it.
+func (g *giteaHost) client(ctx context.Context) *gitea.Client {
+	// With no version to check, it calls nothing and cannot fail.
+	return lo.Must(gitea.NewClient(g.site, gitea.SetGiteaVersion(""), gitea.SetContext(ctx), gitea.SetHTTPClient(&http.Client{Transport: g.wire})))
+}
+
+// pages reads every page of a list. Some lists link to their next page, and some
+// only say how long they are.
+func pages[T any](read func(gitea.ListOptions) ([]*T, *gitea.Response, error)) ([]*T, error) {
+	var all []*T
+	for page := 1; ; page++ {
+		items, resp, err := read(gitea.ListOptions{Page: page, PageSize: pageSize})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, lo.Compact(items)...)
+		total, _ := strconv.Atoi(resp.Header.Get("X-Total-Count"))
+		if len(items) == 0 || resp.NextPage == 0 && len(all) >= total {
+			return all, nil
+		}
+	}
+}
+
+func giteaUser(u *gitea.User) string { return lo.FromPtr(u).UserName }
+
+func giteaRepo(r *gitea.Repository, _ *gitea.Response, err error) (Repo, error) {
+	if err != nil {
+		return Repo{}, err
+	}
+	return Repo{
+		Name: r.FullName, URL: r.HTMLURL, DefaultBranch: r.DefaultBranch, Description: r.Description,
+		CanPush: lo.FromPtr(r.Permissions).Push && !r.Archived && !r.Mirror,
+	}, nil
+}
+
+func (g *giteaHost) repo(ctx context.Context, r repoID) (Repo, error) {
+	return giteaRepo(g.client(ctx).GetRepo(r.owner, r.name))
+}
+
+// fork looks before it asks, since Gitea refuses both a second fork and a name
+// that is taken.
+func (g *giteaHost) fork(ctx context.Context, r repoID, organization string) (string, error) {
+	c := g.client(ctx)
+	for n := 0; ; n++ {
+		forks, err := pages(func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
+			return c.ListForks(r.owner, r.name, gitea.ListForksOptions{ListOptions: page})
+		})
+		if err != nil {
+			return "", err
+		}
+		if fork, ok := lo.Find(forks, func(f *gitea.Repository) bool { return strings.EqualFold(giteaUser(f.Owner), organization) }); ok {
+			return fork.FullName, nil
+		}
+		name := lo.Ternary(n == 0, r.name, fmt.Sprintf("%s-%d", r.name, n))
+		fork, _, err := c.CreateFork(r.owner, r.name, gitea.CreateForkOption{Organization: &organization, Name: &name})
+		if !answered(err, http.StatusConflict) || n == 9 {
+			return lo.FromPtr(fork).FullName, err
+		}
+	}
+}
+
+// ready matters when another call is still making the fork.
+func (g *giteaHost) ready(ctx context.Context, fork repoID) (bool, error) {
+	c := g.client(ctx)
+	repo, _, err := c.GetRepo(fork.owner, fork.name)
+	if err == nil && !repo.Empty {
+		_, _, err = c.GetRepoBranch(fork.owner, fork.name, repo.DefaultBranch)
+	}
+	return err == nil, err
+}
+
+func (g *giteaHost) create(ctx context.Context, r repoID, description string, private bool) (Repo, error) {
+	return giteaRepo(g.client(ctx).CreateOrgRepo(r.owner, gitea.CreateRepoOption{Name: r.name, Description: description, Private: private}))
+}
+
+func (g *giteaHost) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
+	level, _, err := g.client(ctx).CollaboratorPermission(r.owner, r.name, user)
+	return slices.Contains([]gitea.AccessMode{gitea.AccessModeWrite, gitea.AccessModeAdmin, gitea.AccessModeOwner}, lo.FromPtr(level).Permission), err
+}
+
+func (g *giteaHost) assignable(ctx context.Context, r repoID, user string) (bool, error) {
+	users, _, err := g.client(ctx).GetAssignees(r.owner, r.name)
+	return slices.ContainsFunc(users, func(u *gitea.User) bool { return strings.EqualFold(giteaUser(u), user) }), err
+}
+
+func (g *giteaHost) issues(ctx context.Context, r repoID, label string) ([]Issue, error) {
+	all, err := pages(func(page gitea.ListOptions) ([]*gitea.Issue, *gitea.Response, error) {
+		return g.client(ctx).ListRepoIssues(r.owner, r.name, gitea.ListIssueOption{
+			ListOptions: page, State: gitea.StateOpen, Type: gitea.IssueTypeIssue, Labels: []string{label},
+		})
+	})
+	return lo.FilterMap(all, func(i *gitea.Issue, _ int) (Issue, bool) {
+		// Gitea ignores a label that does not exist, and lists every issue.
+		labelled := among(labelNames(i.Labels), label)
+		return Issue{Number: int(i.Index), Title: i.Title, Body: i.Body, Author: giteaUser(i.Poster), URL: i.HTMLURL}, labelled
+	}), err
+}
+
+func giteaComment(c *gitea.Comment, _ int) Comment {
+	return Comment{ID: id("comment", c.ID), Author: giteaUser(c.Poster), Body: c.Body, URL: c.HTMLURL, Created: c.Created}
+}
+
+func (g *giteaHost) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
+	made, _, err := g.client(ctx).CreateIssueComment(r.owner, r.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
+	if err != nil {
+		return Comment{}, err
+	}
+	return giteaComment(made, 0), nil
+}
+
+func (g *giteaHost) comments(ctx context.Context, r repoID, number int) ([]Comment, error) {
+	c := g.client(ctx)
+	issue, _, err := c.GetIssue(r.owner, r.name, int64(number))
+	if err != nil {
+		return nil, err
+	}
+	all, err := pages(func(page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
+		return c.ListIssueComments(r.owner, r.name, issue.Index, gitea.ListIssueCommentOptions{ListOptions: page})
+	})
+	comments := lo.Map(all, giteaComment)
+	if err != nil || issue.PullRequest == nil {
+		return comments, err
+	}
+	reviews, err := giteaReviews(c, r, issue.Index)
+	return append(comments, reviews...), err
+}

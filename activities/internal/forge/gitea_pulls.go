@@ -1,0 +1,126 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"code.gitea.io/sdk/gitea"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// mergePatience is how long one call waits for Gitea to look for conflicts.
+const mergePatience = 20 * time.Second
+
+func giteaPull(p *gitea.PullRequest, _ int) Pull {
+	head := lo.FromPtr(p.Head)
+	return Pull{
+		Number: int(p.Index), Title: p.Title, Body: p.Body, Author: giteaUser(p.Poster), URL: p.HTMLURL,
+		// The label still names the branch once that is deleted, and the ref does not.
+		Head:   Branch{Repo: lo.FromPtr(head.Repository).FullName, Name: head.Name[strings.IndexByte(head.Name, ':')+1:]},
+		Commit: head.Sha, Base: lo.FromPtr(p.Base).Ref, Closed: p.State == gitea.StateClosed, Merged: p.HasMerged,
+	}
+}
+
+func (g *giteaHost) pull(ctx context.Context, r repoID, number int) (Pull, error) {
+	p, _, err := g.client(ctx).GetPullRequest(r.owner, r.name, int64(number))
+	if err != nil {
+		return Pull{}, err
+	}
+	return giteaPull(p, 0), nil
+}
+
+// pulls reads them all: Gitea cannot filter by head alone.
+func (g *giteaHost) pulls(ctx context.Context, r repoID, _ Branch) ([]Pull, error) {
+	all, err := pages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
+		return g.client(ctx).ListRepoPullRequests(r.owner, r.name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateAll, Sort: "oldest"})
+	})
+	return lo.Map(all, giteaPull), err
+}
+
+func (g *giteaHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {
+	if p.Draft {
+		p.Title = "WIP: " + p.Title // which is all that a draft is here
+	}
+	made, _, err := g.client(ctx).CreatePullRequest(r.owner, r.name, gitea.CreatePullRequestOption{
+		Head: p.Head.qualified(), Base: p.Base, Title: p.Title, Body: p.Body,
+	})
+	if err != nil {
+		return Pull{}, err
+	}
+	return giteaPull(made, 0), nil
+}
+
+func (g *giteaHost) merge(ctx context.Context, r repoID, number int, commit, method string) error {
+	settled, err := poll(ctx, mergePatience, func() (bool, error) {
+		_, _, err := g.client(ctx).MergePullRequest(r.owner, r.name, int64(number), gitea.MergePullRequestOption{
+			Style: gitea.MergeStyle(method), HeadCommitId: commit,
+		})
+		if answered(err, http.StatusMethodNotAllowed) && strings.Contains(err.Error(), "try again later") {
+			return false, nil
+		}
+		return true, err
+	})
+	if !settled && err == nil {
+		// Gitea has one answer for both.
+		return api.Errorf(api.CodeForgeRefused, "it conflicts with its base, or the forge is still finding out; resolve any conflict and try again")
+	}
+	return err
+}
+
+var giteaVerdicts = map[gitea.ReviewStateType]string{
+	gitea.ReviewStateApproved: "approved", gitea.ReviewStateRequestChanges: "changes_requested", gitea.ReviewStateComment: "commented",
+}
+
+func giteaReviews(c *gitea.Client, r repoID, number int64) ([]Comment, error) {
+	reviews, err := pages(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
+		return c.ListPullReviews(r.owner, r.name, number, gitea.ListPullReviewsOptions{ListOptions: page})
+	})
+	if err != nil {
+		return nil, err
+	}
+	var comments []Comment
+	for _, v := range reviews {
+		verdict, submitted := giteaVerdicts[v.State]
+		if !submitted {
+			continue // a draft, or a request for a review
+		}
+		var lines []*gitea.PullReviewComment
+		if v.CodeCommentsCount > 0 {
+			if lines, _, err = c.ListPullReviewComments(r.owner, r.name, number, v.ID); err != nil {
+				return nil, err
+			}
+		}
+		slices.SortFunc(lines, func(a, b *gitea.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
+		// Gitea also calls a review dismissed once its author writes another, so one
+		// that is dismissed still counts as said.
+		summary := Comment{ID: id("review", v.ID), Author: giteaUser(v.Reviewer), Body: v.Body, URL: v.HTMLURL, Created: v.Submitted, Verdict: verdict}
+		comments = append(comments, review(summary, lo.Map(lines, func(l *gitea.PullReviewComment, _ int) Comment {
+			return Comment{
+				ID: id("line", l.ID), Author: giteaUser(l.Reviewer), Body: l.Body, URL: l.HTMLURL, Created: l.Created,
+				Path: l.Path, Line: int(cmp.Or(l.LineNum, l.OldLineNum)),
+			}
+		}))...)
+	}
+	return comments, nil
+}
+
+func (g *giteaHost) failures(ctx context.Context, r repoID, commit string) ([]Failure, error) {
+	// The SDK reads only one page of the combined status, so this takes every report.
+	all, err := pages(func(page gitea.ListOptions) ([]*gitea.Status, *gitea.Response, error) {
+		return g.client(ctx).ListStatuses(r.owner, r.name, commit, gitea.ListStatusesOption{ListOptions: page})
+	})
+	slices.SortFunc(all, func(a, b *gitea.Status) int { return cmp.Compare(b.ID, a.ID) })
+	latest := lo.UniqBy(all, func(s *gitea.Status) string { return s.Context })
+	slices.Reverse(latest)
+	return lo.FilterMap(latest, func(s *gitea.Status, _ int) (Failure, bool) {
+		// Gitea numbers the statuses of each commit from one.
+		failure := Failure{ID: id("status-"+commit, s.ID), Name: s.Context, Summary: s.Description, URL: s.TargetURL}
+		return failure, s.State == gitea.StatusFailure || s.State == gitea.StatusError
+	}), err
+}
