@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -45,16 +46,24 @@ func (a *Activities) publish(ctx context.Context, s shipment) (p tools.Proposed,
 		return p, err
 	}
 	pull, open := lo.Find(pulls, isOpen)
-	base := ""
-	if !open {
-		if last := lo.FirstOrEmpty(pulls); history.Contains(ctx, last.Commit, s.work.Commit) {
-			return proposed(last, lo.Ternary(last.Merged, "It is merged already.", "It was closed, and there are no new commits for another.")), nil
-		} else if s.pull.Title == "" {
-			return p, errClosed
+	var base, warning string
+	switch last := lo.FirstOrEmpty(pulls); {
+	case open && history.Contains(ctx, pull.Commit, s.task.Remote.Start):
+	case open:
+		// A later task may have begun from commits that were never meant for the forge.
+		s.pull.Base = pull.Base
+		if _, warning, err = r.vet(ctx, s); errors.Is(err, errNoCommits) {
+			return proposed(pull, "It is open, and there are no new commits for it."), nil
 		}
-		if base, p.Warning, err = r.vet(ctx, s); err != nil {
-			return p, err
-		}
+	case history.Contains(ctx, last.Commit, s.work.Commit):
+		return proposed(last, lo.Ternary(last.Merged, "It is merged already.", "It was closed, and there are no new commits for another.")), nil
+	case s.pull.Title == "":
+		err = errClosed
+	default:
+		base, warning, err = r.vet(ctx, s)
+	}
+	if err != nil {
+		return p, err
 	}
 	commit, err := r.push(ctx, s)
 	if err != nil {
@@ -67,10 +76,9 @@ func (a *Activities) publish(ctx context.Context, s shipment) (p tools.Proposed,
 			return p, err
 		}
 	}
-	pull.Commit = commit
-	done := proposed(pull, message)
-	done.Warning = p.Warning
-	return done, nil
+	p = proposed(pull, message)
+	p.Commit, p.Warning = commit, warning
+	return p, nil
 }
 
 func isOpen(p forge.Pull) bool { return !p.Closed && !p.Merged }
@@ -102,7 +110,7 @@ func (r route) base(ctx context.Context, work api.Workspace, named string, began
 	return branch, tip, err
 }
 
-// vet returns the base of a new pull request, and refuses one with nothing in it.
+// vet returns the base of a pull request, and refuses one with nothing in it.
 func (r route) vet(ctx context.Context, s shipment) (base, warning string, err error) {
 	base, tip, err := r.base(ctx, s.work, s.pull.Base, s.task.Remote)
 	if err != nil {

@@ -30,6 +30,9 @@ func summary(t api.Task) string {
 	if t.Branch != "" {
 		lines = append(lines, "Branch: "+t.Branch)
 	}
+	if t.PR != "" {
+		lines = append(lines, "PR:     "+t.PR)
+	}
 	return strings.Join(append(lines, fmt.Sprintf("Cost:   %s (%d tokens)", cost(t), t.Usage.Tokens)), "\n")
 }
 

@@ -141,6 +141,9 @@ func (a *app) reportAll(tasks []api.Task) (err error) {
 	}
 	_ = table.Flush() // Like any other note.
 	for _, t := range tasks {
+		if t.PR != "" {
+			a.note("Task %s has the pull request %s", t.ID, oneLine(t.PR))
+		}
 		a.noteQueued(t)
 	}
 	if lo.SomeBy(tasks, func(t api.Task) bool { return !t.Status.Ended() }) {
