@@ -4,27 +4,21 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/internal/forge"
 	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
 
-// This file is a task's pull request: at the start, at its agent's call, and at the end.
+// This file finds the pull request that belongs to a task or to its issue.
 
 // branchPrefix begins every branch that Baton pushes.
 const branchPrefix = "baton/"
-
-// deliveryTime bounds the forge's part in the end of a task.
-const deliveryTime = 10 * time.Minute
 
 // issueBranch is the head of an issue's pull request, whichever task works on it. The
 // suffix keeps apart the issues of two boards that push to one repository.
@@ -51,27 +45,30 @@ func (a *Activities) headOf(ctx context.Context, task api.Spec, taken api.Taken,
 	return cmp.Or(lo.Ternary(taken.Released, "", pull.Branch), branchPrefix+task.Key), issue, nil
 }
 
-// pullOn returns the number of an issue's pull request, if that is in a task's repository.
-func (a *Activities) pullOn(task api.Spec, card api.Card) int {
+// pullOf returns an issue's pull request, if that is in a task's repository.
+func (a *Activities) pullOf(ctx context.Context, task api.Spec, card api.Card) (none forge.Pull, _ error) {
 	repo, number := a.opts.Forge.PullAt(card.PR)
-	return lo.Ternary(strings.EqualFold(repo, task.Role.Grant.Repo), number, 0)
+	if number == 0 || task.Role.Grant.Repo == "" {
+		return none, nil
+	}
+	f, err := a.forge()
+	if err != nil {
+		return none, err
+	}
+	pull, err := f.Pull(ctx, task.Role.Grant.Repo, number)
+	if err != nil {
+		return none, lo.Ternary(api.AsError(err).Code == api.CodeNotFound, nil, err)
+	}
+	// A repository that was renamed still answers to its old name.
+	renamed, _ := a.opts.Forge.PullAt(pull.URL)
+	same := strings.EqualFold(repo, task.Role.Grant.Repo) || strings.EqualFold(repo, renamed) || pull.Head.Name == issueBranch(card)
+	return lo.Ternary(same, pull, none), nil
 }
 
 // feeds reports whether an issue has a pull request from the branch that Baton keeps
 // for it. An agent may attach any other, and that must not let it push there.
 func (a *Activities) feeds(ctx context.Context, task api.Spec, card api.Card) (bool, error) {
-	number := a.pullOn(task, card)
-	if number == 0 {
-		return false, nil
-	}
-	f, err := a.forge()
-	if err != nil {
-		return false, err
-	}
-	pull, err := f.Pull(ctx, task.Role.Grant.Repo, number)
-	if err != nil && api.AsError(err).Code == api.CodeNotFound {
-		return false, nil
-	}
+	pull, err := a.pullOf(ctx, task, card)
 	return pull.Head.Name == issueBranch(card), err
 }
 
@@ -125,128 +122,9 @@ func (t *attempt) PullNumber(ctx context.Context) (int, error) {
 		return t.Pull.Number, nil
 	}
 	card, err := t.Board().Card(ctx, issue)
-	return t.pullOn(t.Task, card), err
-}
-
-// Propose implements [tools.Host].
-func (t *attempt) Propose(ctx context.Context, pull api.Pull) (p tools.Proposed, err error) {
-	before, taken := t.Pull, t.Holding()
-	s := shipment{task: t.Task, work: t.Work.Workspace, pull: pull, merge: t.mergePushed}
-	var issue api.Card
-	if s.branch, issue, err = t.headOf(ctx, t.Task, taken, before); err != nil {
-		return p, err
-	}
-	if before.Branch == s.branch {
-		pull.URL, pull.Number, pull.Branch = before.URL, before.Number, before.Branch
-	}
-	// The record also shows that this attempt is still the task's.
-	if err := t.recordPull(ctx, pull); err != nil {
-		return p, err
-	}
-	if t.desk.merging() || len(t.desk.merge.Files) > 0 {
-		err = api.Errorf(api.CodeMergeConflict, "nothing is pushed in a turn that resolves conflicts")
-	} else if s.work.Commit, err = t.Save(ctx); err == nil {
-		p, err = t.publish(ctx, s)
-	}
 	if err != nil {
-		if api.AsError(err).Code == api.CodeBadArgument {
-			return p, errors.Join(err, t.recordPull(ctx, before))
-		}
-		return p, fmt.Errorf("%w. Your work is safe, and Baton tries again when your task ends done; you may end your turn", err)
+		return 0, err
 	}
-	if p.Warning != "" {
-		t.desk.warn(p.Warning)
-	}
-	pull.URL, pull.Number, pull.Branch = p.URL, p.Number, s.branch
-	if err := t.attach(ctx, t.Task, taken, issue, p.URL); err != nil {
-		return p, err
-	}
-	return p, t.recordPull(ctx, pull)
-}
-
-func (d *desk) warn(warning string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.warnings = append(d.warnings, warning)
-}
-
-func (t *attempt) mergePushed(ctx context.Context, pushed api.Source) (string, error) {
-	if _, err := t.Adopt(ctx, []api.Source{pushed}); err != nil {
-		return "", err
-	}
-	return t.Save(ctx)
-}
-
-func (t *attempt) recordPull(ctx context.Context, pull api.Pull) error {
-	pull.Attempt = t.Attempt
-	_, err := steer.Update(ctx, t.opts.Client, t.thisRun(), api.PullUpdate, pull)
-	if err == nil {
-		t.Pull = pull
-	} else if api.AsError(err).Code == api.CodeStaleAttempt {
-		t.Abandon()
-	}
-	return err
-}
-
-// deliver pushes the work of a task that is done to its pull request, and opens the
-// one that was asked for. If that fails, so does a task that can be retried.
-func (a *Activities) deliver(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
-	holds := policy.Holds(s.Taken) && s.Remote != (api.Remote{})
-	if ending.Status != api.StatusDone || !s.PR && s.Pull.Title == "" && s.Pull.URL == "" && !holds {
-		return ending, nil
-	}
-	bounded, cancel := context.WithTimeout(ctx, deliveryTime)
-	defer cancel()
-	err := a.ship(bounded, s, ending)
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return ending, ctx.Err()
-	case errors.Is(err, errNoCommits), errors.Is(err, errClosed), api.AsError(err).Code == api.CodeAlreadyClaimed:
-		policy.Warn(s, err.Error())
-	case s.Parent != "" && s.SpawnedBy == "" && !holds:
-		// Its parent must still get the work.
-		policy.Warn(s, "its work is not in a pull request: "+err.Error())
-	default:
-		return policy.Undelivered(ending, lo.Ternary(s.SpawnedBy == "", s.Root, s.ID), api.AsError(err)), nil
-	}
-	return ending, nil
-}
-
-func (a *Activities) ship(ctx context.Context, s *api.State, ending api.Ending) error {
-	branch, issue, err := a.headOf(ctx, s.Spec, s.Taken, s.Pull)
-	var pull api.Pull
-	switch asked := s.PR || s.Pull.Pending(); {
-	case err != nil:
-		// This is also what a repeat finds, once the board has heard of the ending.
-		s.Pull.URL = cmp.Or(s.Pull.URL, issue.PR)
-		return lo.Ternary(asked || api.AsError(err).Code != api.CodeAlreadyClaimed, err, nil)
-	case s.Pull.Pending():
-		pull = s.Pull
-	case asked:
-		pull.Title = s.Title
-		if pull.Body, err = a.resultOf(ctx, s, ending); err != nil {
-			return err
-		}
-	case s.Pull.Branch != branch:
-		if ours, err := a.feeds(ctx, s.Spec, issue); !ours || err != nil {
-			return err
-		}
-	}
-	if s.Work.Commit == s.Remote.Start && s.Pull.URL == "" {
-		return lo.Ternary[error](pull.Title != "", errNoCommits, nil)
-	}
-	p, err := a.publish(ctx, shipment{
-		task: s.Spec, work: s.Work.Workspace, branch: branch, pull: pull,
-		merge: func(ctx context.Context, pushed api.Source) (string, error) {
-			s.Work.Unmerged = lo.Union(s.Work.Unmerged, []api.Source{pushed})
-			a.putAway(ctx, s)
-			return s.Work.Commit, nil
-		},
-	})
-	if err != nil {
-		return err
-	}
-	policy.Warn(s, lo.Compact([]string{p.Warning})...)
-	s.Pull.URL, s.Pull.Number, s.Pull.Branch = p.URL, p.Number, branch
-	return a.attach(ctx, s.Spec, s.Taken, issue, p.URL)
+	pull, err := t.pullOf(ctx, t.Task, card)
+	return pull.Number, err
 }

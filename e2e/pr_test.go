@@ -20,12 +20,15 @@ import (
 // a project that is a clone of repo.
 type hosted struct {
 	*world
-	hub  *forges.GitHub
+	hub  forges.Forge
 	repo string
 }
 
-func newHosted(t *testing.T, settings string) hosted {
-	w, hub := newWorld(t), forges.NewGitHub(t)
+// scripted is the forge of a test that injects faults or counts requests.
+func (h hosted) scripted() *forges.GitHub { return h.hub.(*forges.GitHub) }
+
+func newHosted(t *testing.T, hub forges.Forge, settings string) hosted {
+	w := newWorld(t)
 	hub.AddUser("ann")
 	hub.AddUser("stranger")
 	hub.AddOrg("bots", forges.Account)
@@ -75,10 +78,11 @@ func try(mark, tool, args string) string {
 // The parts share an engine, and run in turn because they count the forge's requests.
 func TestPullRequests(t *testing.T) {
 	t.Parallel()
-	h := newHosted(t, "  default_organization: bots")
+	h := newHosted(t, forges.NewGitHub(t), "  default_organization: bots")
 	t.Run("run --pr", func(t *testing.T) { runWithPR(t, h.clone(t, "flag", forges.Account)) })
 	t.Run("a failed push", func(t *testing.T) { failedPush(t, h.clone(t, "outage", forges.Account)) })
 	t.Run("an issue", func(t *testing.T) { pullOfAnIssue(t, h.clone(t, "issue", forges.Account)) })
+	t.Run("a conflict", func(t *testing.T) { conflictInCreatePR(t, h.clone(t, "clash", forges.Account)) })
 	t.Run("other repositories", func(t *testing.T) { otherRepositories(t, h.clone(t, "home", forges.Account)) })
 	t.Run("tools", func(t *testing.T) { forgeTools(t, h.clone(t, "tools", forges.Account)) })
 
@@ -93,10 +97,10 @@ func TestPullRequests(t *testing.T) {
 func runWithPR(t *testing.T, h hosted) {
 	h.role("lead", `env | keep env; prompt=$(cat); [ "$prompt" = Nothing ] || echo "$prompt" >>work.txt; printf 'What I did'`)
 	h.role("reader", "true", "read_only: true")
-	h.hub.Requests()
+	h.scripted().Requests()
 	plain := h.run("Plain").done()
 	assert.Equal(t, h.repo, plain.Grant.Repo)
-	assert.Empty(t, h.hub.Requests(), "a tree with no use for the forge does not depend on it")
+	assert.Empty(t, h.scripted().Requests(), "a tree with no use for the forge does not depend on it")
 
 	// The checkout is both behind the forge and ahead of it.
 	h.pushByHand("main", "theirs.txt", "theirs")
@@ -145,9 +149,9 @@ func failedPush(t *testing.T, h hosted) {
 	}
 	assert.Equal(t, "work", h.branchFile(task.Branch, "work.txt"))
 
-	h.hub.Inject(forges.Fault{Path: "/git-receive-pack", Times: 100, Status: http.StatusUnauthorized})
+	h.scripted().Inject(forges.Fault{Path: "/git-receive-pack", Times: 100, Status: http.StatusUnauthorized})
 	task = h.run("Go").ended(api.StatusFailed, api.CodePushFailed)
-	h.hub.Heal()
+	h.scripted().Heal()
 	assert.Empty(t, h.hub.Pulls(h.repo))
 
 	task = h.baton("retry", "--json", task.ID).done()
@@ -180,6 +184,8 @@ func pullOfAnIssue(t *testing.T, h hosted) {
 		require.NoError(t, err)
 	}
 	h.pushByHand(pull.Head, "before.txt", "before")
+	h.hub.Rename(h.repo, "renamed") // The project's origin keeps the old name.
+	h.repo = "ann/renamed"
 	reject()
 	id := h.detach("--role", "second", "Go")
 	h.awaitMark("working")
@@ -189,7 +195,7 @@ func pullOfAnIssue(t *testing.T, h hosted) {
 	assert.Equal(t, "before", h.marked("saw"), "a task starts with what people have pushed")
 	assert.Equal(t, theirs, h.onlyPull().Commit)
 	w.awaitIssue(1, api.IssueOpen)
-	assert.Equal(t, pull.URL, h.baton("retry", "--json", id).done().PR)
+	assert.Equal(t, h.onlyPull().URL, h.baton("retry", "--json", id).done().PR)
 	assert.Equal(t, "both", h.branchFile(h.onlyPull().Commit, "clash.txt"))
 
 	w.awaitIssue(1, api.IssueInReview)
@@ -203,6 +209,25 @@ func pullOfAnIssue(t *testing.T, h hosted) {
 	assert.Subset(t, h.branchFiles(h.onlyPull().Commit), []string{"one.txt", "three.txt", "meanwhile.txt"})
 }
 
+func conflictInCreatePR(t *testing.T, h hosted) {
+	h.role("lead", `create Work dev`, "team: [dev]")
+	h.role("dev", `if [ $BATON_TURN != 1 ]; then echo both >work.txt; exit; fi
+		echo first >work.txt; must create_pr '{"title": "Work"}'; mark proposed; await clashed; echo mine >work.txt
+		`+try("clash", "create_pr", `{"title": "Work"}`), "permissions: [create_pr]")
+	run := h.start("run", "--json", "Go")
+	h.awaitMark("proposed")
+	theirs := h.pushByHand(h.onlyPull().Head, "work.txt", "theirs\n")
+	h.mark("clashed")
+
+	child := run.wait().done().Children[0]
+
+	assert.Equal(t, api.CodeMergeConflict, h.refusal("clash").Code)
+	assert.Equal(t, h.onlyPull().URL, child.PR)
+	pushed := h.byHand(h.repo, h.onlyPull().Head)
+	pushed.git("merge-base", "--is-ancestor", theirs, "HEAD")
+	assert.Equal(t, "both\n", pushed.read("work.txt"))
+}
+
 func otherRepositories(t *testing.T, h hosted) {
 	for _, name := range []string{"ann/named", "ann/queued", "ann/unlisted", "ann/late"} {
 		h.hub.AddRepo(name)
@@ -213,13 +238,13 @@ func otherRepositories(t *testing.T, h hosted) {
 	)+"cat README.md >copy.txt", "spawn_policy: {repos: [ann/queued, ann/absent, ann/late], tools: [create_pr]}")
 	h.run("--repo", "ann/absent", "Go").refused(1, api.CodeNotFound)
 	h.run("--repo", "../up", "Go").refused(2, api.CodeBadArgument)
-	h.hub.Requests()
+	h.scripted().Requests()
 
 	task := h.awaitChildren(h.run("--repo", "ann/named", "--pr", "Go").done())
 
 	assert.Equal(t, []api.Code{api.CodeNotAllowed, api.CodeNotFound, api.CodeMaxTasks},
 		[]api.Code{h.refusal("queue0").Code, h.refusal("queue1").Code, h.refusal("queue3").Code})
-	assert.NotRegexp(t, "unlisted|late", fmt.Sprint(h.hub.Requests()), "a refused call does not reach the forge")
+	assert.NotRegexp(t, "unlisted|late", fmt.Sprint(h.scripted().Requests()), "a refused call does not reach the forge")
 	require.Equal(t, []ending{isDone}, endings(task.Children))
 	for name, task := range map[string]api.Task{"named": task, "queued": task.Children[0]} {
 		h.repo = "ann/" + name
@@ -274,7 +299,7 @@ func forgeTools(t *testing.T, h hosted) {
 
 func TestKilledWorkerMakesOnePullRequestAndOneComment(t *testing.T) {
 	t.Parallel()
-	h := newHosted(t, "").clone(t, "widgets", forges.Account)
+	h := newHosted(t, forges.NewGitHub(t), "").clone(t, "widgets", forges.Account)
 	h.hub.AddRepo("ann/closed")
 	issue := h.hub.OpenIssue(h.repo, "ann", "A question", "")
 	h.role("lead", fmt.Sprintf(`echo work >work.txt; must comment '{"number": %d, "body": "On it"}'`, issue), "permissions: [comment]")
@@ -285,7 +310,7 @@ func TestKilledWorkerMakesOnePullRequestAndOneComment(t *testing.T) {
 	defer close(killed)
 	steps := []string{"comments", "pulls"}
 	for _, step := range steps {
-		h.hub.Inject(forges.Fault{Method: http.MethodPost, Path: "/" + step, Late: true, Hold: func() {
+		h.scripted().Inject(forges.Fault{Method: http.MethodPost, Path: "/" + step, Late: true, Hold: func() {
 			_ = os.WriteFile(filepath.Join(h.marks, step), []byte("\n"), 0o600) // Or awaitMark gives up.
 			<-killed
 		}})
