@@ -18,7 +18,7 @@ tasks:
 
   test:
     desc: Run the tests that need only Go, git and sh
-    cmd: go test {{.CLI_ARGS}} ./...
+    cmd: go test -timeout 30m {{.CLI_ARGS}} ./...
 
   test:agents:
     desc: Run the pinned agent CLIs against a scripted model (needs npm)

@@ -118,7 +118,7 @@ func TestQueueGrantsWhatThePolicyAllows(t *testing.T) {
 
 func TestQueuePlannerQueuesImplementors(t *testing.T) {
 	t.Parallel()
-	w := sharedWorld(t)
+	w := newWorld(t) // A role in the shared home would be every project's.
 	w.write(w.home+"/roles/planner.json", `{
   "name": "planner",
   "permissions": ["manage_issues"],
