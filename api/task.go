@@ -159,6 +159,8 @@ type State struct {
 	Conversation Conversation `json:"conversation,omitzero"`
 	Work         Work         `json:"work,omitzero"`
 	Pull         Pull         `json:"pull,omitzero"`
+	// Starts are the commits that its work began from: its base, then its dependencies'.
+	Starts []string `json:"starts,omitempty"`
 
 	Used     Usage `json:"used,omitzero"`     // by its own agent
 	Forgiven Usage `json:"forgiven,omitzero"` // the part of Used that came before a retry

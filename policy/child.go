@@ -37,6 +37,7 @@ func fresh(spec api.Spec, ws api.Workspace, share api.Money) api.State {
 		Status: api.StatusRunning,
 		Turn:   api.Turn{Number: 1, Cause: api.CauseStart},
 		Work:   api.Work{Workspace: ws, Unmerged: slices.Clone(fork.Unmerged), Marked: fork.Marked},
+		Starts: lo.Compact([]string{ws.Commit}),
 		Share:  share,
 	}
 }
@@ -89,6 +90,9 @@ func Child(s *api.State, i int, now time.Time) api.State {
 	for _, d := range n.DependsOn {
 		child.Inputs = append(child.Inputs, result(s, d))
 		child.Work.Unmerged = appendSource(child.Work.Unmerged, ws.Commit, *s.Children[d].Outcome)
+	}
+	for _, source := range child.Work.Unmerged {
+		child.Starts = append(child.Starts, source.Commit)
 	}
 	return child
 }

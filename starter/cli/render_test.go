@@ -61,10 +61,11 @@ func TestReportKeepsAPipedResultExact(t *testing.T) {
 	t.Parallel()
 	var stdout, stderr bytes.Buffer
 	a := &app{Options: Options{Stdout: &stdout, Stderr: &stderr}}
-	task := api.Task{Status: api.StatusDone, Text: "\x1b[1mbold\r\nend", Branch: "baton/a", Usage: api.TaskUsage{USD: 0.42, Tokens: 7}}
+	task := api.Task{ID: "a", Status: api.StatusDone, Text: "\x1b[1mbold\r\nend", Branch: "baton/a", Usage: api.TaskUsage{USD: 0.42, Tokens: 7}}
 	require.NoError(t, a.report(task))
 	assert.Equal(t, task.Text, stdout.String())
-	assert.Equal(t, "\nStatus: done\nBranch: baton/a\nCost:   $0.42 (7 tokens)\n", stderr.String())
+	assert.Equal(t, "\nStatus: done\nBranch: baton/a\nCost:   $0.42 (7 tokens)\n"+
+		"Review it with `baton diff a`, and take it with `baton merge a`.\n", stderr.String())
 
 	task.Status = api.StatusUnfinished
 	assert.Equal(t, exitError(exitFailed), a.report(task))

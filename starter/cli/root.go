@@ -87,6 +87,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand())
 	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand())
+	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
 	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand())
 	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand())

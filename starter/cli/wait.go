@@ -105,11 +105,27 @@ func (a *app) report(task api.Task) error {
 	if !task.Status.Ended() {
 		a.note("The task goes on. %s", reattach(task.ID))
 	}
+	if next := nextSteps(task); next != "" {
+		a.note("%s", next)
+	}
 	a.noteQueued(task)
 	if task.Status != api.StatusDone {
 		return exitError(exitFailed)
 	}
 	return nil
+}
+
+// nextSteps says how to get at an ended task's changes, if it can have made any.
+func nextSteps(task api.Task) string {
+	writes := !task.Grant.ReadOnly || len(task.Children) > 0
+	switch id := shellWord(task.ID); {
+	case task.Branch == "" || !task.Status.Ended() || !writes:
+		return ""
+	case task.Status == api.StatusDone:
+		return "Review it with `baton diff " + id + "`, and take it with `baton merge " + id + "`."
+	default:
+		return "See how far it got with `baton diff " + id + "`."
+	}
 }
 
 // noteQueued names the work that an ended task handed off, which nothing waits for.

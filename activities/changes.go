@@ -1,0 +1,27 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+)
+
+// This file is what a client does to a task's repository itself. A merge needs the
+// user's identity, keys and terminal, which a worker does not have.
+
+// DiffOptions say how to show a task's changes.
+type DiffOptions = workspace.DiffOptions
+
+// MergeOptions say where and how to merge a task's branch.
+type MergeOptions = workspace.LandOptions
+
+// Diff returns a task's changes, with those in its worktree if that is in worktrees.
+func Diff(ctx context.Context, worktrees string, s api.State, o DiffOptions) (api.Diff, error) {
+	return workspace.New(worktrees).Diff(ctx, s, o)
+}
+
+// Merge merges an ended task's branch into one of the user's, or changes nothing.
+func Merge(ctx context.Context, s api.State, o MergeOptions) (api.Landing, error) {
+	return workspace.Land(ctx, s, o)
+}

@@ -1,0 +1,187 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// LandOptions say where and how to merge a task's branch.
+type LandOptions struct {
+	// Dir is where the user is. Unless that is in a checkout of the task's
+	// repository, the task's project stands in for it.
+	Dir string
+	// Into is a local branch. The default is the one that Dir has checked out.
+	Into string
+	// Squash makes one ordinary commit of the task's work.
+	Squash bool
+	// Message replaces the default one, if a commit is made.
+	Message string
+	// Partial accepts a task that has ended in another way than done.
+	Partial bool
+}
+
+// squashTrailer names the commit that a squash stands for, so that a later merge
+// of the same branch brings only what is new.
+const squashTrailer = "Baton-Squashed"
+
+// Land merges an ended task's branch into one of the user's. It is the only
+// function that writes to the user's checkout. It makes the commit elsewhere, and
+// then only fast-forwards, so there is never a merge to abort.
+func Land(ctx context.Context, s api.State, o LandOptions) (l api.Landing, err error) {
+	defer classify(&err)
+	g := repository(s.Work.Repo)
+	l = api.Landing{Branch: branchOf(s), Result: api.LandedAlready, Files: []api.FileDiff{}, Warnings: []string{}}
+	tip, err := landable(ctx, s)
+	if err != nil {
+		return l, err
+	}
+	into, err := findTarget(ctx, s, o)
+	if err != nil {
+		return l, err
+	}
+	l.Into, l.Commit = into.branch, into.tip
+
+	from, tree := into.tip, tip+"^{tree}"
+	forward := into.tip == "" || g.run(ctx, "merge-base", "--is-ancestor", into.tip, tip) == nil
+	if into.tip == "" {
+		from, err = g.output(ctx, "mktree")
+	} else if !forward {
+		tree, err = mergeApart(ctx, s.Work.Repo, api.Source{Branch: into.branch, Commit: into.tip}, api.Source{Branch: l.Branch, Commit: tip})
+	}
+	if err != nil {
+		return l, err
+	}
+	if l.Files, err = g.changes(ctx, from, tree); err != nil || len(l.Files) == 0 {
+		return l, err
+	}
+	if err := into.checkLocal(ctx, l.Files); err != nil {
+		return l, err
+	}
+
+	message, parents := fmt.Sprintf("Merge %s: %s", l.Branch, s.Title), []string{into.tip, tip}
+	switch {
+	case o.Squash:
+		l.Result, parents = api.LandedSquash, parents[:1]
+		message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(cmp.Or(o.Message, s.Title)), squashTrailer, tip)
+	case forward && (into.tip == "" || !into.user.settingIs(ctx, "merge.ff", "false")):
+		l.Result, l.Commit = api.LandedFastForward, tip
+	default:
+		l.Result, message = api.LandedMerge, cmp.Or(o.Message, message)
+	}
+	if l.Result != api.LandedFastForward {
+		if !into.user.known(ctx) {
+			into.user.anonymous = true
+			l.Warnings = append(l.Warnings, "git does not know who you are, so the commit is by Baton; set user.name and user.email with `git config`")
+		}
+		if l.Commit, err = into.user.commit(ctx, tree, message, lo.Compact(parents)); err != nil {
+			return l, err
+		}
+	}
+	l.Checkout = into.top
+	return l, into.advance(ctx, l.Commit, "baton merge "+l.Branch)
+}
+
+// landable returns the tip of a task's branch, which a person may have mended,
+// unless it still holds conflict markers.
+func landable(ctx context.Context, s api.State) (string, error) {
+	g, branch := repository(s.Work.Repo), branchOf(s)
+	tip, err := g.resolve(ctx, "refs/heads/"+branch)
+	if err != nil {
+		return "", err
+	} else if tip == "" {
+		return "", api.Errorf(api.CodeNotFound, "the branch of task %s is gone; `git branch %s %.12s` brings it back", s.ID, branch, s.Work.Commit)
+	}
+	marked := lo.FilterMap(s.Work.Marked, func(file string, _ int) (string, bool) {
+		file = path.Join(s.Work.Subdir, file)
+		text, _ := g.output(ctx, "cat-file", "blob", tip+":"+file) // A file that is gone has none.
+		return file, marker.MatchString(text)
+	})
+	if len(marked) > 0 {
+		return "", api.Errorf(api.CodeMergeConflict, "%s holds conflict markers in %s; nothing was changed. Resolve them on that branch, or `baton retry` the task", branch, some(marked))
+	}
+	return tip, ctx.Err()
+}
+
+// mergeApart returns the tree of a merge, made with an index and a directory of its
+// own. `git merge-tree --write-tree` would do, but needs git 2.38.
+func mergeApart(ctx context.Context, repo string, ours, theirs api.Source) (string, error) {
+	bases, err := mergeBases(ctx, repository(repo), ours, theirs)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "baton-merge")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	g := worktree(repo, filepath.Join(dir, "files"))
+	g.env = []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+	if err := os.Mkdir(g.dir, 0o700); err != nil {
+		return "", err
+	}
+	if err := g.run(ctx, "read-tree", ours.Commit); err != nil {
+		return "", err
+	}
+	// The merge needs no file but those that say how to merge.
+	attributes, err := g.globbing().output(ctx, "ls-files", "-z", "--", ":(glob)**/.gitattributes")
+	if err == nil {
+		err = g.input(attributes).run(ctx, "checkout-index", "--index", "-z", "--stdin")
+	}
+	if err != nil {
+		return "", err
+	}
+	failure := g.run(ctx, slices.Concat([]string{"merge-recursive"}, bases, []string{"--", ours.Commit, theirs.Commit})...)
+	if failure == nil {
+		return g.output(ctx, "write-tree")
+	} else if exitCode(failure) != 1 {
+		return "", failure
+	}
+	records, err := g.records(ctx, "ls-files", "-z", "--unmerged")
+	if err != nil {
+		return "", err
+	}
+	files := slices.Compact(lo.Map(records, func(record string, _ int) string { return strings.SplitN(record, "\t", 2)[1] }))
+	return "", api.Errorf(api.CodeMergeConflict, "%s conflicts with %s in %s; nothing was changed. To resolve it yourself, run `git merge %[1]s` on %[2]s",
+		theirs.Branch, ours.Branch, cmp.Or(some(files), "how directories were renamed"))
+}
+
+// mergeBases counts the commits that were squashed into ours among its ancestors.
+func mergeBases(ctx context.Context, g git, ours, theirs api.Source) ([]string, error) {
+	trailers, err := g.output(ctx, "rev-list", "--no-commit-header", "--format=%(trailers:key="+squashTrailer+",valueonly)", ours.Commit, "^"+theirs.Commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	own, err := g.output(ctx, "rev-list", theirs.Commit, "^"+ours.Commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	squashed := lo.Intersect(strings.Fields(own), strings.Fields(trailers))
+	bases, err := g.output(ctx, append([]string{"merge-base", "--all", theirs.Commit, ours.Commit}, squashed...)...)
+	if exitCode(err) == 1 {
+		return nil, api.Errorf(api.CodeNotAllowed, "%s shares no history with %s; to merge it all the same, run `git merge --allow-unrelated-histories %[1]s`", theirs.Branch, ours.Branch)
+	}
+	return strings.Fields(bases), err
+}
+
+// globbing is g for pathspecs that are patterns.
+func (g git) globbing() git { return g.with("--no-literal-pathspecs") }
+
+// some quotes the first few of a list of paths.
+func some(paths []string) string {
+	const shown = 20
+	list := strings.Join(lo.Map(paths[:min(len(paths), shown)], func(p string, _ int) string { return fmt.Sprintf("%q", p) }), ", ")
+	if len(paths) > shown {
+		list += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return list
+}

@@ -1,0 +1,44 @@
+package api
+
+// Diff is what a task has changed. Its paths start at the top of the repository.
+type Diff struct {
+	Branch string `json:"branch"`
+	From   string `json:"from"` // the commit that the changes are against
+	// Uncommitted reports whether it includes edits that are not on the branch yet.
+	Uncommitted bool       `json:"uncommitted"`
+	Files       []FileDiff `json:"files"` // never null
+	Patch       string     `json:"patch"`
+}
+
+// FileDiff sums up the change to one file.
+type FileDiff struct {
+	Path    string `json:"path"`
+	OldPath string `json:"old_path,omitempty"` // of a renamed file
+	Status  string `json:"status"`             // added, deleted, modified or renamed
+	Added   int    `json:"added"`              // lines
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary"`
+}
+
+// Landing says how a task's branch was merged into one of the user's.
+type Landing struct {
+	Branch string      `json:"branch"`
+	Into   string      `json:"into"`
+	Result LandingKind `json:"result"`
+	Commit string      `json:"commit"` // the tip of Into
+	// Checkout is the directory whose files were updated, if any.
+	Checkout string     `json:"checkout"`
+	Files    []FileDiff `json:"files"`    // that changed on Into; never null
+	Warnings []string   `json:"warnings"` // never null
+}
+
+// LandingKind is what a merge came to.
+type LandingKind string
+
+// The results of a merge.
+const (
+	LandedAlready     LandingKind = "already-merged"
+	LandedFastForward LandingKind = "fast-forward"
+	LandedMerge       LandingKind = "merged"
+	LandedSquash      LandingKind = "squashed"
+)

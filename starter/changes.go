@@ -1,0 +1,61 @@
+package starter
+
+import (
+	"context"
+	"os"
+
+	"github.com/baton/baton/activities"
+	"github.com/baton/baton/api"
+)
+
+// DiffOptions configure [Client.Diff].
+type DiffOptions = activities.DiffOptions
+
+// MergeOptions configure [Client.Merge].
+type MergeOptions = activities.MergeOptions
+
+// Diff returns what a task has changed since it started. If its worktree is in
+// the client's home, that includes the edits that it has not committed yet.
+func (c *Client) Diff(ctx context.Context, id string, o DiffOptions) (api.Diff, error) {
+	s, err := c.branched(ctx, id)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	return activities.Diff(ctx, c.home.Worktrees(), s, o)
+}
+
+// Merge merges a task's branch into one of the user's, and updates the checkout
+// that has that branch. A merge that would conflict (merge-conflict) or overwrite
+// a local file or edit (local-changes) changes nothing.
+func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Landing, error) {
+	s, err := c.branched(ctx, id)
+	switch {
+	case err != nil:
+		return api.Landing{}, err
+	case s.Outcome == nil:
+		return api.Landing{}, notAllowed(id, "has not ended; `baton wait` attaches to it, and `baton diff` shows its work so far")
+	case s.Outcome.Status != api.StatusDone && !o.Partial:
+		return api.Landing{}, notAllowed(id, "ended "+string(s.Outcome.Status)+", not done; `baton retry` goes on with it, and --partial merges what it has")
+	}
+	return activities.Merge(ctx, s, o)
+}
+
+// branched returns the state of a task whose repository is at hand.
+func (c *Client) branched(ctx context.Context, id string) (s api.State, err error) {
+	err = c.once(ctx, func(conn *connection) error {
+		s, err = conn.State(ctx, id)
+		return err
+	})
+	switch {
+	case err != nil:
+		return s, err
+	case s.Key == "" || s.Work.Repo == "" && s.Status == api.StatusPending:
+		return s, notAllowed(id, "has no branch, because it has not begun; `baton show` says why")
+	case s.Work.Repo == "":
+		return s, notAllowed(id, "has no branch, because its project is not in a git repository; its changes are made directly in "+s.Project)
+	}
+	if _, err := os.Stat(s.Work.Repo); err != nil {
+		return s, api.Errorf(api.CodeProjectNotFound, "the repository of task %s cannot be read: %v; run this on the machine that has it", id, err)
+	}
+	return s, nil
+}
