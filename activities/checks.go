@@ -105,6 +105,9 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return "", err
 		}
 		defer func() { err = cmp.Or(err, tidy()) }()
+		if err := a.furnishForCheck(ctx, in.Task, tree); err != nil {
+			return "", err
+		}
 	}
 	return a.runProgram(ctx, program{
 		argv: role.Verify, dir: dir, env: role.Env, task: in.Task.ID, key: in.Task.Key,

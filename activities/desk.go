@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -31,9 +32,11 @@ type desk struct {
 	warnings   []string
 }
 
-// openDesk opens the task's worktree and merges in what is waiting, up to one
-// conflict. If the agent has already finished the turn, there is only its work to save.
+// openDesk opens the task's worktree, furnishes it if it is new, and merges in what
+// is waiting, up to one conflict. If the agent has already finished the turn, there
+// is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
+	steady := context.WithoutCancel(ctx)
 	d := &desk{dir: t.Task.Project, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
 		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand {
@@ -41,18 +44,24 @@ func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err err
 		}
 		return d, nil
 	}
-	if d.tree, err = t.workspaces.Open(ctx, t.Task.Key, d.work.Workspace); err != nil {
+	if d.tree, err = t.workspaces.Open(steady, t.Task.Key, d.work.Workspace); err != nil {
 		return nil, err
+	}
+	if !finished {
+		log := t.aside(ctx, t.Task, t.Number, t.Attempt, &t.journal.parts)
+		if d.warnings, err = t.furnish(ctx, t.Task, d.tree, d.work.Unmerged, log); err != nil {
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
 	}
 	d.dir = d.tree.Dir()
 	d.conflicted = lo.Union(d.work.Marked, t.journal.checkpoint.Conflicted)
 	switch {
 	case d.readOnly:
-		return d, d.openReadOnly(ctx, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
+		return d, d.openReadOnly(steady, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
 	case finished:
 		return d, nil
 	}
-	return d, d.mergeIn(ctx, true)
+	return d, d.mergeIn(steady, true)
 }
 
 // openReadOnly commits the merges before the agent runs, so that whatever changes

@@ -62,7 +62,7 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 
 	// From here on a cancel stops only the agent: its work is still to be saved.
 	steady := context.WithoutCancel(ctx)
-	if t.desk, err = t.openDesk(steady, finished != nil); err != nil {
+	if t.desk, err = t.openDesk(ctx, finished != nil); err != nil {
 		return result, err
 	}
 	if finished != nil {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 )
@@ -118,18 +119,8 @@ func (t target) checkLocal(ctx context.Context, files []api.FileDiff) error {
 		local = append(local, record[len("XY "):])
 	}
 
-	written, above := pathSet{}, pathSet{}
-	for _, f := range files {
-		written[f.Path], written[f.OldPath] = true, true
-		for dir := path.Dir(f.Path); dir != "."; dir = path.Dir(dir) {
-			above[dir] = true
-		}
-	}
-	local = slices.DeleteFunc(local, func(p string) bool {
-		p = strings.TrimSuffix(p, "/")
-		return !written.covers(p) && !above[p]
-	})
-	if len(local) == 0 {
+	written := lo.FlatMap(files, func(f api.FileDiff, _ int) []string { return []string{f.Path, f.OldPath} })
+	if local = lo.Reject(local, outside(written)); len(local) == 0 {
 		return nil
 	}
 	slices.Sort(local)
@@ -158,17 +149,4 @@ func (t target) advance(ctx context.Context, commit, reason string) error {
 		return api.Errorf(api.CodeLocalChanges, "nothing was changed: %v", err)
 	}
 	return err
-}
-
-// A pathSet holds paths of files and of whole directories.
-type pathSet map[string]bool
-
-// covers reports whether p, or a directory above it, is in the set.
-func (s pathSet) covers(p string) bool {
-	for ; p != "." && p != "/"; p = path.Dir(p) {
-		if s[p] {
-			return true
-		}
-	}
-	return false
 }

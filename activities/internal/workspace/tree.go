@@ -29,7 +29,7 @@ func (t *Tree) Dir() string {
 	return dir
 }
 
-// Save commits every file that is not ignored to the task's branch, and returns
+// Save commits every file that is not ignored or local to the task's branch, and returns
 // the branch's tip. It concludes a merge in progress, resolved or not, and
 // brings the worktree back to the branch if the agent has left it.
 func (t *Tree) Save(ctx context.Context, message string) (commit string, err error) {
@@ -37,7 +37,10 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 	if err := t.clearLocks(); err != nil {
 		return "", err
 	}
-	s, err := t.commit(ctx, t.ws.Branch, t.ws.Commit, message)
+	if err := t.unfurnish(ctx); err != nil {
+		return "", err
+	}
+	s, err := t.commitWork(ctx, message)
 	if err != nil {
 		return "", err
 	}
@@ -46,6 +49,9 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 		if commit, err = t.returnToBranch(ctx); err != nil {
 			return "", err
 		}
+	}
+	if commit, err = t.dropLocal(ctx, commit); err != nil {
+		return "", err
 	}
 	if s.before.head != t.ws.Commit {
 		if commit, err = t.keepHistory(ctx, commit, message); err != nil {
@@ -58,6 +64,33 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 			"run `git submodule update --init --recursive` in your checkout before the next task", s.stranded[0])
 	}
 	return commit, nil
+}
+
+// commitWork commits all but the local files.
+func (t *Tree) commitWork(ctx context.Context, message string) (s snapshot, err error) {
+	commit := func() (err error) {
+		s, err = t.commit(ctx, t.ws.Branch, t.ws.Commit, message)
+		return err
+	}
+	if exists(t.note("rebase-merge")) || exists(t.note("rebase-apply")) {
+		// That ends in a merge, which hidden files would stop. They are dropped afterwards.
+		err = commit()
+	} else {
+		err = t.hidingLocal(ctx, t.git(), commit)
+	}
+	return s, err
+}
+
+// dropLocal takes the local files out of the branch's new commits, and returns its tip.
+func (t *Tree) dropLocal(ctx context.Context, tip string) (string, error) {
+	commit, err := t.withoutLocal(ctx, tip)
+	if err != nil || commit == tip {
+		return commit, err
+	}
+	if err := t.untrackLocal(ctx, t.git()); err != nil {
+		return "", err
+	}
+	return commit, t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip)
 }
 
 // returnToBranch moves the task's branch to what the agent made elsewhere,
@@ -92,7 +125,7 @@ func (t *Tree) keepHistory(ctx context.Context, tip, message string) (string, er
 }
 
 // Discard puts the branch and the worktree back to commit, and reports whether
-// that changed anything. Ignored files stay.
+// that changed anything. Ignored and local files stay.
 func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err error) {
 	defer classify(&err)
 	if !objectID.MatchString(commit) {
@@ -101,7 +134,14 @@ func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err er
 	if err := t.clearLocks(); err != nil {
 		return false, err
 	}
-	st, err := t.git().status(ctx, "--untracked-files=normal", "--ignore-submodules=none")
+	if err := t.unfurnish(ctx); err != nil {
+		return false, err
+	}
+	var st status
+	err = t.hidingLocal(ctx, t.git(), func() (err error) {
+		st, err = t.git().status(ctx, "--untracked-files=normal", "--ignore-submodules=none")
+		return err
+	})
 	if err != nil {
 		return false, err
 	}

@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// A pathSet holds paths of files and of whole directories.
+type pathSet map[string]bool
+
+func newPathSet(paths []string) pathSet {
+	return lo.SliceToMap(paths, func(p string) (string, bool) { return p, true })
+}
+
+// covers reports whether p, or a directory above it, is in the set.
+func (s pathSet) covers(p string) bool {
+	for ; p != "." && p != "/"; p = path.Dir(p) {
+		if s[p] {
+			return true
+		}
+	}
+	return false
+}
+
+// outside returns a test for a path that is not one of files, nor above or below one.
+func outside(files []string) func(p string, _ int) bool {
+	at, above := newPathSet(files), pathSet{}
+	for _, file := range files {
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			above[dir] = true
+		}
+	}
+	return func(p string, _ int) bool {
+		p = strings.TrimSuffix(p, "/")
+		return !at.covers(p) && !above[p]
+	}
+}
+
+// joinRecords is the input of a command that is given -z.
+func joinRecords(records []string) string {
+	return strings.Join(append(slices.Clip(records), ""), "\x00")
+}
