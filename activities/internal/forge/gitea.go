@@ -121,7 +121,12 @@ func giteaComment(c *gitea.Comment, _ int) Comment {
 }
 
 func (g *giteaHost) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
-	made, _, err := g.client(ctx).CreateIssueComment(r.owner, r.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
+	c := g.client(ctx)
+	// Gitea answers a comment on an issue that does not exist with a 500.
+	if _, _, err := c.GetIssue(r.owner, r.name, int64(number)); err != nil {
+		return Comment{}, err
+	}
+	made, _, err := c.CreateIssueComment(r.owner, r.name, int64(number), gitea.CreateIssueCommentOption{Body: body})
 	if err != nil {
 		return Comment{}, err
 	}

@@ -22,7 +22,6 @@ const (
 	TokenEnv = "BATON_TEST_FORGE_TOKEN"
 
 	password = "only-for-this-test"
-	pageSize = 10 // small, so that a short list has several pages
 )
 
 // Forge is what people do on a forge. A repository is named owner/name. A step
@@ -43,7 +42,8 @@ type Forge interface {
 
 	OpenIssue(repo, author, title, body string, labels ...string) (number int)
 	Comment(repo string, number int, author, body string)
-	// Review gives a verdict: approved, changes_requested or commented.
+	// Review gives a verdict: approved, changes_requested or commented. A review
+	// that is pending is not yet submitted.
 	Review(repo string, number int, author, verdict, body string, lines ...Line)
 	// SetCheck reports a new run of a check: pending, success or failure.
 	SetCheck(repo, commit, name, state, summary string)

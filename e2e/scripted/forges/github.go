@@ -194,24 +194,23 @@ func (g *GitHub) Comment(repo string, number int, author, body string) {
 
 func (g *GitHub) comment(i *issue, author, body string) *github.IssueComment {
 	id := g.nextID()
-	c := &github.IssueComment{ID: id, User: user(author), Body: &body, CreatedAt: now(), HTMLURL: anchor(i, "issuecomment-", id)}
+	c := &github.IssueComment{ID: id, User: showUser(author), Body: &body, CreatedAt: now(), HTMLURL: anchor(i, "issuecomment-", id)}
 	i.comments = append(i.comments, c)
 	return c
 }
 
-// Review implements [Forge]. It also takes the verdict pending, of a review that
-// is not yet submitted.
+// Review implements [Forge].
 func (g *GitHub) Review(repo string, number int, author, verdict, body string, lines ...Line) {
 	defer g.lock()()
 	i, review := g.issue(repo, number), g.nextID()
 	i.reviews = append(i.reviews, &github.PullRequestReview{
-		ID: review, User: user(author), Body: &body, State: new(strings.ToUpper(verdict)),
+		ID: review, User: showUser(author), Body: &body, State: new(strings.ToUpper(verdict)),
 		SubmittedAt: lo.Ternary(verdict == "pending", nil, now()), HTMLURL: anchor(i, "pullrequestreview-", review),
 	})
 	for _, l := range lines {
 		id := g.nextID()
 		i.lines = append(i.lines, &github.PullRequestComment{
-			ID: id, PullRequestReviewID: review, User: user(author), Body: &l.Body, Path: &l.Path,
+			ID: id, PullRequestReviewID: review, User: showUser(author), Body: &l.Body, Path: &l.Path,
 			Line: &l.Line, OriginalLine: &l.Line, CreatedAt: now(), HTMLURL: anchor(i, "discussion_r", id),
 		})
 	}
@@ -272,7 +271,7 @@ func (g *GitHub) Labels(repo string, number int) []string {
 	return slices.Clone(g.issue(repo, number).labels)
 }
 
-func user(login string) *github.User { return &github.User{Login: &login} }
+func showUser(login string) *github.User { return &github.User{Login: &login} }
 
 // now has GitHub's precision.
 func now() *github.Timestamp { return &github.Timestamp{Time: time.Now().UTC().Truncate(time.Second)} }

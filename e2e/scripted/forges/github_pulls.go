@@ -32,7 +32,7 @@ func (i *issue) label() string { return path.Dir(i.head.name) + ":" + i.Head }
 func showPull(i *issue, whole bool) github.PullRequest {
 	i.refresh()
 	return github.PullRequest{
-		Number: &i.Number, Title: &i.Title, Body: lo.EmptyableToPtr(i.Body), User: user(i.Author), HTMLURL: &i.URL,
+		Number: &i.Number, Title: &i.Title, Body: lo.EmptyableToPtr(i.Body), User: showUser(i.Author), HTMLURL: &i.URL,
 		State: new(i.state()), Draft: &i.Draft,
 		Merged: lo.Ternary(whole, &i.Merged, nil), MergedAt: lo.Ternary(i.Merged, now(), nil),
 		Head: &github.PullRequestBranch{Label: new(i.label()), Ref: &i.Head, SHA: &i.Commit, Repo: &github.Repository{FullName: &i.head.name}},

@@ -64,7 +64,7 @@ func (g *GitHub) showRepo(c *call, r *repository) *github.Repository {
 	}
 	home := g.site.URL + "/" + r.name
 	return &github.Repository{
-		ID: &r.id, Name: new(path.Base(r.name)), FullName: &r.name, Owner: user(path.Dir(r.name)),
+		ID: &r.id, Name: new(path.Base(r.name)), FullName: &r.name, Owner: showUser(path.Dir(r.name)),
 		HTMLURL: &home, CloneURL: new(home + ".git"), DefaultBranch: new("main"), Description: &r.description,
 		Private: &r.private, Fork: new(r.parent != nil), Parent: g.showRepo(c, r.parent),
 		// These are a user's rights, so an App has none of them.
@@ -148,7 +148,7 @@ func (g *GitHub) getPermission(c *call) (int, any) {
 		return http.StatusNotFound, problem{Message: login + " is not a user"}
 	}
 	level := lo.Ternary(g.mayPush(caller{login: login}, c.repo), "write", "read")
-	return http.StatusOK, github.RepositoryPermissionLevel{Permission: &level, User: user(login)}
+	return http.StatusOK, github.RepositoryPermissionLevel{Permission: &level, User: showUser(login)}
 }
 
 func (g *GitHub) checkAssignee(c *call) (int, any) {
@@ -188,7 +188,7 @@ func listIssues(c *call) (int, any) {
 
 func showIssue(i *issue, _ int) github.Issue {
 	shown := github.Issue{
-		Number: &i.Number, Title: &i.Title, Body: lo.EmptyableToPtr(i.Body), User: user(i.Author),
+		Number: &i.Number, Title: &i.Title, Body: lo.EmptyableToPtr(i.Body), User: showUser(i.Author),
 		HTMLURL: &i.URL, State: new(i.state()), Labels: lo.Map(i.labels, showLabel),
 	}
 	if i.head != nil {

@@ -201,12 +201,13 @@ func taking[T any](e func(*call, T) (int, any)) endpoint {
 func page[T any](c *call, all []T) []T {
 	query := c.URL.Query()
 	n, _ := strconv.Atoi(query.Get("page"))
-	n = max(n, 1)
-	if n*pageSize < len(all) {
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	n, size = max(n, 1), min(cmp.Or(size, 30), 100)
+	if n*size < len(all) {
 		query.Set("page", strconv.Itoa(n+1))
 		c.header.Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, c.Host, c.URL.Path, query.Encode()))
 	}
-	return append([]T{}, lo.Slice(all, (n-1)*pageSize, n*pageSize)...)
+	return append([]T{}, lo.Slice(all, (n-1)*size, n*size)...)
 }
 
 func (g *GitHub) serveGit(w http.ResponseWriter, r *http.Request) {
