@@ -173,10 +173,7 @@ func TestTheEnginesOwnAddressIsNoCluster(t *testing.T) {
 	info := succeed(t, h.command(t, "run"))
 	assert.Equal(t, info, succeed(t, h.command(t, "status", "TEMPORAL_ADDRESS="+info.Address)))
 
-	var exported []string
-	for name, value := range Environment(h.Home, info) {
-		exported = append(exported, name+"="+value)
-	}
+	exported := h.exports(info)
 	guest := succeed(t, newHome(t).command(t, "run", exported...))
 	assert.Equal(t, Info{Address: info.Address, Namespace: "default", Cluster: true}, guest, "to another home it is one")
 
