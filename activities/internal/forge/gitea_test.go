@@ -17,6 +17,6 @@ func TestGiteaContract(t *testing.T) {
 	t.Run("weak token", func(t *testing.T) {
 		site := people.Site()
 		site.Token = people.NewToken("read:repository")
-		fails(t, second(connect(t, site).Comment(t.Context(), "acme/ours", 1, "Hello")), api.CodeForgeAuth, "write:issue.*"+forges.TokenEnv)
+		fails(t, second(connect(t, site).Comment(t.Context(), "acme/ours", 1, "Hello")), api.CodeForgeAuth, "required scope.*"+forges.TokenEnv)
 	})
 }
