@@ -68,6 +68,10 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if err != nil {
 		return api.TurnResult{}, err
 	}
+	// Only now is the backend of a helper or a queued task known.
+	if _, err := agent.Limits(t.Task.Role.Grant.Backend, backend, role); err != nil {
+		return api.TurnResult{}, err
+	}
 	t.desks.Store(t.Task.Key, t.desk)
 	defer t.desks.Delete(t.Task.Key)
 	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Host: t})

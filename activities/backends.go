@@ -16,32 +16,74 @@ import (
 	"github.com/baton/baton/roles"
 )
 
+// Agents is what can run a role on a machine.
+type Agents struct {
+	Path   string // the worker's PATH
+	Custom map[string]Backend
+}
+
+// AgentCLI is a backend that drives one program.
+type AgentCLI = agent.CLI
+
+func (a *Activities) agents() Agents {
+	return Agents{Path: process.Getenv(a.opts.Environ, "PATH"), Custom: a.opts.Backends}
+}
+
+// CLIs lists every agent CLI, installed or not, in order of preference.
+func (m Agents) CLIs() []AgentCLI { return agent.CLIs(m.Custom) }
+
+// asRoot gives a grant that names no backend the first agent CLI on the PATH.
+func (m Agents) asRoot(g api.Grant) api.Grant {
+	first, _ := lo.Find(m.CLIs(), func(cli AgentCLI) bool {
+		_, err := cli.Find(m.Path)
+		return err == nil
+	})
+	return policy.Inherit(api.Grant{Fallback: lo.Ternary(first.Name == api.BackendClaude, "", first.Name)}, g)
+}
+
 // chooseAgent settles the backend and the model of a request's root.
 func (a *Activities) chooseAgent(snapshot *roles.Snapshot, role api.Role, r api.Request) api.Role {
+	if r.Backend != "" && role.Grant.Backend != "" && r.Backend != role.Grant.Backend {
+		role.Grant.Model = "" // It was chosen for the other backend.
+	}
 	role.Grant.Backend = cmp.Or(r.Backend, role.Grant.Backend)
 	if r.Model != "" {
 		role.Grant.Model = snapshot.Model(r.Model)
 	}
-	role.Grant = policy.Inherit(api.Grant{}, role.Grant)
+	role.Grant = a.agents().asRoot(role.Grant)
 	return role
 }
 
-// checkRoles is [CheckRoles] for this worker.
 func (a *Activities) checkRoles(snapshot *roles.Snapshot, root api.Role) (warnings []string, err error) {
-	return nil, CheckRoles(snapshot, root, process.Getenv(a.opts.Environ, "PATH"))
+	return a.agents().CheckRoles(snapshot, root)
+}
+
+// Judge says what stands between a role, on its own, and the backend that it would
+// get as a root. One that names none may get another from a parent, so nothing is
+// an error for it; nor is a backend that only another machine may have.
+func (m Agents) Judge(role *roles.Role) (warnings []string, err error) {
+	root := api.Role{Name: role.Name, Grant: m.asRoot(api.Grant{Backend: role.Backend})}
+	backend, err := backendOf(agent.Backends(nil, m.Custom), root)
+	if err == nil {
+		warnings, err = agent.Limits(root.Grant.Backend, backend, role)
+	}
+	if err != nil && (backend == nil || role.Backend == "") {
+		return append(warnings, err.Error()), nil
+	}
+	return warnings, err
 }
 
 // CheckRoles reports a role that the root could delegate to, or the root's own,
-// whose agent could not start on a worker with the given PATH.
-func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
-	backends := agent.Backends(nil, nil)
+// whose agent could not start or could not be held to the role's limits.
+func (m Agents) CheckRoles(snapshot *roles.Snapshot, root api.Role) (warnings []string, _ error) {
+	backends := agent.Backends(nil, m.Custom)
 	type use struct {
 		role    *roles.Role
 		backend string
 	}
 	seen := map[use]bool{}
 
-	root.Grant = policy.Inherit(api.Grant{}, root.Grant)
+	root.Grant = m.asRoot(root.Grant)
 	level := []api.Role{root}
 	for depth := 0; depth <= root.Limits.Depth && len(level) > 0; depth++ {
 		var below []api.Role
@@ -53,13 +95,17 @@ func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
 			seen[use{written, r.Grant.Backend}] = true
 			backend, err := backendOf(backends, r)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			members := r.Team
 			if r.Plan {
 				members = lo.Uniq(lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
-			} else if err := backend.Check(written, snapshot.Project, path); err != nil {
-				return err
+			} else {
+				gaps, err := agent.Limits(r.Grant.Backend, backend, written)
+				if err = cmp.Or(err, backend.Check(written, snapshot.Project, m.Path)); err != nil {
+					return nil, err
+				}
+				warnings = append(warnings, gaps...)
 			}
 			for _, name := range members {
 				member := snapshot.Contract(lo.Must(snapshot.Role(name)))
@@ -69,7 +115,7 @@ func CheckRoles(snapshot *roles.Snapshot, root api.Role, path string) error {
 		}
 		level = below
 	}
-	return nil
+	return warnings, nil
 }
 
 func backendOf(backends map[string]agent.Backend, r api.Role) (agent.Backend, error) {

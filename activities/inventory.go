@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -102,7 +101,7 @@ func listTools(ctx context.Context, server roles.MCPServer, dir string, env []st
 // reach opens the way to a server. One that is a program runs until ctx ends,
 // and wait returns when it is gone.
 func reach(ctx context.Context, server roles.MCPServer, dir string, env []string) (_ mcp.Transport, wait func(), err error) {
-	expand := func(s string) string { return expandVariables(s, env) }
+	expand := func(s string) string { return agent.ExpandVariables(s, env) }
 	if server.URL != "" {
 		client := &http.Client{Transport: withHeaders(lo.MapValues(server.Headers, func(v, _ string) string { return expand(v) }))}
 		if server.Type == "sse" {
@@ -144,18 +143,7 @@ func reach(ctx context.Context, server roles.MCPServer, dir string, env []string
 	return &mcp.IOTransport{Reader: replies, Writer: requests}, wait, nil
 }
 
-var (
-	variable = regexp.MustCompile(`\$\{(\w+)(?::-([^}]*))?\}`)
-	anyURL   = regexp.MustCompile(`https?://[^\s"]+`)
-)
-
-// expandVariables fills in ${NAME} and ${NAME:-default}, as .mcp.json defines them.
-func expandVariables(s string, env []string) string {
-	return variable.ReplaceAllStringFunc(s, func(match string) string {
-		parts := variable.FindStringSubmatch(match)
-		return cmp.Or(process.Getenv(env, parts[1]), parts[2])
-	})
-}
+var anyURL = regexp.MustCompile(`https?://[^\s"]+`)
 
 // withoutURL keeps a key that is part of a server's URL out of the task's history.
 func withoutURL(err error) error { return errors.New(anyURL.ReplaceAllString(err.Error(), "its URL")) }

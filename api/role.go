@@ -31,6 +31,9 @@ type Grant struct {
 	Budget   Money    `json:"budget_micro_usd"`
 	Priority int      `json:"priority"`
 	ReadOnly bool     `json:"read_only,omitempty"`
+	// Fallback is the backend of a child that names none and cannot have its
+	// parent's. Empty is claude.
+	Fallback string `json:"fallback,omitempty"`
 }
 
 // Limits bound one task. Zero allows nothing.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -99,13 +100,14 @@ func Inherit(parent, own api.Grant) api.Grant {
 		// A role with no command of its own is written for a model.
 		own.Backend = parent.Backend
 		if own.Backend == "" || own.Backend == api.BackendCommand {
-			own.Backend = api.BackendClaude
+			own.Backend = cmp.Or(parent.Fallback, api.BackendClaude)
 		}
 	}
 	// One backend's model means nothing to another.
 	if own.Model == "" && own.Backend == parent.Backend {
 		own.Model = parent.Model
 	}
+	own.Fallback = cmp.Or(own.Fallback, parent.Fallback)
 	if own.Repo == "" {
 		own.Repo = parent.Repo
 	}

@@ -60,6 +60,10 @@ func queuedGrant(caller api.Grant, p api.SpawnPolicy, h api.Handoff) (api.Grant,
 		*choice.into = *choice.named
 	}
 
+	if g.Backend != caller.Backend && h.Model == nil { // One backend's model means nothing to another.
+		g.Model = ""
+	}
+
 	if h.Tools != nil {
 		allowed := permissions(slices.Concat(caller.Tools, p.Tools))
 		g.Tools = permissions(*h.Tools)

@@ -22,6 +22,16 @@ type Report struct {
 	Errors      []string `json:"errors"`
 }
 
+// A Judge adds to the verdict on a role what only the machine knows.
+type Judge func(*Role) (warnings []string, err error)
+
+// JudgedBy returns a library whose reports include the judge's word.
+func (l *Library) JudgedBy(judge Judge) *Library {
+	judged := *l
+	judged.judge = judge
+	return &judged
+}
+
 // List reports on the role that each name stands for, in the order of names.
 func (l *Library) List() []Report { return l.reports(l.winners()) }
 
@@ -44,7 +54,7 @@ func (l *Library) Check(paths ...string) []Report {
 		given.register(files)
 		all = append(all, files...)
 	}
-	both := &Library{byName: maps.Clone(l.byName)}
+	both := &Library{byName: maps.Clone(l.byName), judge: l.judge}
 	maps.Copy(both.byName, given.byName)
 	return both.reports(all)
 }
@@ -53,9 +63,19 @@ func (l *Library) reports(files []*file) []Report {
 	return lo.Map(files, func(f *file, _ int) Report {
 		_, team := l.members(f)
 		r, errs := f.role, f.messages(slices.Concat(f.errors, team))
+		warnings := f.messages(f.warnings)
+		if l.judge != nil && len(errs) == 0 {
+			doubts, err := l.judge(r)
+			for _, doubt := range doubts {
+				warnings = append(warnings, r.File+": "+doubt)
+			}
+			if err != nil {
+				errs = append(errs, r.File+": "+err.Error())
+			}
+		}
 		return Report{
 			File: r.File, Name: r.Name, Description: r.Description, Model: r.Model, Tools: r.Tools,
-			OK: len(errs) == 0, Warnings: f.messages(f.warnings), Errors: errs,
+			OK: len(errs) == 0, Warnings: warnings, Errors: errs,
 		}
 	})
 }

@@ -75,8 +75,6 @@ var roleKeys = newTable([]key[Role]{
 	{name: "$schema"},
 })
 
-var backends = []string{api.BackendClaude, api.BackendCommand}
-
 // decodeRole lays the keys of root over r, and checks them against each other.
 // It returns the values by key.
 func (d *decoder) decodeRole(root *node, r *Role) map[string]value {
@@ -97,8 +95,6 @@ func checkKeys(set map[string]value, r *Role) {
 		switch {
 		case r.Backend == api.BackendCommand && r.Command == nil:
 			backend.fail("is command, but no command is set; add one, such as command: [sh, agent.sh]")
-		case r.Backend != "" && !slices.Contains(backends, r.Backend):
-			backend.warn("%q is not a backend, so this role cannot run; use one of %s", r.Backend, strings.Join(backends, ", "))
 		case r.Backend != api.BackendCommand && len(r.Command) > 0:
 			backend.warn("is %s, which ignores command; remove one of the two", r.Backend)
 		}

@@ -26,6 +26,7 @@ const maxEntries = 10_000
 // Library holds the roles that a project can use. A broken file keeps its
 // name, so that asking for it never falls back to a role that may do more.
 type Library struct {
+	judge         Judge // may be nil
 	dir           string
 	project, home []*file
 	byName        map[string]*file

@@ -8,6 +8,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/worker/config"
+
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -110,13 +114,25 @@ func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) 
 	return tasks, err
 }
 
-// checkAgents refuses a task whose agents could not start. It goes by the PATH of
-// the home's engine, and cannot know that of a cluster's own workers.
+// Agents returns what a worker with these settings and this PATH can run.
+func Agents(settings config.Settings, path string) activities.Agents {
+	return activities.Agents{
+		Path:   path,
+		Custom: lo.MapValues(settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
+	}
+}
+
+// checkAgents refuses a task whose agents could not start. It goes by the PATH and
+// the backends of the home's engine, and cannot know those of a cluster's workers.
 func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
+	settings, err := config.LoadMachine(c.home)
+	if err != nil {
+		return err
+	}
 	return c.once(ctx, func(conn *connection) error {
 		for _, task := range tasks {
-			err := activities.CheckRoles(task.Snapshot, task.Snapshot.Root(), conn.info.Path)
-			if err != nil && (conn.info.PID != 0 || !hasCode(err, api.CodeAgentMissing)) {
+			_, err := Agents(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
+			if err != nil && (conn.info.PID != 0 || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
 				return task.Blame(err)
 			}
 		}

@@ -52,7 +52,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 func (c content) text() string {
 	var texts []string
 	for _, p := range c {
-		if p.Type == "text" {
+		if strings.HasSuffix(p.Type, "text") {
 			texts = append(texts, p.Text)
 		}
 	}

@@ -8,10 +8,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/baton/baton/activities"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -80,17 +81,36 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 	findings = append(findings, examineHome(home))
 	findings = append(findings, examineProject(home, a.dir)...)
 
-	claude, missing := exec.LookPath(api.BackendClaude)
-	if missing != nil {
-		findings = append(findings, found(api.BackendClaude, lo.Ternary(live, findingFailed, findingWarning),
-			"not on PATH, so only `backend: command` roles can run; install it with `npm install -g @anthropic-ai/claude-code`"))
-	} else {
-		findings = append(findings, found(api.BackendClaude, findingOK, "%s", claude))
+	settings, _ := config.LoadMachine(home) // Broken settings have a finding of their own.
+	agents, installed := examineAgents(settings, os.Getenv("PATH"), live)
+	findings = append(findings, agents...)
+	if live {
+		for _, cli := range installed {
+			findings = append(findings, a.examineLive(ctx, cli.Name))
+		}
 	}
-	if live && missing == nil {
-		findings = append(findings, a.examineLive(ctx, api.BackendClaude))
+	return append(findings, examineEngine(ctx, home, settings, installed)...)
+}
+
+// examineAgents looks for each agent CLI. Of the built-in ones, one is enough.
+func examineAgents(settings config.Settings, path string, live bool) (findings []finding, installed []activities.AgentCLI) {
+	var absent []finding
+	for _, cli := range starter.Agents(settings, path).CLIs() {
+		file, err := cli.Find(path)
+		missing := found(cli.Name, lo.Ternary(live, findingFailed, findingWarning), "%s is not on PATH, so no role can run on it; %s", cli.Command[0], cli.Install)
+		switch {
+		case err == nil:
+			findings, installed = append(findings, found(cli.Name, findingOK, "%s", file)), append(installed, cli)
+		case lo.HasKey(settings.Backends, cli.Name):
+			findings = append(findings, missing)
+		default:
+			absent = append(absent, missing)
+		}
 	}
-	return append(findings, examineEngine(ctx, home, claude)...)
+	if len(installed) == 0 {
+		findings = slices.Concat(absent, findings)
+	}
+	return findings, installed
 }
 
 // examineGit judges the output of `git version`.
@@ -142,7 +162,7 @@ func examineProject(home config.Home, flag string) []finding {
 	}
 
 	var broken, doubtful []string
-	for _, r := range project.Roles.Check() {
+	for _, r := range judged(project).Check() {
 		if !r.OK {
 			broken = append(broken, r.File)
 		} else if len(r.Warnings) > 0 {
@@ -165,9 +185,8 @@ func someOf(files []string) string {
 	return fmt.Sprintf("%s and %d more", files[0], len(files)-1)
 }
 
-// examineEngine checks the engine without starting it. claude is where this
-// shell finds that program, if it does.
-func examineEngine(ctx context.Context, home config.Home, claude string) []finding {
+// examineEngine checks the engine without starting it.
+func examineEngine(ctx context.Context, home config.Home, settings config.Settings, installed []activities.AgentCLI) []finding {
 	c, info, err := daemon.Connect(ctx, home, daemon.ConnectOptions{})
 	if errors.Is(err, daemon.ErrNotRunning) {
 		return []finding{found("engine", findingOK, "not running; the first command that needs it starts it")}
@@ -178,9 +197,7 @@ func examineEngine(ctx context.Context, home config.Home, claude string) []findi
 	if info.PID == 0 {
 		return []finding{examineCluster(ctx, c, info)}
 	}
-	// Broken settings have a finding of their own.
-	settings, _ := config.LoadMachine(home)
-	return compareEngine(info, daemon.KeyNames(os.Environ(), settings.PassEnv), claude)
+	return compareEngine(info, daemon.KeyNames(os.Environ(), settings.KeyVariables()), installed)
 }
 
 func examineCluster(ctx context.Context, c client.Client, info daemon.Info) finding {
@@ -196,7 +213,7 @@ func examineCluster(ctx context.Context, c client.Client, info daemon.Info) find
 
 // compareEngine reports what this shell has and the engine, which keeps the
 // environment that it started with, lacks.
-func compareEngine(info daemon.Info, shellKeys []string, claude string) []finding {
+func compareEngine(info daemon.Info, shellKeys []string, installed []activities.AgentCLI) []finding {
 	const remedy = "run `baton down`, then `baton up --detach` in this shell"
 	findings := []finding{found("engine", findingOK, "running at %s (pid %d)", info.Address, info.PID)}
 	if warning := info.BuildWarning(); warning != "" {
@@ -206,12 +223,10 @@ func compareEngine(info daemon.Info, shellKeys []string, claude string) []findin
 		findings = append(findings, found("keys", findingWarning,
 			"this shell has %s and the running engine does not; %s", strings.Join(lacking, ", "), remedy))
 	}
-	hasClaude := func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, api.BackendClaude))
-		return err == nil
-	}
-	if claude != "" && !slices.ContainsFunc(filepath.SplitList(info.Path), hasClaude) {
-		findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH; %s", claude, remedy))
+	for _, cli := range installed {
+		if _, err := cli.Find(info.Path); err != nil {
+			findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH; %s", cli.Command[0], remedy))
+		}
 	}
 	return findings
 }
@@ -230,7 +245,7 @@ func (a *app) examineLive(ctx context.Context, backend string) finding {
 	case task.Status != api.StatusDone:
 		return found("live", findingFailed, "%s: %s; see `baton logs %s`", backend, cmp.Or(task.Text, string(task.Status)), task.ID)
 	}
-	return found("live", findingOK, "%s answered on %s, for %v", backend, task.Grant.Model, api.FromUSD(task.Usage.USD))
+	return found("live", findingOK, "%s answered on %s, for %v", backend, cmp.Or(task.Grant.Model, "its default model"), api.FromUSD(task.Usage.USD))
 }
 
 func runTrial(ctx context.Context, c *starter.Client, backend string) (api.Task, error) {
@@ -241,7 +256,7 @@ func runTrial(ctx context.Context, c *starter.Client, backend string) (api.Task,
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	id, _, err := c.Start(ctx, api.Request{
-		Project: dir, Role: "researcher", Backend: backend, Model: "nano", Budget: new(0.25),
+		Project: dir, Role: "researcher", Backend: backend, Model: lo.Ternary(backend == api.BackendClaude, "nano", ""), Budget: new(0.25),
 		Title: "baton doctor", Prompt: api.Inline("Use no tools. Reply with the single word OK."),
 	}, "")
 	if err != nil {

@@ -56,13 +56,17 @@ func TestDoctorNamesWhatTheEngineLacks(t *testing.T) {
 	bin := t.TempDir()
 	claude := filepath.Join(bin, "claude")
 	require.NoError(t, os.WriteFile(claude, nil, 0o700))
+	agents, installed := examineAgents(config.Settings{Backends: map[string]config.Backend{"mine": {Kind: "acp", Command: []string{"gone"}}}}, bin, false)
+	require.Len(t, agents, 2, "codex is not missed beside claude")
+	assert.Equal(t, finding{"claude", findingOK, claude}, agents[0])
+	assert.Contains(t, agents[1].Detail, "backends.mine.command")
 	keys := []string{"ANTHROPIC_API_KEY", "NPM_TOKEN"}
 
-	assert.Len(t, compareEngine(daemon.Info{Keys: keys, Path: t.TempDir() + ":" + bin}, keys, claude), 1)
+	assert.Len(t, compareEngine(daemon.Info{Keys: keys, Path: t.TempDir() + ":" + bin}, keys, installed), 1)
 
-	findings := compareEngine(daemon.Info{Build: "older", Keys: keys[1:], Path: t.TempDir()}, keys, claude)
+	findings := compareEngine(daemon.Info{Build: "older", Keys: keys[1:], Path: t.TempDir()}, keys, installed)
 	require.Len(t, findings, 4)
-	for i, want := range []string{"another build", "has ANTHROPIC_API_KEY and", claude} {
+	for i, want := range []string{"another build", "has ANTHROPIC_API_KEY and", "claude is not on"} {
 		assert.Equal(t, findingWarning, findings[i+1].Status)
 		assert.Contains(t, findings[i+1].Detail, want)
 		assert.Contains(t, findings[i+1].Detail, "baton down")

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/baton/baton/starter"
+
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
@@ -56,8 +58,13 @@ func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.C
 	}
 }
 
+// judged returns the project's roles as this machine's backends see them.
+func judged(p *config.Project) *roles.Library {
+	return p.Roles.JudgedBy(starter.Agents(p.Settings, os.Getenv("PATH")).Judge)
+}
+
 func (a *app) listRoles(p *config.Project, _ []string) error {
-	reports := p.Roles.List()
+	reports := judged(p).List()
 	if broken := lo.CountBy(reports, func(r roles.Report) bool { return !r.OK }); broken > 0 {
 		a.warn("%d of the roles cannot run; `baton roles check` says why", broken)
 	}
@@ -72,7 +79,7 @@ func (a *app) listRoles(p *config.Project, _ []string) error {
 }
 
 func (a *app) checkRoles(p *config.Project, paths []string) error {
-	reports := p.Roles.Check(paths...)
+	reports := judged(p).Check(paths...)
 	return a.printCheck(reports, lo.Map(reports, func(r roles.Report, _ int) verdict {
 		return verdict{r.File, r.Name, r.Errors, r.Warnings}
 	}))

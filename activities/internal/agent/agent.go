@@ -42,25 +42,6 @@ type Gap struct {
 	Unsafe bool
 }
 
-// Custom is a backend that the operator has named.
-type Custom struct {
-	Kind    string // acp, claude or codex
-	Command []string
-	// Variables are the worker's that the program gets, beside those of its kind.
-	Variables []string
-	// State lists where the program keeps its login and conversations.
-	State []string
-}
-
-// Backends returns every backend by name. The prices are the operator's,
-// and are laid over [DefaultPrices].
-func Backends(prices Prices, _ map[string]Custom) map[string]Backend {
-	return map[string]Backend{
-		api.BackendClaude:  claude{tariff: newTariff(prices)},
-		api.BackendCommand: command{},
-	}
-}
-
 // Turn is everything that one run of an agent needs.
 type Turn struct {
 	Role     *roles.Role // command, tools, MCP servers

@@ -13,23 +13,14 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-const claudeProgram = "claude"
-
 // claude drives the Claude Code CLI, headless.
-type claude struct{ tariff tariff }
+type claude struct {
+	program program
+	tariff  tariff
+}
 
-func (claude) Check(role *roles.Role, dir, path string) error {
-	for name := range role.MCPServers {
-		if serverRule(name) == serverRule(batonServer) {
-			return api.Errorf(api.CodeBadFile, "role %q has an MCP server named %q, which is the name of Baton's own; rename it", role.Name, name)
-		}
-	}
-	if _, err := process.Find(claudeProgram, dir, rolePath(role, path)); err != nil {
-		return api.Errorf(api.CodeAgentMissing,
-			"role %q needs Claude Code, and `claude` is not on its PATH (%s); install it with `npm install -g @anthropic-ai/claude-code`, or restart the worker with a PATH that has it",
-			role.Name, rolePath(role, path))
-	}
-	return nil
+func (c claude) Check(role *roles.Role, dir, path string) error {
+	return cmp.Or(checkServerNames(role), c.program.check(role, dir, path))
 }
 
 func (claude) Unenforced(*roles.Role) []Gap { return nil }
@@ -96,7 +87,7 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 	defer func() { s.input.finish(s.began, result.Err == nil) }()
 	stdout := &lineWriter{line: s.line}
 	p, err := turn.Launch(running, process.Spec{
-		Argv: argv, Dir: turn.Dir, Env: env, Stdin: s.input, Stdout: stdout, Stderr: s.stderr,
+		Argv: c.program.with(argv...), Dir: turn.Dir, Env: env, Stdin: s.input, Stdout: stdout, Stderr: s.stderr,
 	})
 	if err != nil {
 		return Result{Conversation: from, Err: err}, false
@@ -121,7 +112,7 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 		result.Err = s.fatal
 	case finished && len(result.Text) > api.MaxResultBytes:
 		result.Text = result.Text[:api.MaxResultBytes]
-		result.Err = api.Errorf(api.CodeTooLarge, "the agent's answer is larger than %d MiB; ask for the bulk in a file", api.MaxResultBytes>>20)
+		result.Err = errAnswerTooLarge()
 	case finished && (code == 0 || err != nil): // a stop after the result cuts nothing short
 	case s.result != nil && !finished && ctx.Err() == nil:
 		result.Err = s.trouble.explain(s.result)

@@ -139,7 +139,6 @@ func lastStatement(file []byte) (last statement) {
 // wasTold reports whether a conversation file has the nudge as a message to the
 // model. The file also records lines that were only queued, and a tool may print an ID.
 func wasTold(file []byte, n Nudge) bool {
-	id := regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(n.ID) + `($|[^[:alnum:]])`)
 	for line := range bytes.Lines(file) {
 		var entry struct {
 			Type       string
@@ -149,8 +148,8 @@ func wasTold(file []byte, n Nudge) bool {
 		if !bytes.Contains(line, []byte(n.ID)) || json.Unmarshal(line, &entry) != nil {
 			continue
 		}
-		if entry.Type == "user" && id.MatchString(entry.Message.Content) ||
-			entry.Attachment.Type == "queued_command" && id.MatchString(entry.Attachment.Prompt) {
+		if entry.Type == "user" && n.isIn(entry.Message.Content) ||
+			entry.Attachment.Type == "queued_command" && n.isIn(entry.Attachment.Prompt) {
 			return true
 		}
 	}

@@ -65,7 +65,7 @@ func (t *trouble) explain(e *claudeEvent) *api.Error {
 		return errUsageLimit(cause)
 	case rateLimited || e.Status >= http.StatusInternalServerError || e.Status == http.StatusRequestTimeout,
 		e.Status == 0 && (t.kind == "server_error" || e.Reason == "api_error" && cmp.Or(t.kind, "unknown") == "unknown"):
-		return api.Errorf(api.CodeProviderError, "the model's provider did not answer: %s", cause)
+		return errProvider(cause)
 	}
 	return api.Errorf(api.CodeAgentFailed, "claude failed: %s", cause)
 }
@@ -85,4 +85,12 @@ func errUsageLimit(cause string) *api.Error {
 
 func errTurnLimit() *api.Error {
 	return api.Errorf(api.CodeTurnLimit, "the agent has made as many model calls as it may; raise the role's max_turns")
+}
+
+func errProvider(cause string) *api.Error {
+	return api.Errorf(api.CodeProviderError, "the model's provider did not answer: %s", cause)
+}
+
+func errAnswerTooLarge() *api.Error {
+	return api.Errorf(api.CodeTooLarge, "the agent's answer is larger than %d MiB; ask for the bulk in a file", api.MaxResultBytes>>20)
 }

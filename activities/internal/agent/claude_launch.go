@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,15 +66,7 @@ func claudeEnv(turn Turn) []string {
 		"MCP_CONNECT_TIMEOUT_MS=30000",
 		"DISABLE_AUTOUPDATER=1",
 	}, turn.Env...)
-	// It would send even a request for loopback, with the token, through a proxy.
-	if tools, err := url.Parse(turn.ToolsURL); err == nil && tools.Hostname() != "" {
-		direct := cmp.Or(process.Getenv(env, "no_proxy"), process.Getenv(env, "NO_PROXY"))
-		if direct != "*" {
-			direct = strings.TrimPrefix(direct+","+tools.Hostname(), ",")
-		}
-		env = append(env, "no_proxy="+direct, "NO_PROXY="+direct)
-	}
-	return env
+	return directToTools(env, turn.ToolsURL)
 }
 
 // claudeArgv joins each value to its flag, so that none can pass for a flag.
@@ -86,7 +76,7 @@ func claudeArgv(turn Turn, from Conversation, original string, tools toolSet) ([
 		return nil, fmt.Errorf("writing the agent's MCP configuration: %w", err)
 	}
 	argv := []string{
-		claudeProgram, "--print", "--verbose",
+		"--print", "--verbose",
 		"--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // only these have a call's output tokens
 		"--replay-user-messages",     // to show when it takes a nudge

@@ -56,13 +56,13 @@ func (s *stream) line(line []byte) {
 	_ = json.Unmarshal(line, &e)
 	switch e.Type {
 	case "":
-		s.step(api.EventStderr, "", string(line)+"\n")
+		s.turn.step(api.EventStderr, "", string(line)+"\n")
 	case "system":
 		switch e.Subtype {
 		case "init":
 			s.begin(&e)
 		case "api_retry":
-			s.step(api.EventNote, "", fmt.Sprintf("a model call failed (%s), and claude tries again", cmp.Or(e.Error, "unknown")))
+			s.turn.step(api.EventNote, "", fmt.Sprintf("a model call failed (%s), and claude tries again", cmp.Or(e.Error, "unknown")))
 			s.abort(s.trouble.retrying(&e))
 		}
 	case "stream_event":
@@ -75,7 +75,7 @@ func (s *stream) line(line []byte) {
 		}
 		for _, block := range e.Message.Content {
 			if block.Type == "tool_result" {
-				s.step(api.EventToolResult, s.tools[block.CallID], block.resultText())
+				s.turn.step(api.EventToolResult, s.tools[block.CallID], block.resultText())
 				delete(s.tools, block.CallID)
 			}
 		}
@@ -136,10 +136,6 @@ func (s *stream) abort(err *api.Error) {
 		s.fatal = err
 		s.stop()
 	}
-}
-
-func (s *stream) step(kind api.EventKind, tool, text string) {
-	s.turn.Event(api.Event{Kind: kind, Tool: strings.TrimPrefix(tool, serverRule(batonServer)+"__"), Text: api.Clip(text, stepBytes)})
 }
 
 // begin checks the servers, because the CLI goes on, and succeeds, without them.
@@ -209,7 +205,7 @@ func (s *stream) assistant(e *claudeEvent) {
 				s.tools = map[string]string{}
 			}
 			s.tools[block.ID] = block.Name
-			s.step(api.EventTool, block.Name, string(block.Input))
+			s.turn.step(api.EventTool, block.Name, string(block.Input))
 		}
 	}
 	if m.ID != s.open.ID { // the CLI fell back to a call without streaming

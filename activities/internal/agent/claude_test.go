@@ -163,7 +163,7 @@ func TestClaudeKeepsSecretsOffTheCommandLine(t *testing.T) {
 
 func TestClaudeCheck(t *testing.T) {
 	t.Parallel()
-	require.NoError(t, claude{}.Check(&roles.Role{}, ".", "testdata"))
-	requireCode(t, api.CodeAgentMissing, claude{}.Check(&roles.Role{}, ".", t.TempDir()))
-	requireCode(t, api.CodeBadFile, claude{}.Check(&roles.Role{MCPServers: map[string]roles.MCPServer{"baton": {}}}, ".", "testdata"))
+	require.NoError(t, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", "testdata"))
+	requireCode(t, api.CodeAgentMissing, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", t.TempDir()))
+	requireCode(t, api.CodeBadFile, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{MCPServers: map[string]roles.MCPServer{"baton": {}}}, ".", "testdata"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
 
@@ -131,4 +132,16 @@ func serverRule(name string) string { return mcpPrefix + notInToolName.ReplaceAl
 
 func serverRules(role *roles.Role) []string {
 	return lo.Map(slices.Sorted(maps.Keys(role.MCPServers)), func(name string, _ int) string { return serverRule(name) })
+}
+
+// offers reports whether the model gets any of the tools.
+func (set *toolSet) offers(tools ...string) bool { return lo.Some(set.offered, tools) }
+
+func checkServerNames(role *roles.Role) error {
+	for name := range role.MCPServers {
+		if serverRule(name) == serverRule(batonServer) {
+			return api.Errorf(api.CodeBadFile, "role %q has an MCP server named %q, which is the name of Baton's own; rename it", role.Name, name)
+		}
+	}
+	return nil
 }

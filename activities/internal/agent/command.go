@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -18,7 +20,14 @@ func (command) Variables([]string) []string { return nil }
 
 func (command) State([]string) []string { return nil }
 
-func (command) Unenforced(*roles.Role) []Gap { return nil }
+// Unenforced refuses nothing, since the role's author chose the program.
+func (command) Unenforced(role *roles.Role) []Gap {
+	if len(role.Tools)+len(role.DisallowedTools) == 0 {
+		return nil
+	}
+	key := lo.Ternary(len(role.Tools) > 0, "tools", "disallowed_tools")
+	return []Gap{{Key: key, Why: "a program has no tools to take away; remove the key"}}
+}
 
 func (command) Check(role *roles.Role, dir, path string) error {
 	if len(role.Command) == 0 {

@@ -1,9 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/activities/internal/process"
 
 	"github.com/baton/baton/roles"
 )
@@ -54,4 +59,28 @@ func rolePath(role *roles.Role, path string) string {
 		return own
 	}
 	return path
+}
+
+// directToTools exempts Baton's tools from any proxy. The CLIs would send even a
+// request for loopback, with the token, through it.
+func directToTools(env []string, toolsURL string) []string {
+	tools, err := url.Parse(toolsURL)
+	if err != nil || tools.Hostname() == "" {
+		return env
+	}
+	direct := cmp.Or(process.Getenv(env, "no_proxy"), process.Getenv(env, "NO_PROXY"))
+	if direct != "*" {
+		direct = strings.TrimPrefix(direct+","+tools.Hostname(), ",")
+	}
+	return append(env, "no_proxy="+direct, "NO_PROXY="+direct)
+}
+
+var variableUse = regexp.MustCompile(`\$\{(\w+)(?::-([^}]*))?\}`)
+
+// ExpandVariables fills in ${NAME} and ${NAME:-default}, as .mcp.json defines them.
+func ExpandVariables(s string, env []string) string {
+	return variableUse.ReplaceAllStringFunc(s, func(match string) string {
+		parts := variableUse.FindStringSubmatch(match)
+		return cmp.Or(process.Getenv(env, parts[1]), parts[2])
+	})
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/samber/lo"
@@ -22,4 +23,9 @@ func (t Turn) heard(nudges []Nudge) {
 	for _, n := range nudges {
 		t.Heard(n.ID)
 	}
+}
+
+// isIn reports whether a message carries the nudge.
+func (n Nudge) isIn(text string) bool {
+	return regexp.MustCompile(`(^|[^[:alnum:]])` + regexp.QuoteMeta(n.ID) + `($|[^[:alnum:]])`).MatchString(text)
 }

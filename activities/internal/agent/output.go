@@ -87,3 +87,8 @@ func exited(code int) string {
 	}
 	return fmt.Sprintf("exited with status %d", code)
 }
+
+// step reports a step, with Baton's own tools under their bare names.
+func (t Turn) step(kind api.EventKind, tool, text string) {
+	t.Event(api.Event{Kind: kind, Tool: strings.TrimPrefix(tool, serverRule(batonServer)+"__"), Text: api.Clip(text, stepBytes)})
+}

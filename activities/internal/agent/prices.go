@@ -19,7 +19,7 @@ type Price struct {
 // family's, such as "sonnet".
 type Prices map[string]Price
 
-// DefaultPrices returns the list prices, as Claude Code charges them.
+// DefaultPrices returns the list prices. Claude's are as Claude Code charges them.
 func DefaultPrices() Prices {
 	return Prices{
 		"claude-fable-5-2":  {8, 40, 10, 0.20},
@@ -35,6 +35,10 @@ func DefaultPrices() Prices {
 		"claude-sonnet-5":   {2, 10, 2.50, 0.20},
 		"claude-sonnet-5-5": {2, 10, 2.50, 0.10},
 		"claude-sonnet-5-6": {2, 10, 2.50, 0.10},
+
+		"gpt-5.4":      {2.50, 15, 2.50, 0.25},
+		"gpt-5.4-mini": {0.75, 4.50, 0.75, 0.075},
+		"gpt-5.5":      {5, 30, 5, 0.50},
 	}
 }
 

@@ -5,6 +5,7 @@ package daemon
 
 import (
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -47,8 +48,10 @@ func KeyNames(environ, passEnv []string) []string {
 	var names []string
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		isKey := strings.HasPrefix(name, "ANTHROPIC_") || strings.HasPrefix(name, "OPENAI_") ||
-			name == "CLAUDE_CODE_OAUTH_TOKEN" || slices.Contains(passEnv, name)
+		isKey := slices.ContainsFunc(slices.Concat(modelKeys, passEnv), func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
 		if isKey && value != "" {
 			names = append(names, name)
 		}
@@ -56,3 +59,5 @@ func KeyNames(environ, passEnv []string) []string {
 	slices.Sort(names)
 	return names
 }
+
+var modelKeys = []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_*", "CODEX_API_KEY", "GEMINI_API_KEY"}

@@ -1,0 +1,160 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/google/uuid"
+)
+
+// rollouts is the directory in which Codex keeps a file for each conversation.
+type rollouts string
+
+func rolloutsOf(turn Turn) rollouts {
+	home := codexHome(turn.Env)
+	if !filepath.IsAbs(home) {
+		home = filepath.Join(turn.Dir, home)
+	}
+	return rollouts(filepath.Join(home, "sessions"))
+}
+
+// A codexOrigin is the file that a turn resumes or forks. It has no path if there is none.
+type codexOrigin struct {
+	id, path string
+	fork     bool
+}
+
+// origin puts in place the file that the turn goes on from.
+func (r rollouts) origin(turn Turn) (codexOrigin, error) {
+	from := codexOrigin{id: turn.Conversation.ID}
+	path, data, stands, err := r.newest(turn.Conversation)
+	// A file that stands may be that of a run killed before its first message.
+	if stands && !(&rollout{data: data}).begun() {
+		data = nil
+	}
+	if err == nil && len(data) == 0 && turn.ForkOf.ID != "" {
+		// A copy, since the original's agent may still be writing it.
+		from = codexOrigin{id: turn.ForkOf.ID, fork: true}
+		path, data, _, err = r.newest(turn.ForkOf)
+		path, stands = filepath.Join(turn.Scratch, filepath.Base(path)), false
+	}
+	if err != nil || len(data) == 0 {
+		return from, err
+	}
+	if from.path = path; stands {
+		return from, nil
+	}
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = renameio.WriteFile(path, data, 0o600)
+	}
+	if err != nil {
+		return from, fmt.Errorf("restoring the agent's conversation: %w", err)
+	}
+	return from, nil
+}
+
+// newest returns a conversation, and the path that its file has or should have.
+// The local file stands if it goes on from the saved one, as it does after a kill.
+// If not, another machine has taken a turn since, or it is damaged.
+func (r rollouts) newest(saved Conversation) (path string, data []byte, stands bool, err error) {
+	if err := uuid.Validate(saved.ID); err != nil {
+		return "", nil, false, fmt.Errorf("conversation ID %q: %w", saved.ID, err)
+	}
+	found, _ := fs.Glob(os.DirFS(string(r)), "*/*/*/rollout-*-"+saved.ID+".jsonl")
+	found = append(found, time.Now().Format("2006/01/02/rollout-2006-01-02T15-04-05-")+saved.ID+".jsonl")
+	path = filepath.Join(string(r), found[0])
+	if local := followRollout(path).data; bytes.HasPrefix(local, saved.Data) {
+		return path, local, true, nil
+	}
+	return path, saved.Data, false, nil
+}
+
+// A rollout is the whole lines of a conversation's file, as far as they have been read.
+type rollout struct {
+	path string
+	data []byte
+}
+
+type (
+	rolloutEntry struct {
+		Type    string
+		Payload struct {
+			rolloutItem
+			Model string
+			Usage codexUsage
+		}
+	}
+	rolloutItem struct {
+		Type    string      `json:"type"`
+		Role    string      `json:"role"`
+		Content []codexText `json:"content"`
+	}
+	// codexUsage counts the cached tokens among the input, and reasoning among the output.
+	codexUsage struct {
+		Input      int64 `json:"input_tokens"`
+		CacheRead  int64 `json:"cached_input_tokens"`
+		CacheWrite int64 `json:"cache_write_input_tokens"`
+		Output     int64 `json:"output_tokens"`
+	}
+)
+
+func (i rolloutItem) text() string { return joinTexts(i.Content) }
+
+func (u codexUsage) tokens() tokens {
+	return tokens{input: max(0, u.Input-u.CacheRead-u.CacheWrite), output: u.Output, cacheWrite: u.CacheWrite, cacheRead: u.CacheRead}
+}
+
+// followRollout reads a file as it is now. It need not exist yet.
+func followRollout(path string) *rollout {
+	r := &rollout{path: path}
+	r.grow()
+	return r
+}
+
+// more returns the entries that have been written since the last reading.
+func (r *rollout) more() []rolloutEntry { return rolloutEntries(r.grow()) }
+
+func (r *rollout) grow() []byte {
+	// The agent can write here, and a link must not make the worker read for it.
+	file, err := os.OpenInRoot(filepath.Dir(r.path), filepath.Base(r.path))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	added, _ := io.ReadAll(io.NewSectionReader(file, int64(len(r.data)), 1<<62))
+	added = added[:bytes.LastIndexByte(added, '\n')+1]
+	r.data = append(r.data, added...)
+	return added
+}
+
+// holds reports whether the conversation has a message from the role that matches.
+func (r *rollout) holds(role string, matches func(text string) bool) bool {
+	for _, e := range rolloutEntries(r.data) {
+		if e.Type == "response_item" && e.Payload.Role == role && matches(e.Payload.text()) {
+			return true
+		}
+	}
+	return false
+}
+
+// begun reports whether the conversation has a message that is not Codex's own preamble.
+func (r *rollout) begun() bool {
+	return bytes.Contains(r.data, []byte(`"type":"user_message"`)) || bytes.Contains(r.data, []byte(`"type":"UserMessage"`))
+}
+
+func rolloutEntries(data []byte) (entries []rolloutEntry) {
+	for line := range bytes.Lines(data) {
+		var e rolloutEntry
+		// A field of a surprising type is an error that leaves the others decoded.
+		_ = json.Unmarshal(line, &e)
+		entries = append(entries, e)
+	}
+	return entries
+}
