@@ -20,6 +20,11 @@ var responsesAPI = dialect{
 	answer:   answerResponse,
 }
 
+// refuseWebSocket makes Codex fall back to HTTP at once.
+func refuseWebSocket(w http.ResponseWriter, _ *http.Request) {
+	w.WriteHeader(http.StatusUpgradeRequired)
+}
+
 // UsageLimit is the Text of a reply with status 429 that tells Codex that a
 // subscription is used up.
 const UsageLimit = "usage_limit_reached"

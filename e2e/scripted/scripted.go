@@ -50,6 +50,7 @@ func New(t testing.TB, script func(Request) Reply) *Server {
 	for _, d := range dialects {
 		mux.HandleFunc(d.route, func(w http.ResponseWriter, r *http.Request) { s.serve(d, w, r) })
 	}
+	mux.HandleFunc("GET /v1/responses", refuseWebSocket)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		close(s.ended)

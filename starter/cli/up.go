@@ -71,7 +71,7 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	announced := false
 	err = daemon.Up(ctx, home, daemon.UpOptions{
 		Embed:   a.Embed,
-		PassEnv: settings.PassEnv,
+		PassEnv: settings.KeyVariables(),
 		Logger:  logger,
 		Work: func(ctx context.Context, c client.Client, namespace, bin string) (func(), error) {
 			w, err := worker.Start(ctx, worker.Options{Client: c, Namespace: namespace, Home: home, Settings: settings, Bin: bin, Logger: logger})

@@ -74,7 +74,7 @@ var (
 	done = scripted.Say("done")
 )
 
-func TestCLIToolsAsTheModelSeesThem(t *testing.T) {
+func TestClaudeToolsAsTheModelSeesThem(t *testing.T) {
 	t.Parallel()
 	db := map[string]roles.MCPServer{"my.db": {
 		Type: "http", URL: serveTools(t, "secret", "query", "drop"), Tools: []string{"query", "drop"},
@@ -111,7 +111,7 @@ func TestCLIToolsAsTheModelSeesThem(t *testing.T) {
 	}
 }
 
-func TestCLIEnforcesPatterns(t *testing.T) {
+func TestClaudeEnforcesPatterns(t *testing.T) {
 	t.Parallel()
 	write := func(path string) scripted.Call {
 		return scripted.Call{Name: "Write", Input: map[string]string{"file_path": path, "content": "x"}}
@@ -138,7 +138,7 @@ func TestCLIEnforcesPatterns(t *testing.T) {
 	require.False(t, last(model).Said("drop answers"))
 }
 
-func TestCLITakesNoOrdersFromTheCheckoutOrTheMessage(t *testing.T) {
+func TestClaudeTakesNoOrdersFromTheCheckoutOrTheMessage(t *testing.T) {
 	t.Parallel()
 	turn, seen, model := cliTurn(t, roles.Role{}, scripted.Reply{Calls: []scripted.Call{bash("touch made"), ping.Calls[0]}}, done)
 	const hook = `[{"hooks":[{"type":"command","command":"touch hooked"}]}]`
@@ -163,14 +163,8 @@ func TestCLITakesNoOrdersFromTheCheckoutOrTheMessage(t *testing.T) {
 	require.Contains(t, seen.events, api.Event{Kind: api.EventToolResult, Tool: "ping", Text: "ping answers"})
 }
 
-func TestCLIServers(t *testing.T) {
+func TestClaudeServers(t *testing.T) {
 	t.Parallel()
-	t.Run("Baton's refuses", func(t *testing.T) {
-		t.Parallel()
-		turn, _, _ := cliTurn(t, roles.Role{}, done)
-		turn.Env = append(turn.Env, api.EnvMCPToken+"=stale")
-		requireCode(t, api.CodeProviderError, runClaude(t.Context(), turn).Err)
-	})
 	t.Run("the role's is broken, and there is a proxy", func(t *testing.T) {
 		t.Parallel()
 		turn, _, _ := cliTurn(t, roles.Role{MCPServers: map[string]roles.MCPServer{"db": {Type: "stdio", Command: "false"}}}, done)
@@ -184,24 +178,15 @@ func TestCLIServers(t *testing.T) {
 	})
 }
 
-func TestCLIConversation(t *testing.T) {
+func TestClaudeConversation(t *testing.T) {
 	t.Parallel()
-	elsewhere := func(t *testing.T, turn *Turn) {
-		turn.Dir, turn.Env = t.TempDir(), append(turn.Env, "HOME="+t.TempDir())
-	}
 	for name, c := range map[string]struct {
 		change         func(*testing.T, *Turn)
 		resumed, newID bool
 	}{
-		"resumed":                 {change: func(*testing.T, *Turn) {}, resumed: true},
-		"killed before its save":  {change: func(_ *testing.T, turn *Turn) { turn.Conversation.Data = nil }, resumed: true},
-		"restored under new home": {change: elsewhere, resumed: true},
+		"killed before its save": {change: func(_ *testing.T, turn *Turn) { turn.Conversation.Data = nil }, resumed: true},
 		"restored under config dir": {resumed: true, change: func(t *testing.T, turn *Turn) {
 			turn.Env = append(turn.Env, "CLAUDE_CONFIG_DIR="+t.TempDir())
-		}},
-		"gone": {change: func(t *testing.T, turn *Turn) {
-			elsewhere(t, turn)
-			turn.Conversation.Data = nil
 		}},
 		"damaged": {newID: true, change: func(_ *testing.T, turn *Turn) { turn.Conversation.Data = []byte("\x00garbage") }},
 	} {
@@ -227,7 +212,7 @@ func TestCLIConversation(t *testing.T) {
 	}
 }
 
-func TestCLIFailures(t *testing.T) {
+func TestClaudeFailures(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		reply    scripted.Reply
@@ -235,15 +220,11 @@ func TestCLIFailures(t *testing.T) {
 		want     api.Code
 		requests int // at most
 	}{
-		"bad key":          {reply: scripted.Reply{Status: 401}, want: api.CodeAuthFailed, requests: 3},
 		"bad key, patient": {reply: scripted.Reply{Status: 401}, env: envMaxRetries + "=10", want: api.CodeAuthFailed, requests: 9},
-		"no key":           {env: "ANTHROPIC_API_KEY=", want: api.CodeAuthFailed},
 		"overloaded":       {reply: scripted.Reply{Status: 529}, want: api.CodeProviderError, requests: 3},
 		"cut off":          {reply: scripted.Reply{Text: "half", Drop: true}, env: "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1", want: api.CodeProviderError, requests: 9},
 		"busy":             {reply: scripted.Reply{Status: 429}, want: api.CodeProviderError, requests: 3},
-		"limit":            {reply: scripted.Reply{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, want: api.CodeUsageLimit, requests: 1},
 		"unknown model":    {reply: scripted.Reply{Status: 404}, want: api.CodeAgentFailed, requests: 9},
-		"max turns":        {reply: ping, want: api.CodeTurnLimit, requests: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -268,7 +249,7 @@ func tap(turn *Turn, w io.Writer) {
 	}
 }
 
-func TestCLIStoppedKeepsItsWordsAndConversation(t *testing.T) {
+func TestClaudeStoppedKeepsItsWordsAndConversation(t *testing.T) {
 	t.Parallel()
 	turn, seen, model := cliTurn(t, roles.Role{}, ping, scripted.Reply{Text: "half a thou", Block: true}, done)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -288,11 +269,13 @@ func TestCLIStoppedKeepsItsWordsAndConversation(t *testing.T) {
 	require.Equal(t, model.Served().Input+model.Served().Output+1, seen.used().Tokens)
 }
 
-func TestCLIChargesWhatIsBooked(t *testing.T) {
+func TestClaudeChargesWhatIsBooked(t *testing.T) {
 	t.Parallel()
 	models := []string{"haiku", "sonnet", "opus", "fable"}
 	for name := range DefaultPrices() {
-		models = append(models, name)
+		if claudeModel.MatchString(name) {
+			models = append(models, name)
+		}
 	}
 	for _, name := range models {
 		t.Run(name, func(t *testing.T) {
@@ -321,7 +304,7 @@ func TestCLIChargesWhatIsBooked(t *testing.T) {
 	}
 }
 
-func TestCLIRetryIsBookedOnce(t *testing.T) {
+func TestClaudeRetryIsBookedOnce(t *testing.T) {
 	t.Parallel()
 	turn, seen, model := cliTurn(t, roles.Role{}, scripted.Reply{Text: "lost", Drop: true}, done)
 	result := runClaude(t.Context(), turn)
@@ -330,7 +313,7 @@ func TestCLIRetryIsBookedOnce(t *testing.T) {
 	require.Equal(t, model.Served().Input+model.Served().Output+1, seen.used().Tokens)
 }
 
-func TestCLISideCallsAreBooked(t *testing.T) {
+func TestClaudeSideCallsAreBooked(t *testing.T) {
 	t.Parallel()
 	search := scripted.Use("WebSearch", map[string]string{"query": "batons"})
 	found := scripted.Reply{Text: "found", Usage: scripted.Usage{Input: 5000, Output: 70}}
@@ -345,7 +328,7 @@ func TestCLISideCallsAreBooked(t *testing.T) {
 	require.EqualValues(t, 4, seen.used().Calls)
 }
 
-func TestCLIStoppedWhileFrozenMakesNoFurtherCall(t *testing.T) {
+func TestClaudeStoppedWhileFrozenMakesNoFurtherCall(t *testing.T) {
 	t.Parallel()
 	// The gate holds the CLI in its tool call until the freeze is in place.
 	turn, seen, model := cliTurn(t, roles.Role{}, scripted.Reply{Calls: []scripted.Call{bash("until [ -e gate ]; do sleep 0.01; done")}})

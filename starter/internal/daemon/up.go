@@ -63,7 +63,7 @@ func Up(ctx context.Context, home config.Home, o UpOptions) error {
 		PID:     os.Getpid(),
 		Build:   exe.build,
 		Started: time.Now().Truncate(time.Second),
-		Keys:    KeyNames(os.Environ(), o.KeyVariables()),
+		Keys:    KeyNames(os.Environ(), o.PassEnv),
 		Path:    os.Getenv("PATH"),
 	}}
 	err = e.run(ctx)
