@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/baton/baton/worker/config"
 
 	"github.com/samber/lo"
