@@ -21,6 +21,9 @@ func (a *Activities) furnish(ctx context.Context, task api.Spec, tree *workspace
 	}
 	note := func(text string) { log(api.Event{Kind: api.EventNote, Text: text}) }
 	wanted := snapshot.Settings.Workspace
+	if task.Remote.Cloned {
+		wanted = roles.Workspace{} // The project's secrets and its build are not another repository's.
+	}
 	f := workspace.Furnishing{Sources: sources, Project: task.Project, Copy: wanted.Copy}
 	if len(wanted.Setup) > 0 {
 		f.Setup = func() error {

@@ -236,6 +236,7 @@ func otherRepositories(t *testing.T, h hosted) {
 		`{"prompt": "job", "repo": "ann/unlisted"}`, `{"prompt": "job", "repo": "ann/absent"}`,
 		`{"prompt": "job", "repo": "ann/queued", "tools": ["create_pr"]}`, `{"prompt": "job", "repo": "ann/late"}`,
 	)+"cat README.md >copy.txt", "spawn_policy: {repos: [ann/queued, ann/absent, ann/late], tools: [create_pr]}")
+	h.settings("workspace: {setup: exit 1}")
 	h.run("--repo", "ann/absent", "Go").refused(1, api.CodeNotFound)
 	h.run("--repo", "../up", "Go").refused(2, api.CodeBadArgument)
 	h.scripted().Requests()
@@ -252,6 +253,11 @@ func otherRepositories(t *testing.T, h hosted) {
 		assert.Equal(t, []string{h.repo, "bots/" + name, task.PR}, []string{task.Grant.Repo, pull.HeadRepo, pull.URL})
 		assert.Equal(t, "# "+name+"\n", h.byHand(pull.HeadRepo, pull.Head).read("copy.txt"))
 	}
+	assert.Contains(t, h.baton("diff", task.ID).ok().stdout, "+# named")
+	assert.Contains(t, h.baton("merge", "--json", task.ID).refused(1, api.CodeNotAllowed), "clone of ann/named")
+	fork := h.baton("fork", "--json", task.Children[0].ID, "job again").done()
+	assert.Equal(t, "ann/queued", fork.Grant.Repo)
+	assert.Len(t, h.hub.Pulls("ann/queued"), 2)
 	assert.Empty(t, h.git("branch", "--list", "baton/*"), "the project is left alone")
 }
 

@@ -34,6 +34,8 @@ func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Land
 		return api.Landing{}, err
 	case s.Outcome == nil:
 		return api.Landing{}, notAllowed(id, "has not ended; `baton wait` attaches to it, and `baton diff` shows its work so far")
+	case s.Remote.Cloned:
+		return api.Landing{}, notAllowed(id, "worked in a clone of "+s.Role.Grant.Repo+", not in this project; in a checkout of that, `git pull "+s.Work.Repo+" "+s.Work.Branch+"` takes its work")
 	case s.Outcome.Status != api.StatusDone && !o.Partial:
 		return api.Landing{}, notAllowed(id, "ended "+string(s.Outcome.Status)+", not done; `baton retry` goes on with it, and --partial merges what it has")
 	}

@@ -1,0 +1,16 @@
+//go:build gitea
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/baton/baton/e2e/scripted/forges"
+)
+
+func TestGiteaPullRequests(t *testing.T) {
+	t.Parallel()
+	h := newHosted(t, forges.NewGitea(t), "  default_organization: bots")
+	t.Run("an issue", func(t *testing.T) { pullOfAnIssue(t, h.clone(t, "issue", forges.Account)) })
+	t.Run("tools", func(t *testing.T) { forgeTools(t, h.clone(t, "tools", forges.Account)) })
+}
