@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/roles"
+)
+
+// gemini is the dialect of Gemini CLI.
+type gemini struct{}
+
+func isGemini(command []string) bool {
+	return slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "@google/gemini-cli") }) ||
+		len(command) > 0 && filepath.Base(command[0]) == "gemini"
+}
+
+func (gemini) Variables([]string) []string {
+	// The exceptions are those of a worker that was started from within the CLI or an editor.
+	return []string{"GEMINI_*", "GOOGLE_*", "!GEMINI_CLI", "!GEMINI_CLI_IDE_*"}
+}
+
+func (gemini) State(env []string) []string { return []string{geminiDir(env)} }
+
+func geminiDir(env []string) string {
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(process.Getenv(env, "GEMINI_CLI_HOME"), process.Getenv(env, "HOME"), home), ".gemini")
+}
+
+func (gemini) login() string {
+	return "run `gemini` and log in, or set GEMINI_API_KEY and restart the worker (`baton down`)"
+}
+
+func (gemini) model(name string) string {
+	return cmp.Or(map[string]string{"haiku": "flash-lite", "sonnet": "flash", "opus": "pro"}[name], name)
+}
+
+func (gemini) archive(turn Turn) *geminiChats {
+	return &geminiChats{root: filepath.Join(geminiDir(turn.Env), "tmp"), dir: turn.Dir}
+}
+
+func (gemini) Unenforced(role *roles.Role) []Gap {
+	return patternGaps(role, func(tool, pattern string) bool { return shellPrefix(tool+pattern) != "" })
+}
+
+func (gemini) prepare(turn Turn, tools toolSet) (args, env []string, err error) {
+	servers := append(slices.Sorted(maps.Keys(turn.Role.MCPServers)), batonServer)
+	policy := filepath.Join(turn.Scratch, "policy.toml")
+	args = []string{"--admin-policy=" + policy, "--extensions=none"}
+	for _, name := range servers {
+		args = append(args, "--allowed-mcp-server-names="+name)
+	}
+	env = []string{
+		"GEMINI_CLI_TRUST_WORKSPACE=true", // or it connects to no MCP server
+		"GEMINI_CLI_NO_RELAUNCH=true",     // one process, not two
+	}
+	// With a key and no chosen way to log in, it starts a session but will not load one.
+	settings, _ := os.ReadFile(filepath.Join(geminiDir(turn.Env), "settings.json"))
+	if process.Getenv(turn.Env, "GEMINI_API_KEY") != "" && !bytes.Contains(settings, []byte(`"selectedType"`)) {
+		env = append(env, "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key")
+	}
+	return args, env, os.WriteFile(policy, geminiPolicy(tools, servers), 0o600)
+}
+
+// geminiTools has the CLI's tools for each of a role's.
+var geminiTools = map[string][]string{
+	"Read": {"read_file", "read_many_files"}, "Glob": {"glob", "list_directory"}, "Grep": {"grep_search"},
+	"Edit": {"replace"}, "Write": {"write_file"}, "Bash": {"run_shell_command"},
+	"WebFetch": {"web_fetch"}, "WebSearch": {"google_web_search"},
+}
+
+// geminiPolicy hides every tool that the role does not have, so that a new way to
+// start agents is off without being known here. The CLI is to ask before it uses
+// the others, because Baton can then stop it between two model calls.
+func geminiPolicy(tools toolSet, servers []string) []byte {
+	var file bytes.Buffer
+	add := func(priority int, decision, tool string, more ...string) {
+		fmt.Fprintf(&file, "[[rule]]\npriority = %d\ndecision = %q\n", priority, decision)
+		for pair := range slices.Chunk(append(more, "toolName", tool), 2) {
+			value, _ := json.Marshal(pair[1]) // which is a TOML string too
+			fmt.Fprintf(&file, "%s = %s\n", pair[0], value)
+		}
+	}
+	add(100, "deny", "*")
+
+	// A ban that is a prefix leaves the rest of the shell.
+	shell := geminiTools["Bash"][0]
+	tools.deny = slices.DeleteFunc(slices.Clone(tools.deny), func(rule string) bool {
+		prefix := shellPrefix(rule)
+		if prefix != "" {
+			add(400, "deny", shell, "commandPrefix", prefix)
+		}
+		return prefix != ""
+	})
+	for _, tool := range slices.Sorted(maps.Keys(geminiTools)) {
+		for _, name := range geminiTools[tool] {
+			if tools.grants(tool) {
+				add(200, "ask_user", name)
+			}
+		}
+	}
+	if !slices.ContainsFunc(tools.deny, func(rule string) bool { return strings.HasPrefix(rule, "Bash(") }) {
+		for _, rule := range tools.allow {
+			if prefix := shellPrefix(rule); prefix != "" {
+				add(300, "allow", shell, "commandPrefix", prefix)
+			}
+		}
+	}
+	for _, server := range servers {
+		if !slices.Contains(tools.deny, serverRule(server)) {
+			add(200, "ask_user", "*", "mcpName", server)
+		}
+		for _, rule := range tools.deny {
+			if tool, ok := strings.CutPrefix(rule, serverRule(server)+"__"); ok {
+				add(400, "deny", tool, "mcpName", server)
+			}
+		}
+	}
+	return file.Bytes()
+}
+
+var prefixRule = regexp.MustCompile(`^Bash\(([^*]*[^*\s:])[: ]\*\)$`)
+
+// shellPrefix returns "git diff" for "Bash(git diff:*)", and "" for a rule of any other form.
+func shellPrefix(rule string) string {
+	if match := prefixRule.FindStringSubmatch(rule); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// geminiMCPTool returns the MCP tool that the CLI asks leave for, as a role names it.
+func geminiMCPTool(meta acp.Meta) string {
+	var about struct {
+		MCP struct {
+			Server string `json:"server_name"`
+			Tool   string `json:"tool_name"`
+		}
+	}
+	if meta.Get("gemini-cli", &about) != nil || about.MCP.Server == "" {
+		return ""
+	}
+	return serverRule(about.MCP.Server) + "__" + notInToolName.ReplaceAllString(about.MCP.Tool, "_")
+}

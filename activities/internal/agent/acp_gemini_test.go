@@ -1,0 +1,105 @@
+//go:build agents
+
+package agent
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted"
+	"github.com/baton/baton/roles"
+)
+
+const geminiModel = "gemini-2.5-pro"
+
+// geminiTurn is a turn of the real CLI in a new home. The test fails if the CLI
+// asks its proxy for anything, which is to say for any host but loopback.
+func geminiTurn(t *testing.T, role roles.Role, replies ...scripted.Reply) (Turn, *recorder, *scripted.Server) {
+	t.Helper()
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("Gemini CLI called %s", r.Host)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(proxy.Close)
+	turn, seen, model := cliTurn(t, role, replies...)
+	turn.Model, turn.Env = geminiModel, append(append(turn.Env, "HTTPS_PROXY="+proxy.URL), scripted.GeminiSettings(t)...)
+	return turn, seen, model
+}
+
+func runGemini(t *testing.T, turn Turn) Result {
+	prices := Prices{geminiModel: {Input: 1, Output: 10, CacheRead: 0.1}}
+	return newACP("gemini", Custom{Command: []string{"gemini", "--acp"}}, newTariff(prices)).Run(t.Context(), turn)
+}
+
+func geminiShell(command string) scripted.Call {
+	return scripted.Call{Name: "run_shell_command", Input: map[string]string{"command": command}}
+}
+
+func TestGeminiKeepsToItsRoleAndMoves(t *testing.T) {
+	t.Parallel()
+	role := roles.Role{Tools: []string{"Read", "Write", "Bash(touch:*)"}}
+	turn, seen, model := geminiTurn(t, role,
+		scripted.Reply{
+			Calls: []scripted.Call{{Name: "mcp_baton_ping"}, geminiShell("touch allowed"), geminiShell("mkdir refused")},
+			Usage: scripted.Usage{Input: 200, Output: 20, CacheRead: 1000},
+		},
+		scripted.Say("first answer"))
+	turn.ReadOnly = true
+	first := runGemini(t, turn)
+	require.NoError(t, first.Err)
+	require.Equal(t, "first answer", first.Text)
+	require.Empty(t, first.Warnings)
+	require.ElementsMatch(t, []string{"read_file", "run_shell_command", "mcp_baton_ping"}, last(model).Tools)
+	require.Contains(t, last(model).ToolResults()[0].Text, "ping answers")
+	require.True(t, last(model).Said("Be a careful tester."))
+	require.FileExists(t, filepath.Join(turn.Dir, "allowed"))
+	require.NoDirExists(t, filepath.Join(turn.Dir, "refused"))
+	require.Equal(t, api.Usage{Cost: 700, Tokens: 330, Calls: 2}, seen.used())
+
+	for _, forks := range []bool{false, true} {
+		next, seen, model := geminiTurn(t, role, scripted.Say("second answer"))
+		if next.Conversation = first.Conversation; forks {
+			next.Conversation, next.ForkOf = Conversation{ID: uuid.NewString()}, first.Conversation
+		}
+		second := runGemini(t, next)
+		require.NoError(t, second.Err)
+		require.Empty(t, second.Warnings)
+		require.Equal(t, "second answer", seen.text(api.EventText))
+		require.True(t, last(model).Said("first answer") && last(model).Said("ping answers"))
+		require.Equal(t, "the message", last(model).LastUserText())
+		require.Equal(t, forks, second.Conversation.ID != first.Conversation.ID)
+		require.Equal(t, api.Usage{Cost: 200, Tokens: 110, Calls: 1}, seen.used())
+	}
+}
+
+func TestGeminiStopsBetweenCallsAndGoesOn(t *testing.T) {
+	t.Parallel()
+	turn, seen, model := geminiTurn(t, roles.Role{},
+		scripted.Reply{Calls: []scripted.Call{geminiShell("echo x >> count")}},
+		scripted.Reply{Calls: []scripted.Call{geminiShell("echo x >> count")}},
+		scripted.Reply{Status: http.StatusTooManyRequests, Text: "Quota exceeded. Please retry in 3600s"})
+	turn.MaxCalls, turn.Model = 2, "opus"
+	result := runGemini(t, turn)
+	requireCode(t, api.CodeTurnLimit, result.Err)
+	require.Len(t, model.Requests(), 2)
+	require.Contains(t, last(model).Model, "pro")
+	require.NotContains(t, strings.Join(last(model).Tools, " "), "agent")
+	require.EqualValues(t, 220, seen.used().Tokens)
+	count, err := os.ReadFile(filepath.Join(turn.Dir, "count"))
+	require.NoError(t, err)
+	require.Equal(t, "x\n", string(count))
+
+	turn.Conversation = Conversation{ID: seen.id} // all that a killed attempt leaves
+	result = runGemini(t, turn)
+	requireCode(t, api.CodeUsageLimit, result.Err)
+	require.Empty(t, result.Warnings)
+	require.True(t, last(model).Said("the recap") && last(model).Said("the message"))
+}

@@ -1,0 +1,125 @@
+package agent
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// acpUsage is what is known of a run's spending. The run's lock guards it.
+//
+// The protocol marks no model calls, and gives tokens only when a prompt ends. So
+// unless the agent's own record can be read, a round of tools counts as a call.
+type acpUsage struct {
+	meter *meter
+	model string
+	calls int64
+
+	counted  bool // the call that asked for the current round of tools
+	recorded bool // the agent's record has shown a call of this prompt
+	stated   bool // the agent states its cost, which then stands in for the prices
+	silent   bool // a prompt ended with no word of its usage
+}
+
+func (r *acpRun) spend(s Spend) {
+	if _, own := r.tariff.override(s.Model); r.usage.stated && !own {
+		s.Usage.Cost, s.Unpriced = 0, false
+	}
+	r.report(s)
+}
+
+func (r *acpRun) report(s Spend) {
+	r.usage.calls += s.Usage.Calls
+	before := r.running.Err()
+	r.spending.Store(true)
+	r.turn.Spend(s)
+	r.spending.Store(false)
+	if before == nil && r.running.Err() != nil {
+		r.kill()
+	}
+}
+
+func (r *acpRun) outOfCalls() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.usage.calls >= r.turn.MaxCalls
+}
+
+// countCall books the model call that has asked for a tool, and so is not the last.
+func (r *acpRun) countCall() {
+	if r.readCalls(false); !r.usage.recorded && !r.usage.counted {
+		r.report(Spend{Model: r.usage.model, Usage: api.Usage{Calls: 1}})
+	}
+	r.usage.counted = true
+	if r.usage.calls >= r.turn.MaxCalls {
+		r.fail(errTurnLimit())
+	}
+}
+
+// readCalls books the calls that are new in the agent's own record.
+func (r *acpRun) readCalls(final bool) {
+	if r.chats == nil || r.memory.Session == "" {
+		return
+	}
+	for _, call := range r.chats.calls(r.memory.Session) {
+		call.final, r.usage.recorded = final, true
+		r.usage.meter.read(call)
+	}
+}
+
+// usageUpdate books a rise in the session's cost.
+func (r *acpRun) usageUpdate(u *acp.SessionUsageUpdate) {
+	// A call of a tool that does not exist is shown nowhere else, and could repeat for ever.
+	if r.readCalls(false); r.usage.recorded && r.usage.calls > r.turn.MaxCalls {
+		r.fail(errTurnLimit())
+	}
+	if _, own := r.tariff.override(modelName(r.usage.model)); own || u.Cost == nil || !strings.EqualFold(u.Cost.Currency, "USD") || u.Cost.Amount <= 0 {
+		return
+	}
+	if u.Cost.Amount < r.memory.USD { // it counts from the start of the process
+		r.memory.USD = 0
+	}
+	rise := api.FromUSD(u.Cost.Amount) - api.FromUSD(r.memory.USD)
+	r.memory.USD, r.usage.stated = u.Cost.Amount, true
+	r.report(Spend{Model: r.usage.model, Usage: api.Usage{Cost: rise}})
+}
+
+// account books what is left when a prompt has ended.
+func (r *acpRun) account(usage *acp.Usage, answered bool) {
+	r.readCalls(true)
+	switch {
+	case r.usage.recorded:
+	case usage != nil:
+		r.usage.meter.read(reading{id: rand.Text(), model: r.usage.model, used: acpTokens(usage), complete: answered, final: true})
+	case answered:
+		r.report(Spend{Model: r.usage.model, Usage: api.Usage{Calls: 1}, Final: true})
+		if !r.usage.silent {
+			r.warnings = append(r.warnings, r.name+" reports no tokens, so "+
+				lo.Ternary(r.usage.stated, "max_tokens does", "the budget and max_tokens do")+" not bound it; max_turns and max_duration_secs do")
+		}
+		r.usage.silent = true
+	}
+	r.usage.recorded, r.usage.counted = false, false
+}
+
+// acpTokens sorts a prompt's tokens by price. Agents differ on whether the input
+// includes the cache, and the output the thoughts; the total shows which.
+func acpTokens(u *acp.Usage) tokens {
+	t := tokens{
+		input: max(0, u.InputTokens), output: max(0, u.OutputTokens),
+		cacheRead: max(0, lo.FromPtr(u.CachedReadTokens)), cacheWrite: max(0, lo.FromPtr(u.CachedWriteTokens)),
+	}
+	cached, thoughts := t.cacheRead+t.cacheWrite, max(0, lo.FromPtr(u.ThoughtTokens))
+	beyond := u.TotalTokens - t.input - t.output
+	if thoughts > 0 && (beyond == thoughts || beyond == cached+thoughts) {
+		t.output, beyond = t.output+thoughts, beyond-thoughts
+	}
+	if beyond == 0 && t.input >= cached {
+		t.input -= cached
+	}
+	return t
+}
