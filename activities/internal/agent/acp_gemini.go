@@ -117,9 +117,11 @@ func geminiPolicy(tools toolSet, servers []string) []byte {
 			}
 		}
 	}
+	// A rule that names a server can hide its tools, but does not match a call of one.
+	add(200, "ask_user", "*", "mcpName", "*")
 	for _, server := range servers {
-		if !slices.Contains(tools.deny, serverRule(server)) {
-			add(200, "ask_user", "*", "mcpName", server)
+		if slices.Contains(tools.deny, serverRule(server)) {
+			add(400, "deny", "*", "mcpName", server)
 		}
 		for _, rule := range tools.deny {
 			if tool, ok := strings.CutPrefix(rule, serverRule(server)+"__"); ok {
