@@ -16,7 +16,7 @@ import (
 // such as mcp_baton_return_result.
 var geminiAPI = dialect{
 	route: "POST /v1beta/models/{call}",
-	// The key comes from [GeminiSettings], so that the CLI cannot run without them.
+	// The CLI also needs [GeminiSettings].
 	settings: func(url string) []string { return []string{"GOOGLE_GEMINI_BASE_URL=" + url} },
 	parse:    parseGemini,
 	refuse: func(reply Reply, w http.ResponseWriter) {
@@ -29,19 +29,23 @@ var geminiAPI = dialect{
 	answer: answerGemini,
 }
 
-// GeminiSettings returns the rest of Gemini CLI's environment: a dummy key, and a
-// new home with its usage statistics and update checks off, which no variable can do.
-func GeminiSettings(t testing.TB) []string {
-	t.Helper()
-	const quiet = `{
+func init() { dialects = append(dialects, geminiAPI) }
+
+// GeminiQuiet is a settings.json that keeps Gemini CLI from calling home, which no variable can do.
+const GeminiQuiet = `{
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
 }`
+
+// GeminiSettings returns the rest of Gemini CLI's environment: a dummy key, and a
+// new home with [GeminiQuiet].
+func GeminiSettings(t testing.TB) []string {
+	t.Helper()
 	home := t.TempDir()
 	err := os.Mkdir(filepath.Join(home, ".gemini"), 0o700)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(home, ".gemini", "settings.json"), []byte(quiet), 0o600)
+		err = os.WriteFile(filepath.Join(home, ".gemini", "settings.json"), []byte(GeminiQuiet), 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)

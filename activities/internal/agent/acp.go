@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,7 +29,7 @@ type acpDialect interface {
 	Variables(env []string) []string
 	State(env []string) []string
 	// prepare returns the arguments and the default variables that the program needs.
-	prepare(turn Turn, tools toolSet) (args, env []string, err error)
+	prepare(ctx context.Context, turn Turn, tools toolSet) (args, env []string, err error)
 	// model returns the agent's name for a role's model.
 	model(name string) string
 	// archive returns the program's own record of its sessions, or nil if Baton cannot read it.
@@ -73,9 +74,9 @@ func (b acpBackend) Run(ctx context.Context, turn Turn) Result {
 		return Result{Conversation: turn.Conversation, Err: errTurnLimit()}
 	}
 	tools := selectTools(turn.Role, turn.ReadOnly)
-	args, env, err := b.dialect.prepare(turn, tools)
+	args, env, err := b.dialect.prepare(ctx, turn, tools)
 	if err != nil {
-		return Result{Conversation: turn.Conversation, Err: fmt.Errorf("preparing to start %s: %w", b.name, err)}
+		return Result{Conversation: turn.Conversation, Err: cmp.Or(ctx.Err(), err)}
 	}
 	r := newACPRun(ctx, b, turn, tools)
 	defer r.abort(nil)
@@ -97,7 +98,9 @@ func (plainACP) Variables([]string) []string { return nil }
 
 func (plainACP) State([]string) []string { return nil }
 
-func (plainACP) prepare(Turn, toolSet) (_, _ []string, _ error) { return nil, nil, nil }
+func (plainACP) prepare(context.Context, Turn, toolSet) (_, _ []string, _ error) {
+	return nil, nil, nil
+}
 
 func (plainACP) model(name string) string { return name }
 

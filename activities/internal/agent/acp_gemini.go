@@ -3,9 +3,12 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +18,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
 
@@ -54,7 +58,10 @@ func (gemini) Unenforced(role *roles.Role) []Gap {
 	return patternGaps(role, func(tool, pattern string) bool { return shellPrefix(tool+pattern) != "" })
 }
 
-func (gemini) prepare(turn Turn, tools toolSet) (args, env []string, err error) {
+func (gemini) prepare(ctx context.Context, turn Turn, tools toolSet) (args, env []string, err error) {
+	if err := tryTools(ctx, turn); err != nil {
+		return nil, nil, api.Errorf(api.CodeProviderError, "Baton's tools at %s do not answer this attempt (%v), so the agent was not started", turn.ToolsURL, err)
+	}
 	servers := append(slices.Sorted(maps.Keys(turn.Role.MCPServers)), batonServer)
 	policy := filepath.Join(turn.Scratch, "policy.toml")
 	args = []string{"--admin-policy=" + policy, "--extensions=none"}
@@ -71,6 +78,28 @@ func (gemini) prepare(turn Turn, tools toolSet) (args, env []string, err error) 
 		env = append(env, "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key")
 	}
 	return args, env, os.WriteFile(policy, geminiPolicy(tools, servers), 0o600)
+}
+
+// tryTools knocks at Baton's tools with the agent's token. The CLI would go on
+// without them and say nothing.
+func tryTools(ctx context.Context, turn Turn) error {
+	if turn.ToolsURL == "" {
+		return nil
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, turn.ToolsURL, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+process.Getenv(turn.Env, api.EnvMCPToken))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if refusesKey(response.StatusCode) {
+		return errors.New(response.Status)
+	}
+	return nil
 }
 
 // geminiTools has the CLI's tools for each of a role's.

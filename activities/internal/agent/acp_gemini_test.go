@@ -20,6 +20,23 @@ import (
 
 const geminiModel = "gemini-2.5-pro"
 
+// Gemini's row in the conformance suite. The suite gives it a new HOME at any
+// time, so its command writes the settings there, and has a key unless told otherwise.
+func init() {
+	settings := strings.Replace(scripted.GeminiQuiet, "{", `{"security": {"auth": {"selectedType": "gemini-api-key"}},`, 1)
+	start := `mkdir -p ~/.gemini && echo '` + settings + `' > ~/.gemini/settings.json && GEMINI_API_KEY=${GEMINI_API_KEY-dummy} exec gemini "$@"`
+	subjects = append(subjects, subject{
+		name: "gemini", model: geminiModel, shell: geminiShell, subagents: []string{"invoke_agent"},
+		custom: map[string]Custom{"gemini": {Kind: "acp", Command: []string{"sh", "-c", start, "@google/gemini-cli", "--acp"}}},
+		edit: func(dir string) scripted.Call {
+			return scripted.Call{Name: "write_file", Input: map[string]string{"file_path": filepath.Join(dir, "edited"), "content": "x"}}
+		},
+		mcp:   func(server, tool string) string { return "mcp_" + server + "_" + tool },
+		noKey: "GEMINI_API_KEY=", lateNudges: true, noReset: true,
+		limit: scripted.Reply{Status: http.StatusTooManyRequests, Text: "Quota exceeded. Please retry in 3600s"},
+	})
+}
+
 // geminiTurn is a turn of the real CLI in a new home. The test fails if the CLI
 // asks its proxy for anything, which is to say for any host but loopback.
 func geminiTurn(t *testing.T, role roles.Role, replies ...scripted.Reply) (Turn, *recorder, *scripted.Server) {
