@@ -51,6 +51,7 @@ type Options struct {
 	// Backends stand beside the built-in ones.
 	Backends map[string]Backend
 	Forge    Forge
+	Sandbox  Sandbox
 
 	// Snapshot reads the roles and settings of a request's project, and refuses a
 	// project that is missing or untrusted.
@@ -61,14 +62,16 @@ type Options struct {
 
 // Activities holds one worker's activities.
 type Activities struct {
-	opts       Options
-	backends   map[string]agent.Backend
-	workspaces *workspace.Manager
-	tools      *tools.Server
-	forge      func() (forge.Forge, error)
-	holds      *holds
-	seats      seats
-	desks      sync.Map // task key -> the *desk of its running agent
+	opts        Options
+	backends    map[string]agent.Backend
+	workspaces  *workspace.Manager
+	tools       *tools.Server
+	forge       func() (forge.Forge, error)
+	confinement confinement
+	environ     []string // the worker's, less what no agent may get
+	holds       *holds
+	seats       seats
+	desks       sync.Map // task key -> the *desk of its running agent
 }
 
 // New starts the tool server, and starts to follow the Control workflow.
@@ -77,13 +80,17 @@ func New(o Options) (*Activities, error) {
 	if err != nil {
 		return nil, err
 	}
+	confinement := newConfinement(o)
+	confinement.admit(&o)
 	return &Activities{
-		opts:       o,
-		backends:   agent.Backends(o.Prices, o.Backends),
-		forge:      sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) }),
-		workspaces: workspace.New(o.Worktrees),
-		tools:      server,
-		holds:      followHolds(o.Client, o.Logger),
+		confinement: confinement,
+		environ:     withoutSecrets(o.Environ, o.Forge.TokenEnv),
+		opts:        o,
+		backends:    agent.Backends(o.Prices, o.Backends),
+		forge:       sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) }),
+		workspaces:  workspace.New(o.Worktrees).Confined(confinement.box),
+		tools:       server,
+		holds:       followHolds(o.Client, o.Logger),
 	}, nil
 }
 

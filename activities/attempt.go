@@ -131,9 +131,9 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		Dir:      t.desk.dir, Scratch: scratch,
 		SystemPromptFile: filepath.Join(scratch, "system-prompt.md"), ToolsURL: t.tools.URL(),
 		Message: briefing.Message(), Recap: briefing.Recap(),
-		Launch: t.launch, Observer: t,
+		Observer: t,
 	}
-	turn.Env = append(agent.Environment(t.opts.Environ, backend, t.opts.PassEnv, role.Env),
+	turn.Env = append(agent.Environment(t.environ, backend, t.opts.PassEnv, role.Env),
 		api.EnvTaskID+"="+t.Task.ID,
 		api.EnvResumes+"="+strconv.Itoa(t.Resumes),
 		api.EnvTurn+"="+strconv.Itoa(t.Number),
@@ -154,7 +154,12 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return turn, err
 	}
-	return turn, os.WriteFile(turn.SystemPromptFile, []byte(snapshot.SystemPrompt(role, vars)), 0o600)
+	turn.Launch = t.launcher(backend, turn)
+	system := snapshot.SystemPrompt(role, vars)
+	if t.confinement.box != nil {
+		system += sandboxPrompt
+	}
+	return turn, os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600)
 }
 
 // watch keeps the agent's time and writes its transcript, and stops the agent

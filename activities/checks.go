@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/workspace"
@@ -142,18 +144,19 @@ func (a *Activities) runProgram(ctx context.Context, p program) (complaint strin
 	defer cancel()
 	defer whenWorkerStops(ctx, cancel)()
 
-	backend := a.backends[api.BackendCommand]
+	backend, environ := a.backends[api.BackendCommand], lo.Ternary(p.unconfined, a.opts.Environ, a.environ)
 	ended := backend.Run(limited, agent.Turn{
 		Role: &roles.Role{Command: p.argv}, Dir: p.dir, Message: p.stdin, Observer: unobserved{},
-		Env: append(agent.Environment(a.opts.Environ, backend, a.opts.PassEnv, p.env), api.EnvTaskID+"="+p.task, api.EnvBin+"="+a.opts.Bin),
+		Env: append(agent.Environment(environ, backend, a.opts.PassEnv, p.env), api.EnvTaskID+"="+p.task, api.EnvBin+"="+a.opts.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-			spec.Mark = a.scratch(p.key)
-			return process.Start(ctx, spec)
+			return a.start(ctx, spec, site{key: p.key, project: p.project, tree: p.tree, unconfined: p.unconfined})
 		},
 	})
 	switch {
 	case ended.Err == nil:
 		return "", nil
+	case api.AsError(ended.Err).Code == api.CodeNoSandbox: // which no agent can mend
+		return "", ended.Err
 	case errors.Is(limited.Err(), context.DeadlineExceeded) && ctx.Err() == nil:
 		complaint = fmt.Sprintf("it was still running after %s", p.limit)
 	case limited.Err() != nil || api.AsError(ended.Err).Code == api.CodeWorkerLost:

@@ -39,7 +39,7 @@ func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err err
 	steady := context.WithoutCancel(ctx)
 	d := &desk{dir: t.Task.Project, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
-		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand {
+		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand && t.confinement.box == nil {
 			d.warnings = append(d.warnings, "outside git, nothing keeps a read_only command from changing the project's files")
 		}
 		return d, nil

@@ -52,9 +52,9 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 			}
 			s := &survey{}
 			surveys[identity(r, name)] = s
-			env := agent.Environment(a.opts.Environ, a.backends[api.BackendCommand], a.opts.PassEnv, r.Env)
+			env := agent.Environment(a.environ, a.backends[api.BackendCommand], a.opts.PassEnv, r.Env)
 			group.Go(func() error {
-				s.tools, s.err = listTools(ctx, server, snapshot.Project, env)
+				s.tools, s.err = a.listTools(ctx, server, snapshot.Project, env)
 				return nil
 			})
 		}
@@ -74,10 +74,10 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 	return warnings
 }
 
-func listTools(ctx context.Context, server roles.MCPServer, dir string, env []string) (names []string, err error) {
+func (a *Activities) listTools(ctx context.Context, server roles.MCPServer, dir string, env []string) (names []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
 	defer cancel()
-	transport, wait, err := reach(ctx, server, dir, env)
+	transport, wait, err := a.reach(ctx, server, dir, env)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func listTools(ctx context.Context, server roles.MCPServer, dir string, env []st
 
 // reach opens the way to a server. One that is a program runs until ctx ends,
 // and wait returns when it is gone.
-func reach(ctx context.Context, server roles.MCPServer, dir string, env []string) (_ mcp.Transport, wait func(), err error) {
+func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir string, env []string) (_ mcp.Transport, wait func(), err error) {
 	expand := func(s string) string { return agent.ExpandVariables(s, env) }
 	if server.URL != "" {
 		client := &http.Client{Transport: withHeaders(lo.MapValues(server.Headers, func(v, _ string) string { return expand(v) }))}
@@ -129,7 +129,7 @@ func reach(ctx context.Context, server roles.MCPServer, dir string, env []string
 		<-done
 		_ = stdin.Close()
 	}
-	p, err := process.Start(ctx, spec)
+	p, err := a.start(ctx, spec, site{project: dir, readOnly: true})
 	if err != nil {
 		close(done)
 		wait()

@@ -20,11 +20,17 @@ const grace = 15 * time.Second
 
 var errOverstayed = errors.New("the agent went on after the end of its turn")
 
-func (t *attempt) launch(ctx context.Context, spec process.Spec) (*process.Process, error) {
-	spec.Mark = t.scratch(t.Task.Key)
-	p, err := process.Start(ctx, spec)
-	t.process.Store(p)
-	return p, err
+// launcher returns the turn's [agent.Turn.Launch].
+func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.Context, process.Spec) (*process.Process, error) {
+	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
+		at := site{key: t.Task.Key, project: t.Task.Project, tree: t.desk.tree, readOnly: turn.ReadOnly}
+		if t.confinement.box != nil {
+			at.state = agent.ShareOf(backend, turn)
+		}
+		p, err := t.start(ctx, spec, at)
+		t.process.Store(p)
+		return p, err
+	}
 }
 
 func (t *attempt) freeze() (thaw func()) {

@@ -59,6 +59,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
 		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
 		Forge:    activities.Forge(o.Settings.Forge),
+		Sandbox:  sandboxOf(o.Home, o.Settings),
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
 			return snapshot(ctx, o.Home, w.store, r)
 		},

@@ -43,13 +43,13 @@ func conversationsOf(turn Turn) conversations {
 // read returns a conversation's file, or no data and the path that it should have.
 func (c conversations) read(id string) (path string, data []byte) {
 	path = filepath.Join(c.root, c.here, id+".jsonl")
-	if data, err := os.ReadFile(path); err == nil {
+	if data, err := readPlain(path); err == nil {
 		return path, data
 	}
 	dirs, _ := os.ReadDir(c.root)
 	for _, dir := range dirs {
 		other := filepath.Join(c.root, dir.Name(), id+".jsonl")
-		if data, err := os.ReadFile(other); err == nil {
+		if data, err := readPlain(other); err == nil {
 			return other, data
 		}
 	}

@@ -2,6 +2,9 @@ package agent
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/baton/baton/activities/internal/process"
 )
@@ -12,4 +15,44 @@ func (claude) State(env []string) []string {
 	}
 	home := process.Getenv(env, "HOME")
 	return []string{filepath.Join(home, ".claude"), filepath.Join(home, ".claude.json")}
+}
+
+func (c claude) share(turn Turn) Share {
+	files := conversationsOf(turn)
+	dir, own := filepath.Dir(files.root), filepath.Join(files.root, files.here)
+	// The CLI has a way of its own to name a very long or unusual path.
+	if len(turn.Dir) > 200 || strings.ContainsFunc(turn.Dir, func(r rune) bool { return r > unicode.MaxLatin1 }) {
+		own = files.root
+	}
+	s := Share{
+		Private:  []string{dir},
+		Writable: append(existing(filepath.Join(dir, ".credentials.json")), own), // it renews the login
+		Readable: append(c.State(turn.Env)[1:], filepath.Join(dir, ".claude.json")),
+	}
+	// A conversation that began in another workspace goes on in the same file.
+	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {
+		s.Writable = append(s.Writable, path)
+	}
+	// A model behind a cloud needs that cloud's login.
+	home, variables := process.Getenv(turn.Env, "HOME"), c.Variables(turn.Env)
+	for _, login := range []struct{ sign, dir string }{{"AWS_*", ".aws"}, {"CLOUDSDK_CONFIG", ".config/gcloud"}, {"AZURE_CONFIG_DIR", ".azure"}} {
+		if slices.Contains(variables, login.sign) {
+			s.Readable = append(s.Readable, filepath.Join(home, login.dir))
+		}
+	}
+	s.Readable = append(s.Readable, cloudFiles(variables, turn.Env)...)
+	return s
+}
+
+// cloudFiles returns the logins that a backend's own variables name.
+func cloudFiles(variables, env []string) (paths []string) {
+	for _, name := range []string{
+		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "AZURE_FEDERATED_TOKEN_FILE",
+	} {
+		if lists(variables, name) {
+			paths = append(paths, process.Getenv(env, name))
+		}
+	}
+	return paths
 }

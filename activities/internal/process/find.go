@@ -47,21 +47,24 @@ func Getenv(env []string, name string) string {
 	return ""
 }
 
+// Locate returns the file that [Start] would run, or why it would refuse.
+func Locate(spec Spec) (string, error) {
+	if len(spec.Argv) == 0 {
+		return "", api.Errorf(api.CodeAgentMissing, "the agent's command is empty; name a program")
+	}
+	if strings.Contains(strings.Join(slices.Concat(spec.Argv, spec.Env), ""), "\x00") {
+		return "", api.Errorf(api.CodeBadArgument, "an argument or variable of %q holds a NUL character; remove it", spec.Argv[0])
+	}
+	if _, err := os.Stat(filepath.Clean(spec.Dir)); err != nil {
+		return "", api.Errorf(api.CodeWorkspaceError, "the agent's directory is unusable: %v", err)
+	}
+	return Find(spec.Argv[0], spec.Dir, Getenv(spec.Env, "PATH"))
+}
+
 func resolve(spec Spec, l label) (supervisor.Program, error) {
 	// Environ drops all but the last of a name, and is the worker's own if Env is
 	// nil, which the label prevents.
-	env := slices.Concat(spec.Env, l.variables())
-	program := supervisor.Program{Dir: spec.Dir, Argv: spec.Argv, Env: (&exec.Cmd{Env: env}).Environ()}
-	if len(spec.Argv) == 0 {
-		return program, api.Errorf(api.CodeAgentMissing, "the agent's command is empty; name a program")
-	}
-	if strings.Contains(strings.Join(slices.Concat(spec.Argv, env), ""), "\x00") {
-		return program, api.Errorf(api.CodeBadArgument, "an argument or variable of %q holds a NUL character; remove it", spec.Argv[0])
-	}
-	if _, err := os.Stat(filepath.Clean(spec.Dir)); err != nil {
-		return program, api.Errorf(api.CodeWorkspaceError, "the agent's directory is unusable: %v", err)
-	}
-	var err error
-	program.Path, err = Find(spec.Argv[0], spec.Dir, Getenv(env, "PATH"))
-	return program, err
+	spec.Env = slices.Concat(spec.Env, l.variables())
+	path, err := Locate(spec)
+	return supervisor.Program{Path: path, Dir: spec.Dir, Argv: spec.Argv, Env: (&exec.Cmd{Env: spec.Env}).Environ()}, err
 }

@@ -34,6 +34,8 @@ type Spec struct {
 
 	// Mark labels the program and its descendants for [Sweep].
 	Mark string
+	// After, unless nil, is called once nothing of the program runs, even if it never started.
+	After func()
 }
 
 // Process is a running program, with everything that it starts.
@@ -53,7 +55,16 @@ type Process struct {
 
 // Start runs the program under a supervisor. When ctx ends it gets SIGTERM, and
 // SIGKILL three seconds later.
-func Start(ctx context.Context, spec Spec) (*Process, error) {
+func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
+	after := spec.After
+	if after == nil {
+		after = func() {}
+	}
+	defer func() {
+		if err != nil {
+			after()
+		}
+	}()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -72,7 +83,7 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, startError(program.Path, err)
 	}
 	p := &Process{ctx: ctx, link: link, pid: pid, done: make(chan struct{})}
-	go p.watch()
+	go p.watch(after)
 	return p, nil
 }
 
@@ -86,8 +97,9 @@ func (p *Process) Wait() (exitCode int, err error) {
 	return p.code, p.err
 }
 
-func (p *Process) watch() {
+func (p *Process) watch(after func()) {
 	defer close(p.done)
+	defer after()
 	release := context.AfterFunc(p.ctx, p.stop)
 	report, err := p.link.report()
 	release()

@@ -5,6 +5,8 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+
+	"github.com/baton/baton/activities/internal/sandbox"
 )
 
 // A checkout is a directory of files and its git directory: a task's worktree,
@@ -15,9 +17,18 @@ type checkout struct {
 	copies []string
 	// spare is where to make such a repository for a submodule that has none.
 	spare string
+	// drivers is the task's driversNote, which need not exist.
+	drivers string
+	box     *sandbox.Sandbox // nil if agents are not confined
 }
 
-func (c checkout) git() git                { return worktree(c.gitDir, c.top) }
+func (c checkout) git() git {
+	if c.drivers == "" {
+		return worktree(c.gitDir, c.top)
+	}
+	return worktree(c.gitDir, c.top).with("-c", "include.path="+c.drivers)
+}
+
 func (c checkout) note(name string) string { return filepath.Join(c.gitDir, name) }
 func (c checkout) merging() bool           { return exists(c.note("MERGE_HEAD")) }
 
@@ -31,7 +42,11 @@ func (c checkout) holds(dir string) bool {
 // link restores the .git file, by which an agent's own git finds the repository.
 func (c checkout) link() error {
 	path, want := filepath.Join(c.top, ".git"), "gitdir: "+c.gitDir
-	if path == c.gitDir || readLine(path) == want {
+	if path == c.gitDir || isFile(path) && readLine(path) == want {
+		return nil
+	}
+	// A file is written in place: a new one would not be read-only in a running sandbox.
+	if isFile(path) && writeLine(path, want) == nil {
 		return nil
 	}
 	if err := removeAll(path); err != nil {
@@ -91,7 +106,7 @@ func (c checkout) commit(ctx context.Context, branch, last, message string) (s s
 // It uses plumbing, which no hook, template or setting gets a say in.
 func (c checkout) commitFiles(ctx context.Context, head, message string) (string, error) {
 	g := c.git()
-	if err := g.run(ctx, "add", "--all", "--sparse"); err != nil {
+	if err := c.addAll(ctx, g, "--sparse"); err != nil {
 		return "", err
 	}
 	tree, err := g.output(ctx, "write-tree")

@@ -19,6 +19,12 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// isFile does not follow a symbolic link.
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // hasFiles reports whether dir holds anything but .git.
 func hasFiles(dir string) bool {
 	entries, _ := os.ReadDir(dir)
@@ -32,6 +38,14 @@ func readLine(path string) string {
 }
 
 func writeLine(path, text string) error { return os.WriteFile(path, []byte(text+"\n"), 0o666) }
+
+func removeContents(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}
 
 // removeAll also removes read-only directories, such as a Go module cache.
 func removeAll(path string) error {

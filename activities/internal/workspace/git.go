@@ -54,7 +54,9 @@ func environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !harmless.MatchString(v)
 	})
-	return append(env,
+	// Git runs among an agent's files, where a relative entry would find its programs.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return append(env, "PATH="+strings.Join(path, string(filepath.ListSeparator)),
 		"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=:", "GIT_LITERAL_PATHSPECS=1",
 		"GIT_AUTHOR_NAME=Baton", "GIT_AUTHOR_EMAIL=baton@localhost",
 		"GIT_COMMITTER_NAME=Baton", "GIT_COMMITTER_EMAIL=baton@localhost")

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,6 +28,11 @@ func Locate(ctx context.Context, project, base, name, unique string) (_ api.Work
 	}
 	if err != nil {
 		return api.Workspace{}, nil, err
+	}
+	// Git takes a directory with HEAD, objects and refs for a repository, with its
+	// configuration. Outside git an agent can write those.
+	if resolved, _ := filepath.EvalSymlinks(project); resolved == repo {
+		return api.Workspace{}, nil, fmt.Errorf("%s is a git directory, with no work tree; run Baton in a checkout", project)
 	}
 	prefix, err := g.output(ctx, "rev-parse", "--show-prefix")
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/baton/baton/activities/internal/sandbox"
 	"github.com/baton/baton/api"
 )
 
@@ -31,6 +32,9 @@ const (
 	// linkedNote holds the commit at which a submodule last agreed with its
 	// gitlink, which tells which of the two has moved since.
 	linkedNote = "baton-linked"
+	// driversNote is git configuration that runs the user's filters and merge
+	// drivers in the sandbox.
+	driversNote = "baton-drivers"
 )
 
 // lockReason marks Baton's worktrees, which are locked against pruning.
@@ -38,10 +42,16 @@ const lockReason = "in use by a Baton task"
 
 // A Manager keeps worktrees in one directory. Any number of Managers and
 // processes may work on a repository at once.
-type Manager struct{ dir string }
+type Manager struct {
+	dir string
+	box *sandbox.Sandbox // nil if agents are not confined
+}
 
 // New returns a Manager whose worktrees live in dir/<key>.
 func New(dir string) *Manager { return &Manager{dir: dir} }
+
+// Confined returns a Manager for agents that run in box, which may be nil.
+func (m *Manager) Confined(box *sandbox.Sandbox) *Manager { return &Manager{dir: m.dir, box: box} }
 
 // Open returns the task's worktree as an earlier attempt left it, or makes it
 // from the tip of the task's branch, which starts at ws.Commit.
@@ -57,7 +67,7 @@ func (m *Manager) Open(ctx context.Context, key string, ws api.Workspace) (_ *Tr
 		err = t.create(ctx)
 	}
 	if err == nil {
-		err = os.MkdirAll(t.Dir(), 0o777)
+		_, err = os.Stat(t.Dir())
 	}
 	if err != nil {
 		return nil, err
@@ -113,11 +123,12 @@ func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{ws: ws, checkout: checkout{
+		box:    m.box,
 		top:    filepath.Join(dir, key),
 		copies: []string{ws.Repo},
 		spare:  filepath.Join(ws.Repo, "baton"),
 	}}
-	t.gitDir = findEntry(ws.Repo, t.top)
+	t.findGitDir()
 	if t.gitDir == "" && hasFiles(t.top) {
 		return nil, fmt.Errorf("%s holds files but is not a worktree of %s; move it away, keeping what you need", t.top, ws.Repo)
 	}

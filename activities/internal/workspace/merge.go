@@ -110,7 +110,7 @@ func (t *Tree) Marked(files []string) []string {
 	var marked []string
 	for _, file := range files {
 		path := filepath.Join(t.top, t.ws.Subdir, file)
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && marker.MatchString(readLine(path)) {
+		if t.holds(filepath.Dir(filepath.Join(t.ws.Subdir, file))) && isFile(path) && marker.MatchString(readLine(path)) {
 			marked = append(marked, file)
 		}
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,12 +39,8 @@ func (m module) populate(ctx context.Context) error {
 		return err
 	}
 	if !found {
-		for _, dir := range []string{m.top, m.gitDir} {
-			if err := removeAll(dir); err != nil {
-				return err
-			}
-		}
-		return os.Mkdir(m.top, 0o777)
+		// The directory stays: a new one would not be read-only in a running sandbox.
+		return errors.Join(removeContents(m.top), removeAll(m.gitDir))
 	}
 	if err := m.link(); err != nil {
 		return err

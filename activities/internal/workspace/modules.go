@@ -62,7 +62,7 @@ func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
 			more, _ := read(from)
 			records = append(records, more...)
 		}
-	} else if exists(filepath.Join(c.top, ".gitmodules")) {
+	} else if isFile(filepath.Join(c.top, ".gitmodules")) {
 		var err error
 		if records, err = read("--file=.gitmodules"); err != nil && exitCode(err) != 1 {
 			return nil, err
@@ -82,9 +82,11 @@ func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
 
 func (c checkout) module(name, dir, gitlink string) module {
 	m := module{parent: c.git(), path: dir, gitlink: gitlink, checkout: checkout{
-		top:    filepath.Join(c.top, dir),
-		gitDir: filepath.Join(c.gitDir, "modules", name), // where git itself would put it
-		spare:  filepath.Join(c.spare, "modules", name),
+		top:     filepath.Join(c.top, dir),
+		gitDir:  filepath.Join(c.gitDir, "modules", name), // where git itself would put it
+		spare:   filepath.Join(c.spare, "modules", name),
+		drivers: c.drivers,
+		box:     c.box,
 	}}
 	if cloned := filepath.Join(m.top, ".git"); isDir(cloned) && !exists(m.gitDir) {
 		m.gitDir = cloned

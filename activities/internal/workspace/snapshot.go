@@ -37,7 +37,7 @@ func (t *Tree) Snapshot(ctx context.Context, message string) (commit string, err
 		if err := t.disarmNested(ctx, g, len(tip)); err != nil {
 			return err
 		}
-		return g.run(ctx, "add", "--all")
+		return t.addAll(ctx, g)
 	})
 	if err != nil {
 		return "", err

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -20,13 +19,12 @@ func (t *Tree) ref() string { return "refs/heads/" + t.ws.Branch }
 
 // Dir is the project's directory in the worktree, where the agent runs.
 func (t *Tree) Dir() string {
-	dir := filepath.Join(t.top, t.ws.Subdir)
 	// Git removes a directory along with its last file. If it cannot be made
 	// again, whoever uses it says so.
 	if isDir(t.top) {
-		_ = os.MkdirAll(dir, 0o777)
+		t.mkdir(t.ws.Subdir)
 	}
-	return dir
+	return filepath.Join(t.top, t.ws.Subdir)
 }
 
 // Save commits every file that is not ignored or local to the task's branch, and returns

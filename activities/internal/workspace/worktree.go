@@ -34,6 +34,12 @@ func findEntry(repo, top string) string {
 	return ""
 }
 
+func (t *Tree) findGitDir() {
+	if t.gitDir = findEntry(t.ws.Repo, t.top); t.gitDir != "" {
+		t.drivers = t.note(driversNote)
+	}
+}
+
 func (t *Tree) ready() bool { return t.gitDir != "" && exists(t.note(readyNote)) && isDir(t.top) }
 
 // create makes the worktree afresh, in place of any remains of one.
@@ -51,7 +57,10 @@ func (t *Tree) create(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; if you have %s checked out, switch that checkout to another branch, and then `baton retry`", err, t.ws.Branch)
 	}
-	t.gitDir = findEntry(t.ws.Repo, t.top)
+	t.findGitDir()
+	if err := t.confineDrivers(ctx); err != nil {
+		return err
+	}
 	if err := t.git().run(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
@@ -80,6 +89,9 @@ func (t *Tree) repair(ctx context.Context) error {
 		return err
 	}
 	if err := t.link(); err != nil {
+		return err
+	}
+	if err := t.confineDrivers(ctx); err != nil {
 		return err
 	}
 	if exists(t.note(mergingNote)) {

@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"io"
+	"os"
+	"syscall"
+)
+
+// A Share is the part of its program's state that a confined agent gets. A program's
+// state also holds hooks and commands that would run when the user next starts it, and
+// every other conversation, so a backend names what the agent needs and no more.
+type Share struct {
+	// Private directories start empty but for the paths below, and are dropped afterwards.
+	Private []string
+	// Writable paths are made, as directories, if they are missing.
+	Writable []string
+	Readable []string
+}
+
+// A sharer is a backend that knows the parts of its program's state.
+type sharer interface{ share(Turn) Share }
+
+// ShareOf returns what a turn's agent gets of its program's state: all of it,
+// if the backend knows no better.
+func ShareOf(b Backend, turn Turn) Share {
+	if s, ok := b.(sharer); ok {
+		return s.share(turn)
+	}
+	return Share{Writable: b.State(turn.Env)}
+}
+
+// existing returns those of paths that are there.
+func existing(paths ...string) (found []string) {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// readPlain reads a file that an agent could have replaced with a link to a
+// secret, or with a pipe that never ends.
+func readPlain(path string) ([]byte, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, &os.PathError{Op: "read", Path: path, Err: os.ErrInvalid}
+	}
+	return io.ReadAll(f)
+}
