@@ -149,7 +149,7 @@ func (a *Activities) runProgram(ctx context.Context, p program) (complaint strin
 		Role: &roles.Role{Command: p.argv}, Dir: p.dir, Message: p.stdin, Observer: unobserved{},
 		Env: append(agent.Environment(environ, backend, a.opts.PassEnv, p.env), api.EnvTaskID+"="+p.task, api.EnvBin+"="+a.opts.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-			return a.start(ctx, spec, site{key: p.key, project: p.project, tree: p.tree, unconfined: p.unconfined})
+			return a.start(ctx, spec, room{key: p.key, project: p.project, tree: p.tree, unconfined: p.unconfined})
 		},
 	})
 	switch {

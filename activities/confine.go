@@ -71,8 +71,8 @@ func (c confinement) admit(o *Options) {
 	}
 }
 
-// A site is where a program runs, and what it may touch there.
-type site struct {
+// A room is where a program runs, and what it may touch there.
+type room struct {
 	key      string // the task's, if there is one
 	project  string
 	tree     *workspace.Tree // nil for a program that runs in the project itself
@@ -83,7 +83,7 @@ type site struct {
 }
 
 // start is the one way to start a task's program.
-func (a *Activities) start(ctx context.Context, spec process.Spec, at site) (*process.Process, error) {
+func (a *Activities) start(ctx context.Context, spec process.Spec, at room) (*process.Process, error) {
 	if at.key != "" {
 		spec.Mark = a.scratch(at.key)
 	}
@@ -103,7 +103,7 @@ func (a *Activities) start(ctx context.Context, spec process.Spec, at site) (*pr
 	return process.Start(ctx, spec)
 }
 
-func (a *Activities) cell(ctx context.Context, at site) (cell sandbox.Cell, err error) {
+func (a *Activities) cell(ctx context.Context, at room) (cell sandbox.Cell, err error) {
 	if at.tree != nil {
 		if cell, err = at.tree.Cell(ctx, at.project); err != nil {
 			return cell, err

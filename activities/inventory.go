@@ -129,7 +129,7 @@ func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir stri
 		<-done
 		_ = stdin.Close()
 	}
-	p, err := a.start(ctx, spec, site{project: dir, readOnly: true})
+	p, err := a.start(ctx, spec, room{project: dir, readOnly: true})
 	if err != nil {
 		close(done)
 		wait()

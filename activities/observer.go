@@ -23,7 +23,7 @@ var errOverstayed = errors.New("the agent went on after the end of its turn")
 // launcher returns the turn's [agent.Turn.Launch].
 func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.Context, process.Spec) (*process.Process, error) {
 	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-		at := site{key: t.Task.Key, project: t.Task.Project, tree: t.desk.tree, readOnly: turn.ReadOnly}
+		at := room{key: t.Task.Key, project: t.Task.Project, tree: t.desk.tree, readOnly: turn.ReadOnly}
 		if t.confinement.box != nil {
 			at.state = agent.ShareOf(backend, turn)
 		}

@@ -65,6 +65,7 @@ var figures = []figure{
 	{"claim", asRatio, 3, byMedian, measureClaim},
 	{"claim on a full board", asRatio, 1.5, byMedian, measureFullBoard},
 	{"plan", asRatio, 1.15, byMedian, measurePlan},
+	{"sandbox", inMillis, 0.050, byMedian, measureSandbox},
 }
 
 // TestBench measures one figure at a time. A missed target is printed and fails
