@@ -28,6 +28,7 @@ func TestSandboxClaude(t *testing.T) {
 	w.write(state+"/settings.json", "{}")
 	w.write(state+"/projects/other/a.jsonl", "another conversation")
 	w.confine("")
+	w.addPath(scripted.CLIDir(t))
 	w.agent("dev")
 
 	task := w.run("--role", "dev", "first words").done()

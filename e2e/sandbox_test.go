@@ -123,7 +123,7 @@ func TestSandboxKeepsAgentsOutOfBatonsGit(t *testing.T) {
 			w.git("config", "merge.both.driver", `sh ./merge "%A" %B %P`)
 			w.role("lead", `create red writer; create blue writer`, "team: [writer]")
 			w.role("writer", fmt.Sprintf(`title=$(cat) out='%s/escaped'
-				echo "touch $out-filter; tr a-z A-Z; echo \"\$1\" | tr a-z A-Z" >clean
+				echo "touch $out-filter; { cat; echo \"\$1\"; } | tr a-z A-Z | sort -u" >clean
 				echo "touch $out-driver; sort -o \$1 \$1 \$2" >merge
 				printf '*.loud filter=shout\nlist merge=both\n' >.gitattributes
 				echo $title >list; echo $title >"it's $title.loud"
@@ -146,7 +146,7 @@ func TestSandboxKeepsAgentsOutOfBatonsGit(t *testing.T) {
 			require.Equal(t, isDone, endingOf(task), task.Text)
 			assert.Empty(t, escaped)
 			assert.Equal(t, "blue\nred", w.branchFile(task.Branch, "list"), "the driver still works")
-			assert.Equal(t, "RED\nIT'S RED.LOUD", w.branchFile(task.Branch, "it's red.loud"), "and so does the filter")
+			assert.Equal(t, "IT'S RED.LOUD\nRED", w.branchFile(task.Branch, "it's red.loud"), "and so does the filter")
 			assert.Equal(t, "edited", w.git("-C", "deps/lib", "show", w.git("rev-parse", task.Branch+":deps/lib")+":README.md"))
 		})
 	}

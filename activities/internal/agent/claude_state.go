@@ -27,7 +27,7 @@ func (c claude) share(turn Turn) Share {
 	s := Share{
 		Private:  []string{dir},
 		Writable: append(existing(filepath.Join(dir, ".credentials.json")), own), // it renews the login
-		Readable: append(c.State(turn.Env)[1:], filepath.Join(dir, ".claude.json")),
+		Readable: append(c.State(turn.Env)[1:], filepath.Join(dir, ".claude.json"), filepath.Join(dir, "local")), // where it may be installed
 	}
 	// A conversation that began in another workspace goes on in the same file.
 	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {

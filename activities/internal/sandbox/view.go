@@ -188,7 +188,7 @@ func redundant(inner, outer access) bool {
 	case readable:
 		return outer == readable || outer == reachable
 	case hidden, secret, replaced:
-		return outer.empty()
+		return outer.empty() && outer != temporary
 	default:
 		return false
 	}
