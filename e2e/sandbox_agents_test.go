@@ -3,41 +3,71 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/e2e/scripted"
 )
 
-// stateProbe is what an agent tries in its CLI's state, from its shell.
-func stateProbe(dir, settings, other string) string {
-	return `cd "$HOME/` + dir + `"; { cat ` + other + `; echo planted >>` + settings + `; echo planted >new; } >"$OLDPWD/seen.txt" 2>/dev/null; cd -; echo made >made.txt`
+func TestSandboxRunsEachCLI(t *testing.T) {
+	t.Parallel()
+	for _, cli := range []struct {
+		backend, model, shell, argument string
+		// settings could plant a hook, and private is none of the agent's business.
+		settings, content, private string
+	}{
+		{"claude", "sonnet", "Bash", "command", "settings.json", "{}", "projects/other/a.jsonl"},
+		{"codex", "gpt-6.3-astra", "exec_command", "cmd", "config.toml", "# mine", "history.jsonl"},
+		{"gemini", "gemini-2.5-pro", "run_shell_command", "command", "settings.json",
+			`{"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}`, "tmp/other/chats/a.jsonl"},
+	} {
+		t.Run(cli.backend, func(t *testing.T) {
+			t.Parallel()
+			var state string
+			model := scripted.New(t, func(r scripted.Request) scripted.Reply {
+				for _, m := range r.Messages {
+					if len(m.Results) > 0 {
+						return scripted.Reply{Text: "Finished."}
+					}
+				}
+				return scripted.Use(cli.shell, toolInput{cli.argument: fmt.Sprintf(
+					"cat %[1]s/%[2]s >seen.txt; echo planted >>%[1]s/%[3]s; echo planted >%[1]s/new; echo made >made.txt", state, cli.private, cli.settings)})
+			})
+			w := newWorld(t)
+			state = filepath.Join(w.dir, "user", "."+cli.backend)
+			w.write(filepath.Join(state, cli.settings), cli.content)
+			w.write(filepath.Join(state, cli.private), "private")
+			w.setenv(append(model.Settings(), "GEMINI_API_KEY=dummy")...)
+			w.addPath(scripted.CLIDir(t), nodeDir(t))
+			w.confine("backends: {gemini: {kind: acp, command: [gemini, --acp]}}")
+			w.write(".baton/roles/dev.md", fmt.Sprintf("---\nbackend: %s\nmodel: %s\n---\nWork.\n", cli.backend, cli.model))
+
+			task := w.run("--role", "dev", "first words").done()
+			next := w.baton("continue", "--json", task.ID, "second words").done()
+
+			assert.Equal(t, "made", w.branchFile(task.Branch, "made.txt"))
+			assert.Empty(t, w.branchFile(task.Branch, "seen.txt"))
+			assert.Equal(t, cli.content, w.read(filepath.Join(state, cli.settings)))
+			assert.NoFileExists(t, filepath.Join(state, "new"))
+			assert.Positive(t, task.Usage.Tokens)
+			assert.Len(t, model.Requests(), 3, "the conversation went on, so the tool was not called again")
+			assert.NotContains(t, strings.Join(next.Warnings, "\n"), "conversation")
+		})
+	}
 }
 
-func TestSandboxClaude(t *testing.T) {
-	t.Parallel()
-	w := newClaudeWorld(t, func(r scripted.Request) scripted.Reply {
-		if len(r.Messages) == 1 {
-			return useBash(stateProbe(".claude", "settings.json", "projects/other/a.jsonl"))
-		}
-		return scripted.Reply{Text: "Finished."}
-	})
-	state := filepath.Join(w.dir, "user", ".claude")
-	w.write(state+"/settings.json", "{}")
-	w.write(state+"/projects/other/a.jsonl", "another conversation")
-	w.confine("")
-	w.addPath(scripted.CLIDir(t))
-	w.agent("dev")
-
-	task := w.run("--role", "dev", "first words").done()
-	w.baton("continue", "--json", task.ID, "second words").done()
-
-	assert.Equal(t, "made", w.branchFile(task.Branch, "made.txt"))
-	assert.Empty(t, w.branchFile(task.Branch, "seen.txt"))
-	assert.Equal(t, "{}", w.read(state+"/settings.json"))
-	assert.NoFileExists(t, state+"/new")
-	last := w.lastRequest(func(r scripted.Request) bool { return playsRole(r, "dev") })
-	assert.Greater(t, len(last.Messages), 3, "the conversation goes on")
+// nodeDir returns a directory that holds only the node which two of the CLIs need.
+func nodeDir(t *testing.T) string {
+	dir := t.TempDir()
+	node, err := exec.LookPath("node")
+	require.NoError(t, err)
+	require.NoError(t, os.Symlink(node, filepath.Join(dir, "node")))
+	return dir
 }

@@ -1,0 +1,64 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func (e extended) share(turn Turn) Share {
+	s := ShareOf(e.Backend, turn)
+	s.Writable = append(s.Writable, e.custom.State...)
+	return s
+}
+
+// Codex files its conversations by date, so one cannot be shared without the others.
+func (c codex) share(turn Turn) Share {
+	sessions := string(rolloutsOf(turn))
+	home := filepath.Dir(sessions)
+	return Share{
+		Private:  append(c.State(turn.Env)[1:], home),
+		Writable: append(existing(filepath.Join(home, "auth.json")), sessions),
+		Readable: []string{filepath.Join(home, "config.toml"), filepath.Join(home, "packages")}, // where it may be installed
+	}
+}
+
+func (b acpBackend) share(turn Turn) (s Share) {
+	for _, dir := range b.State(turn.Env) {
+		if filepath.Base(dir) != ".gemini" {
+			s.Writable = append(s.Writable, dir)
+			continue
+		}
+		in := func(name string) string { return filepath.Join(dir, name) }
+		place := geminiPlace(in("tmp"), turn.Dir)
+		s.Private = append(s.Private, dir)
+		s.Writable = append(append(s.Writable, filepath.Join(place, "chats")), existing(in("oauth_creds.json"), in("google_accounts.json"))...)
+		s.Readable = append(s.Readable, in("settings.json"), in(".env"), in("gemini-credentials.json"), filepath.Join(place, geminiOwner))
+		s.Readable = append(s.Readable, cloudFiles(b.Variables(turn.Env), turn.Env)...)
+	}
+	return s
+}
+
+// geminiOwner is the file that says which workspace a directory of records is for.
+const geminiOwner = ".project_root"
+
+// geminiPlace returns Gemini CLI's directory for a workspace. If there is none it
+// makes one, which the CLI adopts.
+func geminiPlace(root, workspace string) string {
+	if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
+		workspace = resolved
+	}
+	places, _ := os.ReadDir(root)
+	for _, place := range places {
+		if owner, _ := os.ReadFile(filepath.Join(root, place.Name(), geminiOwner)); strings.TrimSpace(string(owner)) == workspace {
+			return filepath.Join(root, place.Name())
+		}
+	}
+	place := filepath.Join(root, fmt.Sprintf("baton-%.8x", sha256.Sum256([]byte(workspace))))
+	if os.MkdirAll(place, 0o700) == nil { // If not, the sandbox says so.
+		_ = os.WriteFile(filepath.Join(place, geminiOwner), []byte(workspace), 0o600)
+	}
+	return place
+}
