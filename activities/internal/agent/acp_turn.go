@@ -134,7 +134,7 @@ func (r *acpRun) conclude(err error) Result {
 	r.disconnect()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.readCalls(true)
+	r.readCalls(true, 0)
 	result := Result{Text: r.steps.said, Conversation: r.turn.Conversation, Warnings: r.warnings}
 	if r.steps.began {
 		if r.chats != nil {

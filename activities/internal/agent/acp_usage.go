@@ -2,6 +2,7 @@ package agent
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
@@ -18,6 +19,7 @@ type acpUsage struct {
 	meter *meter
 	model string
 	calls int64
+	held  []reading // read from the agent's record, and not yet booked
 
 	counted  bool // the call that asked for the current round of tools
 	recorded bool // the agent's record has shown a call of this prompt
@@ -51,7 +53,7 @@ func (r *acpRun) outOfCalls() bool {
 
 // countCall books the model call that has asked for a tool, and so is not the last.
 func (r *acpRun) countCall() {
-	if r.readCalls(false); !r.usage.recorded && !r.usage.counted {
+	if r.readCalls(false, 0); !r.usage.recorded && !r.usage.counted {
 		r.report(Spend{Model: r.usage.model, Usage: api.Usage{Calls: 1}})
 	}
 	r.usage.counted = true
@@ -60,12 +62,16 @@ func (r *acpRun) countCall() {
 	}
 }
 
-// readCalls books the calls that are new in the agent's own record.
-func (r *acpRun) readCalls(final bool) {
+// readCalls books the calls that are new in the agent's own record, except for
+// the latest few, of which it is not yet known whether they are final.
+func (r *acpRun) readCalls(final bool, hold int) {
 	if r.chats == nil || r.memory.Session == "" {
 		return
 	}
-	for _, call := range r.chats.calls(r.memory.Session) {
+	calls := slices.Concat(r.usage.held, r.chats.calls(r.memory.Session))
+	due := max(0, len(calls)-hold)
+	r.usage.held = calls[due:]
+	for _, call := range calls[:due] {
 		call.final, r.usage.recorded = final, true
 		r.usage.meter.read(call)
 	}
@@ -74,7 +80,7 @@ func (r *acpRun) readCalls(final bool) {
 // usageUpdate books a rise in the session's cost.
 func (r *acpRun) usageUpdate(u *acp.SessionUsageUpdate) {
 	// A call of a tool that does not exist is shown nowhere else, and could repeat for ever.
-	if r.readCalls(false); r.usage.recorded && r.usage.calls > r.turn.MaxCalls {
+	if r.readCalls(false, 1); r.usage.recorded && r.usage.calls >= r.turn.MaxCalls {
 		r.fail(errTurnLimit())
 	}
 	if _, own := r.tariff.override(modelName(r.usage.model)); own || u.Cost == nil || !strings.EqualFold(u.Cost.Currency, "USD") || u.Cost.Amount <= 0 {
@@ -90,7 +96,7 @@ func (r *acpRun) usageUpdate(u *acp.SessionUsageUpdate) {
 
 // account books what is left when a prompt has ended.
 func (r *acpRun) account(usage *acp.Usage, answered bool) {
-	r.readCalls(true)
+	r.readCalls(true, 0)
 	switch {
 	case r.usage.recorded:
 	case usage != nil:
