@@ -62,7 +62,7 @@ func TestAQueuedGrantNeverPassesItsCallerAndItsPolicy(t *testing.T) {
 			accepted++
 			g := policy.Child(s, i, time.Time{}).Role.Grant
 			require.Contains(t, append(p.Backends, caller.Backend), g.Backend)
-			require.Contains(t, append(p.Models, caller.Model), g.Model)
+			require.Contains(t, append(p.Models, lo.Ternary(g.Backend == caller.Backend, caller.Model, "")), g.Model)
 			require.Contains(t, append(p.Repos, caller.Repo), g.Repo)
 			require.Subset(t, slices.Concat(p.Tools, caller.Tools, []string{}), append([]string{}, g.Tools...))
 			require.LessOrEqual(t, g.Budget, lo.CoalesceOrEmpty(p.MaxBudget, 4*api.Dollar))

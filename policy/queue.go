@@ -60,7 +60,8 @@ func queuedGrant(caller api.Grant, p api.SpawnPolicy, h api.Handoff) (api.Grant,
 		*choice.into = *choice.named
 	}
 
-	if g.Backend != caller.Backend && h.Model == nil { // One backend's model means nothing to another.
+	// One CLI's model means nothing to another. A program's usage may be priced by it.
+	if g.Backend != caller.Backend && g.Backend != api.BackendCommand && h.Model == nil {
 		g.Model = ""
 	}
 

@@ -42,7 +42,7 @@ func TestCodexKeepsTheUsersProviderAndRunsNothingElse(t *testing.T) {
 	r.Model, r.ReadOnly = "haiku", true
 	requireCode(t, api.CodeAuthFailed, r.backend.Run(t.Context(), r.Turn).Err)
 
-	r.Env = append(r.Env, "MY_KEY=mine")
+	r.Env = append(r.Env, Environment(append(r.Env, "MY_KEY=mine"), r.backend, nil, nil)...)
 	result := r.run()
 	require.Equal(t, "gpt-5.5", last(r.model).Model)
 	require.Equal(t, "Bearer mine", last(r.model).Header.Get("Authorization"))

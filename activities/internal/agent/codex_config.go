@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/baton/baton/api"
 
 	"github.com/samber/lo"
@@ -52,13 +54,26 @@ func (codex) State(env []string) []string {
 	return lo.Compact([]string{codexHome(env), process.Getenv(env, "CODEX_SQLITE_HOME")})
 }
 
-// Variables does not follow an env_key in config.toml, since an agent can write that file.
-func (codex) Variables([]string) []string {
-	return []string{
+// Variables includes the keys of the user's own providers.
+func (codex) Variables(env []string) []string {
+	names := []string{
 		"OPENAI_*", "AZURE_OPENAI_*", "CODEX_*",
 		// A worker started from within Codex has these.
 		"!CODEX_THREAD_ID", "!CODEX_SESSION_ID", "!CODEX_SANDBOX*", "!CODEX_CI", "!CODEX_VERSION", "!CODEX_MANAGED_*", "!CODEX_INTERNAL_*",
 	}
+	var config struct {
+		Provider  string `toml:"model_provider"`
+		Providers map[string]struct {
+			Key     string            `toml:"env_key"`
+			Headers map[string]string `toml:"env_http_headers"`
+		} `toml:"model_providers"`
+	}
+	text, _ := os.ReadFile(filepath.Join(codexHome(env), "config.toml"))
+	_ = toml.Unmarshal(text, &config) // Codex says what is wrong with it
+	own := config.Providers[config.Provider]
+	return append(names, lo.Filter(append(lo.Values(own.Headers), own.Key), func(name string, _ int) bool {
+		return name != "" && !strings.Contains(name, "*")
+	})...)
 }
 
 func codexEnv(turn Turn) []string {
