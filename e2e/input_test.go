@@ -60,7 +60,7 @@ func TestMissingAgentIsFoundBeforeAnyAgentRuns(t *testing.T) {
 		assert.Contains(t, task.Text, program)
 	}
 	w.run("--detach", "go").ended(api.StatusFailed, api.CodeAgentMissing)
-	assert.Contains(t, w.run("--backend", "clawed", "go").refused(2, api.CodeBadArgument), "claude, command")
+	assert.Contains(t, w.run("--backend", "clawed", "go").refused(2, api.CodeBadArgument), "claude, codex, command")
 	assert.Empty(t, w.lines("ran"))
 	assert.Equal(t, "* main", w.git("branch"))
 }

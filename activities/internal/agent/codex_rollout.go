@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -122,8 +123,8 @@ func followRollout(path string) *rollout {
 func (r *rollout) more() []rolloutEntry { return rolloutEntries(r.grow()) }
 
 func (r *rollout) grow() []byte {
-	// The agent can write here, and a link must not make the worker read for it.
-	file, err := os.OpenInRoot(filepath.Dir(r.path), filepath.Base(r.path))
+	// The agent can write here, and must not make the worker follow a link or wait on a pipe.
+	file, err := os.OpenFile(r.path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
