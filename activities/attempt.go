@@ -154,6 +154,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return turn, err
 	}
+	turn.Confined = t.confinement.box != nil
 	turn.Launch = t.launcher(backend, turn)
 	system := snapshot.SystemPrompt(role, vars)
 	if t.confinement.box != nil {

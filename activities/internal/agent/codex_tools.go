@@ -56,7 +56,7 @@ func (s *codexSession) limitTools(p *codexThreadParams, user codexUser) {
 	switch {
 	case !set.offers("Bash") && !set.offers(editingTools...):
 		p.Permissions = ":read-only"
-	case s.turn.ReadOnly:
+	case s.turn.ReadOnly && !s.turn.Confined: // it cannot always start inside Baton's
 		p.Permissions = "baton"
 		p.Config["permissions.baton"] = codexConfig{
 			"filesystem": map[string]string{":root": "write", s.turn.Dir: "read"},
