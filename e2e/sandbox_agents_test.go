@@ -30,20 +30,21 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 	} {
 		t.Run(cli.backend, func(t *testing.T) {
 			t.Parallel()
-			var state string
 			model := scripted.New(t, func(r scripted.Request) scripted.Reply {
 				for _, m := range r.Messages {
 					if len(m.Results) > 0 {
 						return scripted.Reply{Text: "Finished."}
 					}
 				}
-				return scripted.Use(cli.shell, toolInput{cli.argument: fmt.Sprintf(
-					"cat %[1]s/%[2]s >seen.txt; echo planted >>%[1]s/%[3]s; echo planted >%[1]s/new; echo made >made.txt", state, cli.private, cli.settings)})
+				return scripted.Use(cli.shell, toolInput{cli.argument: "sh probe"})
 			})
 			w := newWorld(t)
-			state = filepath.Join(w.dir, "user", "."+cli.backend)
+			state := filepath.Join(w.dir, "user", "."+cli.backend)
 			w.write(filepath.Join(state, cli.settings), cli.content)
 			w.write(filepath.Join(state, cli.private), "private")
+			// In a script, so that it meets the sandbox and not the CLI's own check of a command.
+			w.write("probe", fmt.Sprintf("cat %[1]s/%[2]s >seen.txt; echo planted >>%[1]s/%[3]s; echo planted >%[1]s/new; echo made >made.txt", state, cli.private, cli.settings))
+			w.commit("Add a probe")
 			w.setenv(append(model.Settings(), "GEMINI_API_KEY=dummy")...)
 			w.addPath(scripted.CLIDir(t), nodeDir(t))
 			w.confine("backends: {gemini: {kind: acp, command: [gemini, --acp]}}")
@@ -52,6 +53,7 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 			task := w.run("--role", "dev", "first words").done()
 			next := w.baton("continue", "--json", task.ID, "second words").done()
 
+			requireToolsWorked(t, model.Requests()[1])
 			assert.Equal(t, "made", w.branchFile(task.Branch, "made.txt"))
 			assert.Empty(t, w.branchFile(task.Branch, "seen.txt"))
 			assert.Equal(t, cli.content, w.read(filepath.Join(state, cli.settings)))
