@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -148,7 +149,8 @@ func (w *watch) take(ctx context.Context, boardKey string, issue forge.Issue) er
 		w.passedOver = append(w.passedOver, byStranger(from.String(), issue.Author))
 		return nil
 	}
-	body, err := w.opts.Store.PutText(ctx, roles.ForgeBody(from, issue.Author, issue.Body))
+	mayPropose := slices.Contains(w.file.Snapshot.Root().Grant.Tools, api.PermCreatePR)
+	body, err := w.opts.Store.PutText(ctx, roles.ForgeBody(from, issue.Author, issue.Body, mayPropose))
 	if err == nil {
 		_, err = w.board.Change(ctx, api.Change{Request: "take " + from.String(), Kind: api.ChangeAdd, Drafts: []api.Draft{{
 			Title: cmp.Or(api.Title(issue.Title), from.String()), Body: body, From: from,

@@ -15,8 +15,11 @@ const (
 )
 
 // ForgeBody returns the body of the issue that is made from one on a forge.
-func ForgeBody(from api.ForgeIssue, author, body string) string {
+func ForgeBody(from api.ForgeIssue, author, body string, mayPropose bool) string {
 	source := fmt.Sprintf("This is %s, which %s opened: %s", from, api.Title(author), from.URL)
+	if mayPropose {
+		source += "\nWhen the work is ready, open a pull request for it with create_pr."
+	}
 	return strings.TrimSpace(excerpt(body, forgeBodyBytes) + "\n\n" + source)
 }
 

@@ -52,7 +52,7 @@ func TestFeedbackIsBoundedAndStaysText(t *testing.T) {
 	assert.Equal(t, 5, fitted)
 	assert.Equal(t, fitted, strings.Count(note, "The rest is on the forge"))
 	assert.LessOrEqual(t, len(note), feedbackBytes)
-	assert.Less(t, len(ForgeBody(api.ForgeIssue{}, "ann", huge)), forgeBodyBytes+100)
+	assert.Less(t, len(ForgeBody(api.ForgeIssue{}, "ann", huge, true)), forgeBodyBytes+200)
 
 	assert.Contains(t, IssueNotice(api.Issue{Feedback: note, Note: "The last try failed."}, false), note)
 	assert.Equal(t, note, IssueNotice(api.Issue{Feedback: note, Note: note}, false))
