@@ -13,6 +13,9 @@ type ForgeIssue struct {
 // String returns the name by which a forge links to the issue: owner/name#7.
 func (i ForgeIssue) String() string { return fmt.Sprintf("%s#%d", i.Repo, i.Number) }
 
+// Closes returns the line with which a pull request closes the issue when it is merged.
+func (i ForgeIssue) Closes() string { return "Closes " + i.String() }
+
 // Followed is what a board has heard from the forge about one issue.
 type Followed struct {
 	// Version counts the news, so that none is acted on twice.

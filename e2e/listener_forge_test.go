@@ -65,7 +65,7 @@ grep -qsx "$BATON_TASK_ID" "$MARKS/tasks" || mark tasks "$BATON_TASK_ID"
 n=$(($(wc -l <"$MARKS/tasks")))
 keep prompt$n
 echo "$n" >"file$n"
-must create_pr '{"title": "Greet the user"}'
+must create_pr "{\"title\": \"Greet the user\", \"body\": \"$(grep -o 'Closes [^"]*' "$MARKS/prompt$n")\"}"
 must comment "{\"body\": \"Round $n is pushed.\"}"
 mark pushed$n
 await finish$n`, "permissions: [create_pr, comment]")

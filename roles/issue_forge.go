@@ -18,7 +18,7 @@ const (
 func ForgeBody(from api.ForgeIssue, author, body string, mayPropose bool) string {
 	source := fmt.Sprintf("This is %s, which %s opened: %s", from, api.Title(author), from.URL)
 	if mayPropose {
-		source += "\nWhen the work is ready, open a pull request for it with create_pr."
+		source += fmt.Sprintf("\nWhen the work is ready, call create_pr, and end its body with %q.", from.Closes())
 	}
 	return strings.TrimSpace(excerpt(body, forgeBodyBytes) + "\n\n" + source)
 }
