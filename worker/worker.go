@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/samber/lo"
@@ -40,6 +41,8 @@ type Worker struct {
 	store      *store.Store
 	activities *activities.Activities
 	pollers    []worker.Worker
+	needs      []*dependency
+	draining   atomic.Bool
 }
 
 // Start registers the search attributes that the namespace lacks, and starts to
@@ -51,6 +54,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	w := &Worker{}
 	if w.store, err = store.Open(o.Settings.StoreDir(o.Home)); err != nil {
 		return nil, err
+	}
+	w.needs = []*dependency{
+		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error { return describeNamespace(ctx, o.Client, o.Namespace) }},
 	}
 	w.activities, err = activities.New(activities.Options{
 		Client: o.Client, Store: w.store, Logger: o.Logger,
@@ -98,6 +104,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 // Stop stops the running agents and saves their work. Their turns go on when a
 // worker next runs.
 func (w *Worker) Stop() {
+	w.draining.Store(true)
 	var stopping sync.WaitGroup
 	for _, poller := range w.pollers {
 		stopping.Go(poller.Stop)

@@ -1,5 +1,5 @@
 // Baton-worker does Baton's work for the Temporal cluster that TEMPORAL_ADDRESS
-// or a profile names. It is baton without the embedded server: with no arguments
+// or a profile names. It is baton without the embedded server: with no command
 // it runs a worker, and its agents call it as "$BATON_BIN" tool.
 package main
 
@@ -13,14 +13,10 @@ import (
 )
 
 func main() {
-	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"up"}
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C ends the process at once.
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	code := cli.Main(ctx, args, cli.Options{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	code := cli.Main(ctx, os.Args[1:], cli.Options{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Default: "up"})
 	stop()
 	os.Exit(code)
 }

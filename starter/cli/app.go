@@ -14,6 +14,8 @@ type Options struct {
 	Stdout, Stderr io.Writer
 	// Embed starts the embedded Temporal server.
 	Embed Embed
+	// Default is the command to run when the arguments name none.
+	Default string
 }
 
 // app is what every command shares: the global flags and the streams.

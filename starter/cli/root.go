@@ -30,6 +30,9 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 func Main(ctx context.Context, args []string, o Options) int {
 	a := &app{Options: o}
 	root := a.rootCommand()
+	if named, _, err := root.Find(args); o.Default != "" && err == nil && named == root {
+		args = append([]string{o.Default}, args...)
+	}
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 
 	ran := false

@@ -26,7 +26,10 @@ type (
 )
 
 func (a *app) upCommand() *cobra.Command {
-	var detach bool
+	var (
+		detach bool
+		listen string
+	)
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run the engine",
@@ -41,6 +44,12 @@ one only to watch its log or to run it as a service.`,
 			if err != nil {
 				return err
 			}
+			if listen != "" {
+				// As a variable it outranks the files, and reaches a detached engine.
+				if err := os.Setenv("BATON_WORKER_LISTEN", listen); err != nil {
+					return err
+				}
+			}
 			if detach {
 				return a.upDetached(cmd.Context(), home)
 			}
@@ -48,6 +57,7 @@ one only to watch its log or to run it as a service.`,
 		},
 	}
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "start it in the background and return when it is ready")
+	cmd.Flags().StringVar(&listen, "listen", "", "answer health checks at `HOST:PORT` (default: the setting worker.listen, else nowhere)")
 	return cmd
 }
 
@@ -68,16 +78,19 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 		return err
 	}
 	logger := slog.New(slog.NewTextHandler(a.Stderr, nil))
+	monitor := worker.NewMonitor()
 	announced := false
 	err = daemon.Up(ctx, home, daemon.UpOptions{
 		Embed:   a.Embed,
 		PassEnv: settings.KeyVariables(),
 		Logger:  logger,
+		Begin:   func(ctx context.Context) (func(), error) { return monitor.Listen(ctx, settings.Worker.Listen, logger) },
 		Work: func(ctx context.Context, c client.Client, namespace, bin string) (func(), error) {
 			w, err := worker.Start(ctx, worker.Options{Client: c, Namespace: namespace, Home: home, Settings: settings, Bin: bin, Logger: logger})
 			if err != nil {
 				return nil, err
 			}
+			monitor.Watch(w)
 			return w.Stop, nil
 		},
 		Ready: func(info daemon.Info) error {

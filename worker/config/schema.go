@@ -57,6 +57,7 @@ var schema = key{keys: []key{
 
 	{name: "worker", machine: true, keys: []key{
 		{name: "max_agents", parse: integer(1, unbounded)},
+		{name: "listen", parse: matching("an address with a port, such as 127.0.0.1:9464", hostPort)},
 	}},
 	{name: "pass_env", machine: true, parse: list("names of variables, such as [GOFLAGS, NPM_TOKEN]", variableName.MatchString)},
 	{name: "store", machine: true, parse: directory},
@@ -92,6 +93,7 @@ var (
 	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*\*?$`)
 	ownerName       = regexp.MustCompile(`^\w[\w.-]*$`)
 	repoName        = regexp.MustCompile(`^\w[\w.-]*/[\w.-]+$`)
+	hostPort        = regexp.MustCompile(`^[^/\s]*:\d{1,5}$`)
 	webAddress      = regexp.MustCompile(`^https?://[^@\s?#]+$`)
 )
 

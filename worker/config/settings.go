@@ -26,7 +26,8 @@ type Settings struct {
 	Members     []Member `mapstructure:"members"`
 
 	Worker struct {
-		MaxAgents int `mapstructure:"max_agents"` // agent processes at once
+		MaxAgents int    `mapstructure:"max_agents"` // agent processes at once
+		Listen    string `mapstructure:"listen"`     // the address of the HTTP listener, if any
 	} `mapstructure:"worker"`
 	// PassEnv names the worker's variables that agents get beside the usual few.
 	PassEnv []string `mapstructure:"pass_env"`

@@ -40,6 +40,9 @@ type EmbedOptions struct {
 type UpOptions struct {
 	// Embed is nil in a program that can only be a worker for a cluster.
 	Embed Embed
+	// Begin, if set, is called once this process owns the home, and end is the last
+	// thing that it does.
+	Begin func(context.Context) (end func(), err error)
 	// Work starts a worker on c. Its agents call Baton as bin.
 	Work    func(ctx context.Context, c client.Client, namespace, bin string) (stop func(), err error)
 	PassEnv []string // the pass_env setting
@@ -101,6 +104,13 @@ func (e *engine) run(ctx context.Context) (err error) {
 	case cluster == nil && e.Embed == nil:
 		return api.Errorf(api.CodeNoEngine,
 			"no Temporal cluster is configured, and this program has no server of its own; set TEMPORAL_ADDRESS, or run `baton up`")
+	}
+	if e.Begin != nil {
+		end, err := e.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		defer end()
 	}
 	go trimLogUntilDone(ctx, e.home, e.Logger)
 	if cluster != nil {
