@@ -29,8 +29,6 @@ var geminiAPI = dialect{
 	answer: answerGemini,
 }
 
-func init() { dialects = append(dialects, geminiAPI) }
-
 // GeminiQuiet is a settings.json that keeps Gemini CLI from calling home, which no variable can do.
 const GeminiQuiet = `{
   "privacy": {"usageStatisticsEnabled": false},

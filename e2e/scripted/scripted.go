@@ -27,7 +27,7 @@ type dialect struct {
 	answer func(Request, Reply, http.ResponseWriter) (finish func())
 }
 
-var dialects = []dialect{messagesAPI, responsesAPI}
+var dialects = []dialect{messagesAPI, responsesAPI, geminiAPI}
 
 // Server is a scripted model.
 type Server struct {

@@ -51,7 +51,7 @@ func (gemini) model(name string) string {
 }
 
 func (gemini) archive(turn Turn) *geminiChats {
-	return &geminiChats{root: filepath.Join(geminiDir(turn.Env), "tmp"), dir: turn.Dir}
+	return &geminiChats{root: records(filepath.Join(geminiDir(turn.Env), "tmp")), dir: turn.Dir}
 }
 
 func (gemini) Unenforced(role *roles.Role) []Gap {

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 )
 
@@ -20,7 +18,8 @@ import (
 // for each place that it has run in. It loads only those of the place where it runs,
 // dir. The records let a session move and fork, and give each model call's tokens.
 type geminiChats struct {
-	root, dir string
+	root records
+	dir  string
 
 	offset int             // how much of the record calls has read
 	seen   map[string]bool // the calls that it has returned
@@ -32,10 +31,8 @@ func (c *geminiChats) read(id acp.SessionId) (path string, data []byte) {
 	if uuid.Validate(string(id)) != nil {
 		return "", nil
 	}
-	names, _ := fs.Glob(os.DirFS(c.root), "*/chats/session-*-"+string(id[:8])+".jsonl")
-	for _, name := range names {
-		name = filepath.Join(c.root, name)
-		if other, _ := os.ReadFile(name); len(other) > len(data) && bytes.Contains(other, []byte(id)) {
+	for _, name := range c.root.glob("*/chats/session-*-" + string(id[:8]) + ".jsonl") {
+		if other := c.root.read(name, 0); len(other) > len(data) && bytes.Contains(other, []byte(id)) {
 			path, data = name, other
 		}
 	}
@@ -58,24 +55,19 @@ func (c *geminiChats) restore(id acp.SessionId, saved []byte, as acp.SessionId) 
 	case as == id && filepath.Dir(path) == here && bytes.Equal(saved, local):
 		return nil
 	case as == id && path != "":
-		_ = os.Remove(path) // if it stays, the new one will outgrow it
+		_ = c.root.remove(path) // if it stays, the new one will outgrow it
 	}
 	saved = saved[:bytes.LastIndexByte(saved, '\n')+1] // the original of a fork may be in mid-line
-	if err := os.MkdirAll(here, 0o700); err != nil {
-		return err
-	}
 	name := fmt.Sprintf("session-%s-%.8s.jsonl", time.Now().UTC().Format("2006-01-02T15-04"), as)
-	return renameio.WriteFile(filepath.Join(here, name), bytes.ReplaceAll(saved, []byte(id), []byte(as)), 0o600)
+	return c.root.write(filepath.Join(here, name), bytes.ReplaceAll(saved, []byte(id), []byte(as)))
 }
 
 // here returns the directory for the workspace's records, which the CLI names as it starts.
 func (c *geminiChats) here() string {
 	workspace, _ := os.Stat(c.dir)
-	places, _ := os.ReadDir(c.root)
-	for _, place := range places {
-		owner, _ := os.ReadFile(filepath.Join(c.root, place.Name(), ".project_root"))
-		if dir, err := os.Stat(strings.TrimSpace(string(owner))); err == nil && os.SameFile(dir, workspace) {
-			return filepath.Join(c.root, place.Name(), "chats")
+	for _, owner := range c.root.glob("*/" + geminiOwner) {
+		if dir, err := os.Stat(strings.TrimSpace(string(c.root.read(owner, 0)))); err == nil && os.SameFile(dir, workspace) {
+			return filepath.Join(filepath.Dir(owner), "chats")
 		}
 	}
 	return ""

@@ -20,12 +20,12 @@ import (
 
 const geminiModel = "gemini-2.5-pro"
 
-// Gemini's row in the conformance suite. The suite gives it a new HOME at any
-// time, so its command writes the settings there, and has a key unless told otherwise.
-func init() {
+// geminiSubject is Gemini's row in the conformance suite. The suite gives it a new
+// HOME at any time, so its command writes the settings there, and has a key unless told otherwise.
+func geminiSubject() subject {
 	settings := strings.Replace(scripted.GeminiQuiet, "{", `{"security": {"auth": {"selectedType": "gemini-api-key"}},`, 1)
 	start := `mkdir -p ~/.gemini && echo '` + settings + `' > ~/.gemini/settings.json && GEMINI_API_KEY=${GEMINI_API_KEY-dummy} exec gemini "$@"`
-	subjects = append(subjects, subject{
+	return subject{
 		name: "gemini", model: geminiModel, shell: geminiShell, subagents: []string{"invoke_agent"},
 		custom: map[string]Custom{"gemini": {Kind: "acp", Command: []string{"sh", "-c", start, "@google/gemini-cli", "--acp"}}},
 		edit: func(dir string) scripted.Call {
@@ -34,7 +34,7 @@ func init() {
 		mcp:   func(server, tool string) string { return "mcp_" + server + "_" + tool },
 		noKey: "GEMINI_API_KEY=", lateNudges: true, noReset: true,
 		limit: scripted.Reply{Status: http.StatusTooManyRequests, Text: "Quota exceeded. Please retry in 3600s"},
-	})
+	}
 }
 
 // geminiTurn is a turn of the real CLI in a new home. The test fails if the CLI

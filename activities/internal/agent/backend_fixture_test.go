@@ -63,7 +63,7 @@ var (
 			"X-Codex-Primary-Used-Percent": {"100"}, "X-Codex-Primary-Window-Minutes": {"300"}, "X-Codex-Primary-Reset-At": {"4102444800"},
 		}},
 	}
-	subjects = []subject{claudeSubject, codexSubject}
+	subjects = []subject{claudeSubject, codexSubject, geminiSubject()}
 )
 
 func conform(t *testing.T, test func(*testing.T, subject)) {

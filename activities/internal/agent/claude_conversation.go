@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 
 	"github.com/baton/baton/activities/internal/process"
@@ -17,7 +16,10 @@ import (
 
 // conversations is where the CLI keeps its conversation files: below root, in a
 // directory for each place that it has run in. It resumes one from any of them.
-type conversations struct{ root, here string }
+type conversations struct {
+	root records
+	here string
+}
 
 // Types of entry in a conversation file.
 const (
@@ -35,21 +37,21 @@ func conversationsOf(turn Turn) conversations {
 		config = filepath.Join(turn.Dir, config)
 	}
 	return conversations{
-		root: filepath.Join(config, "projects"),
+		root: records(filepath.Join(config, "projects")),
 		here: fmt.Sprintf("%.200s", notInProjectName.ReplaceAllString(turn.Dir, "-")),
 	}
 }
 
 // read returns a conversation's file, or no data and the path that it should have.
 func (c conversations) read(id string) (path string, data []byte) {
-	path = filepath.Join(c.root, c.here, id+".jsonl")
-	if data, err := readPlain(path); err == nil {
+	path = c.root.join(c.here, id+".jsonl")
+	if data := c.root.read(path, 0); data != nil {
 		return path, data
 	}
-	dirs, _ := os.ReadDir(c.root)
+	dirs, _ := os.ReadDir(string(c.root))
 	for _, dir := range dirs {
-		other := filepath.Join(c.root, dir.Name(), id+".jsonl")
-		if data, err := readPlain(other); err == nil {
+		other := c.root.join(dir.Name(), id+".jsonl")
+		if data := c.root.read(other, 0); data != nil {
 			return other, data
 		}
 	}
@@ -67,11 +69,7 @@ func (c conversations) restore(saved Conversation) (Conversation, error) {
 	if bytes.HasPrefix(local, saved.Data) {
 		return Conversation{ID: saved.ID, Data: local}, nil
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		err = renameio.WriteFile(path, saved.Data, 0o600)
-	}
-	if err != nil {
+	if err := c.root.write(path, saved.Data); err != nil {
 		return saved, fmt.Errorf("restoring the agent's conversation: %w", err)
 	}
 	return saved, nil
@@ -81,7 +79,7 @@ func (c conversations) restore(saved Conversation) (Conversation, error) {
 // message. The CLI would neither resume that file nor fork into it.
 func (c conversations) dropIfUnused(id string) {
 	if path, data := c.read(id); uuid.Validate(id) == nil && !bytes.Contains(data, []byte(`"type":"user"`)) {
-		_ = os.Remove(path) // if it stays, the agent starts afresh with a warning
+		_ = c.root.remove(path) // if it stays, the agent starts afresh with a warning
 	}
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,14 +20,16 @@ func (claude) State(env []string) []string {
 
 func (c claude) share(turn Turn) Share {
 	files := conversationsOf(turn)
-	dir, own := filepath.Dir(files.root), filepath.Join(files.root, files.here)
-	// The CLI has a way of its own to name a very long or unusual path.
-	if len(turn.Dir) > 200 || strings.ContainsFunc(turn.Dir, func(r rune) bool { return r > unicode.MaxLatin1 }) {
-		own = files.root
+	dir, own := filepath.Dir(string(files.root)), files.root.join(files.here)
+	// The CLI has a way of its own to name a very long or unusual path. An agent
+	// that has such a one can put a link in the place of another's directory.
+	link, _ := os.Readlink(own)
+	if link != "" || len(turn.Dir) > 200 || strings.ContainsFunc(turn.Dir, func(r rune) bool { return r > unicode.MaxLatin1 }) {
+		own = string(files.root)
 	}
 	s := Share{
 		Private:  []string{dir},
-		Writable: append(existing(filepath.Join(dir, ".credentials.json")), own), // it renews the login
+		Writable: append(existing(filepath.Join(dir, ".credentials.json")), own),                                 // it renews the login
 		Readable: append(c.State(turn.Env)[1:], filepath.Join(dir, ".claude.json"), filepath.Join(dir, "local")), // where it may be installed
 	}
 	// A conversation that began in another workspace goes on in the same file.

@@ -4,26 +4,22 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 )
 
 // rollouts is the directory in which Codex keeps a file for each conversation.
-type rollouts string
+type rollouts struct{ records }
 
 func rolloutsOf(turn Turn) rollouts {
 	home := codexHome(turn.Env)
 	if !filepath.IsAbs(home) {
 		home = filepath.Join(turn.Dir, home)
 	}
-	return rollouts(filepath.Join(home, "sessions"))
+	return rollouts{records(filepath.Join(home, "sessions"))}
 }
 
 // A codexOrigin is the file that a turn resumes or forks. It has no path if there is none.
@@ -35,6 +31,7 @@ type codexOrigin struct {
 // origin puts in place the file that the turn goes on from.
 func (r rollouts) origin(turn Turn) (codexOrigin, error) {
 	from := codexOrigin{id: turn.Conversation.ID}
+	into := r.records
 	path, data, stands, err := r.newest(turn.Conversation)
 	// A file that stands may be that of a run killed before its first message.
 	if stands && !(&rollout{data: data}).begun() {
@@ -44,7 +41,8 @@ func (r rollouts) origin(turn Turn) (codexOrigin, error) {
 		// A copy, since the original's agent may still be writing it.
 		from = codexOrigin{id: turn.ForkOf.ID, fork: true}
 		path, data, _, err = r.newest(turn.ForkOf)
-		path, stands = filepath.Join(turn.Scratch, filepath.Base(path)), false
+		into = records(turn.Scratch)
+		path, stands = into.join(filepath.Base(path)), false
 	}
 	if err != nil || len(data) == 0 {
 		return from, err
@@ -52,10 +50,7 @@ func (r rollouts) origin(turn Turn) (codexOrigin, error) {
 	if from.path = path; stands {
 		return from, nil
 	}
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		err = renameio.WriteFile(path, data, 0o600)
-	}
-	if err != nil {
+	if err := into.write(path, data); err != nil {
 		return from, fmt.Errorf("restoring the agent's conversation: %w", err)
 	}
 	return from, nil
@@ -68,10 +63,11 @@ func (r rollouts) newest(saved Conversation) (path string, data []byte, stands b
 	if err := uuid.Validate(saved.ID); err != nil {
 		return "", nil, false, fmt.Errorf("conversation ID %q: %w", saved.ID, err)
 	}
-	found, _ := fs.Glob(os.DirFS(string(r)), "*/*/*/rollout-*-"+saved.ID+".jsonl")
-	found = append(found, time.Now().Format("2006/01/02/rollout-2006-01-02T15-04-05-")+saved.ID+".jsonl")
-	path = filepath.Join(string(r), found[0])
-	if local := followRollout(path).data; bytes.HasPrefix(local, saved.Data) {
+	path = r.join(time.Now().Format("2006/01/02/rollout-2006-01-02T15-04-05-") + saved.ID + ".jsonl")
+	if found := r.glob("*/*/*/rollout-*-" + saved.ID + ".jsonl"); len(found) > 0 {
+		path = found[0]
+	}
+	if local := r.follow(path).data; bytes.HasPrefix(local, saved.Data) {
 		return path, local, true, nil
 	}
 	return path, saved.Data, false, nil
@@ -79,6 +75,7 @@ func (r rollouts) newest(saved Conversation) (path string, data []byte, stands b
 
 // A rollout is the whole lines of a conversation's file, as far as they have been read.
 type rollout struct {
+	in   records
 	path string
 	data []byte
 }
@@ -112,24 +109,20 @@ func (u codexUsage) tokens() tokens {
 	return tokens{input: max(0, u.Input-u.CacheRead-u.CacheWrite), output: u.Output, cacheWrite: u.CacheWrite, cacheRead: u.CacheRead}
 }
 
-// followRollout reads a file as it is now. It need not exist yet.
-func followRollout(path string) *rollout {
-	r := &rollout{path: path}
-	r.grow()
-	return r
+// follow reads a file as it is now. It need not exist yet. Only the date and the
+// name in path count: Codex may have resolved the rest, and its agent can forge it.
+func (r rollouts) follow(path string) *rollout {
+	parts := strings.Split(path, "/")
+	file := &rollout{in: r.records, path: r.join(parts[max(0, len(parts)-4):]...)}
+	file.grow()
+	return file
 }
 
 // more returns the entries that have been written since the last reading.
 func (r *rollout) more() []rolloutEntry { return rolloutEntries(r.grow()) }
 
 func (r *rollout) grow() []byte {
-	// The agent can write here, and must not make the worker follow a link or wait on a pipe.
-	file, err := os.OpenFile(r.path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	added, _ := io.ReadAll(io.NewSectionReader(file, int64(len(r.data)), 1<<62))
+	added := r.in.read(r.path, len(r.data))
 	added = added[:bytes.LastIndexByte(added, '\n')+1]
 	r.data = append(r.data, added...)
 	return added

@@ -113,7 +113,7 @@ func (s *codexSession) open(params codexThreadParams, from codexOrigin) (resumed
 		s.warn("the conversation to fork is gone, so the agent started a new one")
 	}
 	s.thread = opened.Thread
-	s.rollout = followRollout(s.thread.Path)
+	s.rollout = rolloutsOf(s.turn).follow(s.thread.Path)
 	if s.thread.ID != s.turn.Conversation.ID {
 		s.turn.Conversing(s.thread.ID)
 	}

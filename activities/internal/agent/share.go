@@ -1,10 +1,6 @@
 package agent
 
-import (
-	"io"
-	"os"
-	"syscall"
-)
+import "os"
 
 // A Share is the part of its program's state that a confined agent gets. A program's
 // state also holds hooks and commands that would run when the user next starts it, and
@@ -37,18 +33,4 @@ func existing(paths ...string) (found []string) {
 		}
 	}
 	return found
-}
-
-// readPlain reads a file that an agent could have replaced with a link to a
-// secret, or with a pipe that never ends.
-func readPlain(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, &os.PathError{Op: "read", Path: path, Err: os.ErrInvalid}
-	}
-	return io.ReadAll(f)
 }

@@ -16,7 +16,7 @@ func (e extended) share(turn Turn) Share {
 
 // Codex files its conversations by date, so one cannot be shared without the others.
 func (c codex) share(turn Turn) Share {
-	sessions := string(rolloutsOf(turn))
+	sessions := rolloutsOf(turn).join()
 	home := filepath.Dir(sessions)
 	return Share{
 		Private:  append(c.State(turn.Env)[1:], home),
