@@ -80,6 +80,7 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 	}
 	findings = append(findings, examineHome(home))
 	findings = append(findings, examineProject(home, a.dir)...)
+	findings = append(findings, examineSandbox(home))
 
 	settings, _ := config.LoadMachine(home) // Broken settings have a finding of their own.
 	agents, installed := examineAgents(settings, os.Getenv("PATH"), live)

@@ -1,6 +1,6 @@
 // Package sandbox confines a program with bubblewrap. Inside, the machine's files
 // are read-only, secrets are hidden, and no other process is visible. The network
-// is shared. It uses no flag that bubblewrap 0.8 lacks.
+// is shared. It needs no flag that bubblewrap 0.8 lacks.
 package sandbox
 
 import (
@@ -54,6 +54,8 @@ type Cell struct {
 type Sandbox struct {
 	Config
 	bwrap string
+	// overlays is set if a cache can be lent with its content, which takes bubblewrap 0.11.
+	overlays bool
 
 	mu       sync.Mutex
 	reserved map[string]int // directories that were made to be mounted on, and their users
@@ -68,19 +70,30 @@ func Open(c Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.New("bwrap is not on the worker's PATH; install the package bubblewrap")
 	}
-	s := &Sandbox{Config: c, bwrap: bwrap, reserved: map[string]int{}}
+	s := &Sandbox{Config: c, bwrap: bwrap, overlays: true, reserved: map[string]int{}}
+	// An overlay of its own, since there may be no cache to lend yet.
+	if s.try("--overlay-src", c.Dir, "--tmp-overlay", "/tmp") != nil {
+		s.overlays = false
+		if err := s.try(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Sandbox) try(flags ...string) error {
 	argv, err := s.command(Cell{}, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	probe := exec.CommandContext(ctx, argv[0], append(argv[1:], "/bin/sh", "-c", ":")...)
+	probe := exec.CommandContext(ctx, argv[0], slices.Concat(argv[1:], flags, []string{"/bin/sh", "-c", ":"})...)
 	probe.Dir, probe.Env = "/", []string{}
 	if out, err := probe.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%s does not work here (%w: %.300s); allow it to create user namespaces and mount /proc", bwrap, err, strings.TrimSpace(string(out)))
+		return fmt.Errorf("%s does not work here (%w: %.300s); allow it to create user namespaces and mount /proc", s.bwrap, err, strings.TrimSpace(string(out)))
 	}
-	return s, nil
+	return nil
 }
 
 // Command returns the start of a command line whose rest runs in the cell, in the

@@ -17,6 +17,7 @@ type access int
 
 const (
 	reachable access = iota // readable, if all that covers it is a temporary directory
+	lent                    // writable, but what is written is dropped
 	temporary               // empty and writable
 	hidden                  // empty and read-only
 	private                 // like temporary, but nothing in it is reachable
@@ -26,7 +27,7 @@ const (
 	secret   // hidden, whatever else is said
 )
 
-func (a access) empty() bool { return a != reachable && a != readable && a != writable }
+func (a access) empty() bool { return a != reachable && a != lent && a != readable && a != writable }
 
 type mount struct {
 	access
@@ -38,12 +39,13 @@ type view struct {
 	mounts map[string]mount
 	links  []string // symbolic links on the way to what is mounted
 	// tainted are the directories in which an agent may have made a link.
-	tainted []string
-	blank   string // an empty file
+	tainted  []string
+	blank    string // an empty file
+	overlays bool
 }
 
 func (s *Sandbox) view(c Cell, needed []string) (v *view, err error) {
-	v = &view{mounts: map[string]mount{"/": {access: readable}}}
+	v = &view{mounts: map[string]mount{"/": {access: readable}}, overlays: s.overlays}
 	if v.blank, err = s.standIn(nil); err != nil {
 		return nil, err
 	}
@@ -72,6 +74,7 @@ func (s *Sandbox) view(c Cell, needed []string) (v *view, err error) {
 	}
 
 	v.add(reachable, slices.Concat(needs(s.Environ), needed, systemPaths)...)
+	v.add(lent, caches(s.Environ)...)
 	v.add(temporary, "/tmp", "/var/tmp", "/run", "/var/run", process.Getenv(s.Environ, "TMPDIR"))
 	v.add(hidden, slices.Concat(credentials(s.Environ), c.Hidden)...)
 	v.add(private, c.Private...)
@@ -161,6 +164,11 @@ func (v *view) flags() (flags []string) {
 			flags = append(flags, "--ro-bind", m.source, path)
 		case m.access == writable:
 			flags = append(flags, "--bind", path, path)
+		case m.access == lent && v.overlays:
+			flags = append(flags, "--overlay-src", path, "--tmp-overlay", path)
+		case m.access == lent:
+			v.mounts[path] = mount{access: temporary}
+			flags = append(flags, "--tmpfs", path)
 		case !m.empty():
 			flags = append(flags, "--ro-bind", path, path)
 		case m.access == hidden || m.access == secret:
@@ -185,6 +193,8 @@ func redundant(inner, outer access) bool {
 	switch inner {
 	case reachable:
 		return outer != temporary
+	case lent:
+		return outer != readable && outer != reachable && outer != temporary
 	case readable:
 		return outer == readable || outer == reachable
 	case hidden, secret, replaced:
