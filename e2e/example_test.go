@@ -13,7 +13,11 @@ import (
 
 func TestExampleGoReport(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	runGoReport(t, newWorld(t))
+}
+
+// runGoReport runs the README's first command, with one more package that fails.
+func runGoReport(t *testing.T, w *world) {
 	goEnv := func(name string) string {
 		out, err := exec.Command("go", "env", name).Output()
 		require.NoError(t, err)

@@ -164,6 +164,14 @@ func processesIn(argument string) (n int) {
 	return n
 }
 
+// Go builds nothing without a cache that it can write, and no setting here gives it one.
+func TestSandboxRunsTheExample(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.confine("")
+	runGoReport(t, w)
+}
+
 func TestSandboxRunsTasks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -176,6 +184,17 @@ func TestSandboxRunsTasks(t *testing.T) {
 		task := w.run("--role", "lead", "go").done()
 		assert.Contains(t, w.marked("diff"), "=======")
 		assert.Equal(t, "purple", w.branchFile(task.Branch, "colour.txt"))
+	})
+	t.Run("workspace.setup", func(t *testing.T) {
+		w := w.with(t).at(filepath.Join(w.dir, "built"))
+		w.initRepository()
+		w.settings(fmt.Sprintf(`workspace: {setup: "touch built; ! touch %s/set-up && ! cat %s"}`, w.project, w.keyFile()))
+		w.role("reader", `ls`, "read_only: true")
+		w.trust()
+		assert.Contains(t, w.run("--role", "reader", "go").done().Text, "built")
+	})
+	t.Run("doctor", func(t *testing.T) {
+		assert.Regexp(t, `(?m)^ok +sandbox `, w.with(t).baton("doctor").ok().stdout)
 	})
 	t.Run("read_only", func(t *testing.T) {
 		w := w.with(t)

@@ -26,10 +26,12 @@ func TestAMachineWithNoWorkingSandbox(t *testing.T) {
 	w.setenv("BATON_SANDBOX=required")
 	assert.Contains(t, w.run("--role", "lead", "go").exits(1).stdout, api.CodeNoSandbox)
 	assert.Empty(t, w.lines("ran"))
+	assert.Regexp(t, `(?m)^failed +sandbox .*no namespaces`, w.baton("doctor").exits(1).stdout)
 	w.baton("down").ok()
 
 	w.machineSettings("pass_env: [TOKEN, SAME, OTHER]\nforge: {kind: github, token_env: TOKEN}")
 	w.setenv("BATON_SANDBOX=auto", "TOKEN=dummy", "SAME=dummy", "OTHER=passed")
+	assert.Regexp(t, `(?m)^warning +sandbox `, w.baton("doctor").ok().stdout)
 	warnings := lo.FlatMap(flatten(w.run("--role", "lead", "go").done()), func(task api.Task, _ int) []string { return task.Warnings })
 	assert.Equal(t, 1, strings.Count(strings.Join(warnings, "\n"), "without a sandbox"), "%q", warnings)
 	assert.Equal(t, []string{"", "passed"}, w.lines("ran"), "even so, no agent gets the forge's token")
