@@ -5,7 +5,7 @@ env:
   CGO_ENABLED: "0"
 
 vars:
-  TAGS: agents,temporalcli,sandbox,gitea,bench
+  TAGS: agents,temporalcli,sandbox,gitea,cluster,bench
 
 tasks:
   default:
@@ -46,6 +46,14 @@ tasks:
       - sh: command -v gitea
         msg: gitea must be on PATH; run .ci/install and add .tools/bin to PATH
     cmd: go test -tags gitea -run '^TestGitea' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/
+
+  test:cluster:
+    desc: Run three workers on Temporal, PostgreSQL and S3, with faults (needs postgres and weed)
+    cmd: go test -tags cluster -run '^TestCluster' -count=1 -v -timeout 15m ./e2e/ {{.CLI_ARGS}}
+
+  test:chaos:
+    desc: Run 200 tasks on that cluster through 36 faults, for about ten minutes
+    cmd: go test -tags cluster -run '^TestChaos$' -count=1 -v -timeout 60m ./e2e/ {{.CLI_ARGS}}
 
   test:example:
     desc: Vet and test the example, which is a module of its own

@@ -1,0 +1,103 @@
+//go:build cluster || bench
+
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/baton/baton/worker/config"
+)
+
+// A fleet is a user's world whose commands go to a namespace of its own in a
+// cluster, and the workers of that namespace. No two of them share a home.
+type fleet struct {
+	*world
+	*cluster
+	workers   []*service
+	namespace string
+	client    client.Client
+}
+
+// fleet starts n workers. Each of settings is a line for their config.yaml.
+// An agent finds the name of its worker in $WORKER.
+func (c *cluster) fleet(t testing.TB, n int, settings ...string) *fleet {
+	t.Helper()
+	f := &fleet{world: makeWorld(t, ""), cluster: c, namespace: strings.ToLower(rand.Text())}
+	var err error
+	f.client, err = c.dial(t.Context(), f.namespace)
+	require.NoError(t, err)
+	t.Cleanup(f.client.Close)
+	_, err = f.client.WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
+		Namespace: f.namespace, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
+	})
+	require.NoError(t, err)
+	f.eventually("the namespace", probing(func(ctx context.Context) error {
+		_, err := f.client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{})
+		return err
+	}))
+
+	f.setenv(slices.Concat(s3Env, []string{"TEMPORAL_ADDRESS=" + c.address, "TEMPORAL_NAMESPACE=" + f.namespace})...)
+	f.machineSettings(f.storeSetting())
+	for range n {
+		f.addWorker(settings...).launch()
+	}
+	for _, worker := range f.workers {
+		worker.start()
+	}
+	return f
+}
+
+func (f *fleet) storeSetting() string { return "store: " + filepath.Join(f.dir, "store") }
+
+// addWorker returns one more worker, which has not been started.
+func (f *fleet) addWorker(settings ...string) *service {
+	f.t.Helper()
+	name := fmt.Sprint("worker-", len(f.workers)+1)
+	machine := *f.world
+	machine.home = filepath.Join(f.dir, name)
+	machine.setenv("BATON_HOME="+machine.home, "WORKER="+name)
+	machine.machineSettings(strings.Join(append([]string{f.storeSetting(), "pass_env: [WORKER]"}, settings...), "\n"))
+	require.NoError(f.t, config.Trust(config.Home{ConfigDir: machine.home, DataDir: machine.home}, f.project))
+	machine.bin = f.clusterProgram("baton-worker")
+
+	worker := f.adopt(&service{name: name, argv: []string{machine.bin}, env: machine.env})
+	worker.ready = func() bool {
+		r := machine.baton("status", "--json")
+		return r.code == 0 && decode[engineStatus](r).PID == worker.pid()
+	}
+	f.workers = append(f.workers, worker)
+	return worker
+}
+
+// worker returns the worker with this name.
+func (f *fleet) worker(name string) *service {
+	f.t.Helper()
+	i := slices.IndexFunc(f.workers, func(s *service) bool { return s.name == name })
+	require.GreaterOrEqual(f.t, i, 0, "there is no worker %q", name)
+	return f.workers[i]
+}
+
+// leaveGit makes the project a plain directory.
+func (f *fleet) leaveGit() {
+	f.t.Helper()
+	require.NoError(f.t, os.RemoveAll(f.path(".git")))
+}
+
+// delivered returns a file on a task's branch.
+func (f *fleet) delivered(branch, path string) string {
+	f.t.Helper()
+	return f.branchFile(branch, path)
+}
