@@ -31,7 +31,7 @@ import (
 )
 
 // A cluster is what a team runs for its workers, all on loopback. Tests that leave
-// it running can share it, each with a [fleet] of its own.
+// it running can share it, each with a [crew] of its own.
 type cluster struct {
 	database, server, store *service
 

@@ -11,10 +11,10 @@ import (
 // TestCluster runs its parts in turn, since each may stop what they share.
 func TestCluster(t *testing.T) {
 	c := startCluster(t)
-	t.Run("a killed worker's turn goes on elsewhere", func(t *testing.T) { killedWorker(c.fleet(t, 3)) })
+	t.Run("a killed worker's turn goes on elsewhere", func(t *testing.T) { killedWorker(c.crew(t, 3)) })
 }
 
-func killedWorker(f *fleet) {
+func killedWorker(f *crew) {
 	f.leaveGit()
 	f.role("lead", `mark attempts "$WORKER"; await go; printf %s "$WORKER"`)
 

@@ -21,9 +21,9 @@ import (
 	"github.com/baton/baton/worker/config"
 )
 
-// A fleet is a user's world whose commands go to a namespace of its own in a
+// A crew is a user's world whose commands go to a namespace of its own in a
 // cluster, and the workers of that namespace. No two of them share a home.
-type fleet struct {
+type crew struct {
 	*world
 	*cluster
 	workers   []*service
@@ -31,11 +31,11 @@ type fleet struct {
 	client    client.Client
 }
 
-// fleet starts n workers. Each of settings is a line for their config.yaml.
+// crew starts n workers. Each of settings is a line for their config.yaml.
 // An agent finds the name of its worker in $WORKER.
-func (c *cluster) fleet(t testing.TB, n int, settings ...string) *fleet {
+func (c *cluster) crew(t testing.TB, n int, settings ...string) *crew {
 	t.Helper()
-	f := &fleet{world: makeWorld(t, ""), cluster: c, namespace: strings.ToLower(rand.Text())}
+	f := &crew{world: makeWorld(t, ""), cluster: c, namespace: strings.ToLower(rand.Text())}
 	var err error
 	f.client, err = c.dial(t.Context(), f.namespace)
 	require.NoError(t, err)
@@ -60,10 +60,10 @@ func (c *cluster) fleet(t testing.TB, n int, settings ...string) *fleet {
 	return f
 }
 
-func (f *fleet) storeSetting() string { return "store: " + filepath.Join(f.dir, "store") }
+func (f *crew) storeSetting() string { return "store: " + filepath.Join(f.dir, "store") }
 
 // addWorker returns one more worker, which has not been started.
-func (f *fleet) addWorker(settings ...string) *service {
+func (f *crew) addWorker(settings ...string) *service {
 	f.t.Helper()
 	name := fmt.Sprint("worker-", len(f.workers)+1)
 	machine := *f.world
@@ -83,7 +83,7 @@ func (f *fleet) addWorker(settings ...string) *service {
 }
 
 // worker returns the worker with this name.
-func (f *fleet) worker(name string) *service {
+func (f *crew) worker(name string) *service {
 	f.t.Helper()
 	i := slices.IndexFunc(f.workers, func(s *service) bool { return s.name == name })
 	require.GreaterOrEqual(f.t, i, 0, "there is no worker %q", name)
@@ -91,13 +91,13 @@ func (f *fleet) worker(name string) *service {
 }
 
 // leaveGit makes the project a plain directory.
-func (f *fleet) leaveGit() {
+func (f *crew) leaveGit() {
 	f.t.Helper()
 	require.NoError(f.t, os.RemoveAll(f.path(".git")))
 }
 
 // delivered returns a file on a task's branch.
-func (f *fleet) delivered(branch, path string) string {
+func (f *crew) delivered(branch, path string) string {
 	f.t.Helper()
 	return f.branchFile(branch, path)
 }
