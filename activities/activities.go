@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/forge"
@@ -38,6 +39,11 @@ type Options struct {
 	Client client.Client
 	Store  *store.Store
 	Logger *slog.Logger
+
+	// Cluster is set when other workers may share the work.
+	Cluster bool
+	// MaxAgents bounds the turns and checks that run at once.
+	MaxAgents int
 
 	// Worktrees, Scratch and Clones are directories that no other worker uses.
 	Worktrees, Scratch, Clones string
@@ -71,6 +77,7 @@ type Activities struct {
 	environ     []string // the worker's, less what no agent may get
 	holds       *holds
 	seats       seats
+	slots       *semaphore.Weighted
 	desks       sync.Map // task key -> the *desk of its running agent
 }
 
@@ -90,6 +97,7 @@ func New(o Options) (*Activities, error) {
 		forge:       sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) }),
 		workspaces:  workspace.New(o.Worktrees).Confined(confinement.box),
 		tools:       server,
+		slots:       semaphore.NewWeighted(int64(o.MaxAgents)),
 		holds:       followHolds(o.Client, o.Logger),
 	}, nil
 }
@@ -100,12 +108,8 @@ func (a *Activities) Close() error {
 	return a.tools.Close()
 }
 
-// Register adds the activities, under their durable names, to the workers of
-// the task queue and the agent queue.
-func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
-	add := func(r worker.ActivityRegistry, name string, fn any) {
-		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
-	}
+// Register adds the activities, under their durable names, to the worker of the task queue.
+func (a *Activities) Register(tasks worker.ActivityRegistry) {
 	add(tasks, api.PrepareActivity, step(a.prepare))
 	add(tasks, api.MergeActivity, step(a.merge))
 	add(tasks, api.RestoreActivity, step(a.restore))
@@ -118,8 +122,16 @@ func (a *Activities) Register(tasks, agents worker.ActivityRegistry) {
 	add(tasks, api.FireActivity, step(a.fire))
 	add(tasks, api.FinishActivity, a.finish)
 	add(tasks, api.NotifyActivity, step(a.notify))
-	add(agents, api.CheckActivity, step(a.check))
+}
+
+// RegisterAgents adds those that need an agent slot to the worker of an agent queue.
+func (a *Activities) RegisterAgents(agents worker.ActivityRegistry) {
+	add(agents, api.CheckActivity, step(inSlot(a, a.check)))
 	add(agents, api.TurnActivity, a.turn)
+}
+
+func add(r worker.ActivityRegistry, name string, fn any) {
+	r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 }
 
 // step makes an activity of a function. It heartbeats for it, and classifies its

@@ -164,7 +164,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 }
 
 // watch keeps the agent's time and writes its transcript, and stops the agent
-// when its time is up or its worker is shutting down.
+// when its time is up.
 func (t *attempt) watch(ctx context.Context) (stop func()) {
 	last := time.Now()
 	pass := func() {
@@ -181,9 +181,7 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 			t.stop(policy.Exceeded(used, t.Allowance, t.Task.Role.Limits))
 		}
 	})
-	stopListening := whenWorkerStops(ctx, func() { t.stop(context.Canceled) })
 	return func() {
-		stopListening()
 		stopTicking()
 		pass()
 	}

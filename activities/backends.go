@@ -20,23 +20,29 @@ import (
 type Agents struct {
 	Path   string // the worker's PATH
 	Custom map[string]Backend
+	// elsewhere reports whether another worker has a backend. It is nil if there can be none.
+	elsewhere func(backend string) bool
 }
 
 // AgentCLI is a backend that drives one program.
 type AgentCLI = agent.CLI
 
 func (a *Activities) agents() Agents {
-	return Agents{Path: process.Getenv(a.opts.Environ, "PATH"), Custom: a.opts.Backends}
+	m := Agents{Path: process.Getenv(a.opts.Environ, "PATH"), Custom: a.opts.Backends}
+	if a.opts.Cluster {
+		m.elsewhere = a.offered
+	}
+	return m
 }
 
 // CLIs lists every agent CLI, installed or not, in order of preference.
 func (m Agents) CLIs() []AgentCLI { return agent.CLIs(m.Custom) }
 
-// asRoot gives a grant that names no backend the first agent CLI on the PATH.
+// asRoot gives a grant that names no backend the first agent CLI that a worker has.
 func (m Agents) asRoot(g api.Grant) api.Grant {
 	first, _ := lo.Find(m.CLIs(), func(cli AgentCLI) bool {
 		_, err := cli.Find(m.Path)
-		return err == nil
+		return err == nil || m.elsewhere != nil && m.elsewhere(cli.Name)
 	})
 	return policy.Inherit(api.Grant{Fallback: lo.Ternary(first.Name == api.BackendClaude, "", first.Name)}, g)
 }
@@ -94,12 +100,17 @@ func (m Agents) CheckRoles(snapshot *roles.Snapshot, root api.Role) (warnings []
 			}
 			seen[use{written, r.Grant.Backend}] = true
 			backend, err := backendOf(backends, r)
-			if err != nil {
+			left := m.leaves(r.Grant.Backend)
+			if err != nil && !left {
 				return nil, err
 			}
 			members := r.Team
 			if r.Plan {
 				members = lo.Uniq(lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
+			} else if left { // The worker that takes its turn judges it.
+				if !m.elsewhere(r.Grant.Backend) {
+					warnings = append(warnings, fmt.Sprintf("no worker had the backend %s of role %s when the task began; its turns wait for one", r.Grant.Backend, r.Name))
+				}
 			} else {
 				gaps, err := agent.Limits(r.Grant.Backend, backend, written)
 				if err = cmp.Or(err, backend.Check(written, snapshot.Project, m.Path)); err != nil {

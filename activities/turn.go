@@ -19,6 +19,17 @@ const tick = 250 * time.Millisecond
 // turn runs one attempt of a turn. Whatever goes wrong is part of its result, so
 // that the workflow always learns what the attempt used and made.
 func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult, error) {
+	if !a.slots.TryAcquire(1) {
+		return api.TurnResult{Stop: api.StopHandedBack}, nil
+	}
+	defer a.slots.Release(1)
+	if why := a.decline(in.Task.Role.Grant.Backend); why != nil {
+		return api.TurnResult{Stop: api.StopHandedBack, Error: why}, nil
+	}
+	ctx, drain := context.WithCancel(ctx)
+	defer drain()
+	defer whenWorkerStops(ctx, drain)()
+
 	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
 	// Heartbeats go on while a cancelled attempt saves its work. The first one
 	// ends ctx at once if the workflow gave up on the attempt before it got here.
@@ -34,6 +45,10 @@ func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 		result.Stop, result.Error = api.StopInterrupted, nil
 	default:
 		result.Stop, result.Error = api.StopFailed, api.AsError(err)
+	}
+	// A failure now may well be the drain's doing. If it is not, the next attempt meets it too.
+	if draining(ctx) && (result.Stop == api.StopInterrupted || result.Stop == api.StopFailed) {
+		result.Stop, result.Error = api.StopHandedBack, nil
 	}
 	return result, nil
 }

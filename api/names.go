@@ -7,6 +7,15 @@ const (
 	AgentQueue = "baton-agents"
 )
 
+// AgentQueueOf returns the queue of a backend's turns, which only workers that
+// have the backend poll. Every worker has the command backend, and polls AgentQueue.
+func AgentQueueOf(backend string) string {
+	if backend == BackendCommand {
+		return AgentQueue
+	}
+	return AgentQueue + "-" + Head(backend, MaxIDBytes)
+}
+
 // TaskWorkflow is the workflow type of a task. It takes a [TaskInput] and ends
 // with an [Outcome].
 const TaskWorkflow = "Task"

@@ -114,7 +114,8 @@ const (
 	StopFailed      Stop = "failed"      // Error says why
 	StopLimit       Stop = "limit"       // it used up its allowance; Error says which part
 	StopHeld        Stop = "held"        // by a pause or a usage limit; Error says which
-	StopInterrupted Stop = "interrupted" // by a cancel, or by the end of its worker
+	StopInterrupted Stop = "interrupted" // by a cancel, or by the loss of its worker
+	StopHandedBack  Stop = "handed-back" // its worker is stopping or full, or else Error says why
 )
 
 // Progress is a running attempt's heartbeat.

@@ -30,6 +30,10 @@ func (a *Attempts) Judge(r api.TurnResult) (time.Duration, *api.Error) {
 		a.calls, a.faults = r.Used.Calls, 0
 	}
 	switch {
+	case r.Stop == api.StopHandedBack && r.Error != nil:
+		return firstBackoff, nil // or the same worker would take it again at once
+	case r.Stop == api.StopHandedBack:
+		return 0, nil
 	case r.Stop == api.StopInterrupted:
 		if a.losses++; a.losses > maxLosses {
 			return 0, api.Errorf(api.CodeWorkerLost, "the worker was lost %d times in one turn; see whether this agent exhausts its machine", a.losses)

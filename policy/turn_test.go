@@ -138,6 +138,17 @@ func TestABadKeyIsNotRetriedAndLossesAreBounded(t *testing.T) {
 	assert.Equal(t, api.CodeWorkerLost, err.Code)
 }
 
+func TestHandBacksCostNothing(t *testing.T) {
+	t.Parallel()
+	var a policy.Attempts
+	for range 1000 {
+		wait, err := a.Judge(api.TurnResult{Stop: api.StopHandedBack})
+		require.Nil(t, err)
+		require.Zero(t, wait)
+	}
+	assert.Zero(t, a)
+}
+
 func TestHolds(t *testing.T) {
 	t.Parallel()
 	noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)

@@ -130,7 +130,7 @@ func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 	return c.once(ctx, func(conn *connection) error {
 		for _, task := range tasks {
 			_, err := Agents(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
-			if err != nil && (conn.info.PID != 0 || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
+			if err != nil && (!conn.info.Cluster || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
 				return task.Blame(err)
 			}
 		}

@@ -52,6 +52,8 @@ func tuning(priorityLevels int) dynamicconfig.StaticClient {
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dynamicconfig.MatchingPriorityLevels.Key():              priorityLevels,
+		// Between queues a worker goes by their backlogs, which are cached for 5 s by default.
+		dynamicconfig.TaskQueueInfoByBuildIdTTL.Key(): time.Duration(0),
 
 		// At the default of 20 a second, each step of a workflow waits up to 50 ms.
 		dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,

@@ -2,13 +2,14 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
@@ -17,24 +18,45 @@ import (
 // registerAttributes adds the search attributes that a namespace lacks. Without
 // them a task could not even label itself, and would hang.
 func registerAttributes(ctx context.Context, c client.Client, namespace string) error {
-	known, err := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
-	if err != nil {
-		return fmt.Errorf("list the search attributes of namespace %s: %w", namespace, err)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	missing, err := missingAttributes(ctx, c, namespace)
+	if err != nil || len(missing) == 0 {
+		return err
 	}
-	missing := map[string]enums.IndexedValueType{}
-	var flags strings.Builder
-	for _, name := range api.SearchAttributes() {
-		if _, ok := known.GetCustomAttributes()[name]; !ok {
-			missing[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
-			fmt.Fprintf(&flags, " --name %s --type Keyword", name)
-		}
-	}
-	if len(missing) == 0 {
+	_, err = c.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{
+		Namespace:        namespace,
+		SearchAttributes: lo.Associate(missing, func(name string) (string, enums.IndexedValueType) { return name, enums.INDEXED_VALUE_TYPE_KEYWORD }),
+	})
+	if err == nil {
 		return nil
 	}
-	_, err = c.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: missing})
-	if _, raced := errors.AsType[*serviceerror.AlreadyExists](err); err != nil && !raced {
-		return fmt.Errorf("add search attributes: %w; an administrator can run: temporal operator search-attribute create --namespace %s%s", err, namespace, &flags)
+	// Workers that start together race to add them.
+	if left, listErr := missingAttributes(ctx, c, namespace); listErr == nil && len(left) == 0 {
+		return nil
 	}
-	return nil
+	return api.Errorf(api.CodeNoEngine, "namespace %s lacks search attributes, and this worker cannot add them (%v); have an administrator run: "+
+		"temporal operator search-attribute create --namespace %[1]s --name %[3]s --type Keyword",
+		namespace, err, strings.Join(missing, " --type Keyword --name "))
+}
+
+func missingAttributes(ctx context.Context, c client.Client, namespace string) (missing []string, _ error) {
+	known, listErr := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: namespace})
+	for _, name := range api.SearchAttributes() {
+		kind, found := known.GetCustomAttributes()[name]
+		if listErr != nil {
+			// A managed cluster keeps its operator service to itself, but anyone may search.
+			_, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: name + " = '-'"})
+			if found = err == nil; !found && !is[*serviceerror.InvalidArgument](err) {
+				return nil, fmt.Errorf("look for the search attributes of namespace %s: %w", namespace, err)
+			}
+		} else if found && kind != enums.INDEXED_VALUE_TYPE_KEYWORD {
+			return nil, api.Errorf(api.CodeNoEngine, "the search attribute %s has the type %s, not Keyword; have an administrator run: "+
+				"temporal operator search-attribute remove --namespace %s --name %[1]s", name, kind, namespace)
+		}
+		if !found {
+			missing = append(missing, name)
+		}
+	}
+	return missing, nil
 }

@@ -28,26 +28,34 @@ import (
 type Options struct {
 	Client    client.Client
 	Namespace string
+	// Cluster is set when other workers may share the work. The worker then takes
+	// only the turns whose backend it has.
+	Cluster bool
 	// Home must not be in use by another worker.
 	Home     config.Home
 	Settings config.Settings
 	// Bin is the program that agents call as "$BATON_BIN".
 	Bin    string
 	Logger *slog.Logger
+	// Failed, if set, is told when the cluster has turned the worker away for good.
+	Failed func(error)
 }
 
 // Worker runs tasks and their agents.
 type Worker struct {
 	store      *store.Store
 	activities *activities.Activities
-	pollers    []worker.Worker
+	stops      []func() // each drains some pollers
 	needs      []*dependency
 	draining   atomic.Bool
 }
 
-// Start registers the search attributes that the namespace lacks, and starts to
-// take work.
+// Start checks the namespace and the store, registers the search attributes that
+// the namespace lacks, and starts to take work.
 func Start(ctx context.Context, o Options) (_ *Worker, err error) {
+	if err := checkNamespace(ctx, o); err != nil {
+		return nil, err
+	}
 	if err := registerAttributes(ctx, o.Client, o.Namespace); err != nil {
 		return nil, err
 	}
@@ -60,6 +68,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	w.activities, err = activities.New(activities.Options{
 		Client: o.Client, Store: w.store, Logger: o.Logger,
+		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
 		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Clones: o.Home.Clones(), Bin: o.Bin,
 		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
 		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
@@ -84,30 +93,37 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		WorkerStopTimeout: 20 * time.Second,
 		// A busy machine can starve a workflow for the default second.
 		DeadlockDetectionTimeout: 8 * time.Second,
+		OnFatalError:             o.Failed,
 	}
-	tasks := worker.New(o.Client, api.TaskQueue, options)
-	options.DisableWorkflowWorker, options.MaxConcurrentActivityExecutionSize = true, o.Settings.Worker.MaxAgents
-	agents := worker.New(o.Client, api.AgentQueue, options)
-	workflows.Register(tasks)
-	w.activities.Register(tasks, agents)
-
-	for _, poller := range []worker.Worker{tasks, agents} {
-		if err := poller.Start(); err != nil {
-			w.Stop()
-			return nil, fmt.Errorf("start the worker: %w", err)
-		}
-		w.pollers = append(w.pollers, poller)
+	if err := w.poll(o, options); err != nil {
+		w.Stop()
+		return nil, fmt.Errorf("start the worker: %w", err)
 	}
 	return w, nil
 }
 
-// Stop stops the running agents and saves their work. Their turns go on when a
-// worker next runs.
+func (w *Worker) poll(o Options, options worker.Options) error {
+	tasks := worker.New(o.Client, api.TaskQueue, options)
+	workflows.Register(tasks)
+	w.activities.Register(tasks)
+	if err := tasks.Start(); err != nil {
+		return err
+	}
+	w.stops = append(w.stops, tasks.Stop)
+	stop, err := pollAgentQueues(o, w.activities, options)
+	if err == nil {
+		w.stops = append(w.stops, stop)
+	}
+	return err
+}
+
+// Stop stops the running agents and saves their work. Their turns go on at once on
+// another worker, or else when one next runs.
 func (w *Worker) Stop() {
 	w.draining.Store(true)
 	var stopping sync.WaitGroup
-	for _, poller := range w.pollers {
-		stopping.Go(poller.Stop)
+	for _, stop := range w.stops {
+		stopping.Go(stop)
 	}
 	stopping.Wait()
 	// Neither holds anything that is not stored.

@@ -52,7 +52,7 @@ func local(ctx workflow.Context) workflow.Context {
 // can charge each attempt and refuse a dead one's calls.
 func turning(ctx workflow.Context, in api.TurnInput) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: api.AgentQueue,
+		TaskQueue: api.AgentQueueOf(in.Task.Role.Grant.Backend),
 		Summary:   turnSummary(in),
 		Priority:  temporal.Priority{PriorityKey: policy.QueueKey(in.Task.Role.Grant.Priority)},
 		// The turn keeps its own time, because only it can tell running from sleeping.

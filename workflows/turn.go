@@ -13,7 +13,7 @@ import (
 )
 
 // takeTurn runs the current turn's attempts until one finishes it. It returns
-// nil then, and also when the task is cancelled or has been held.
+// nil then, and also when the task is cancelled, has been held, or needs a new run.
 func (t *task) takeTurn(ctx workflow.Context) *api.Error {
 	var attempts policy.Attempts
 	for ctx.Err() == nil {
@@ -29,6 +29,8 @@ func (t *task) takeTurn(ctx workflow.Context) *api.Error {
 			t.show(ctx, api.StatusPending, result.Error.Message)
 			t.awaitRelease(ctx)
 			return nil
+		case result.Stop == api.StopHandedBack && result.Error == nil && longRun(ctx):
+			return nil // Nothing bounds hand-backs, so their history must be shed.
 		}
 		backoff, err := attempts.Judge(result)
 		if err != nil {

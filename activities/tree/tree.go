@@ -6,6 +6,7 @@ package tree
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sync/errgroup"
@@ -41,7 +42,7 @@ func (r Reader) Task(ctx context.Context, id string, textLimit int) (api.Task, e
 	if err != nil {
 		return api.Task{}, err
 	}
-	return walk{r, textLimit, semaphore.NewWeighted(maxReads)}.task(ctx, top)
+	return walk{r, textLimit, semaphore.NewWeighted(maxReads), new(sync.Map)}.task(ctx, top)
 }
 
 // State returns a task's latest state, with its Outcome set if it has ended in
@@ -58,6 +59,7 @@ type walk struct {
 	Reader
 	textLimit int
 	reads     *semaphore.Weighted
+	offered   *sync.Map // backend -> func() bool, so that each is asked about once
 }
 
 func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
@@ -91,6 +93,7 @@ func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 		return api.Task{}, fmt.Errorf("the output of task %s: %w", t.ID, err)
 	}
 	task := view(t, text, output, children)
+	w.addLack(ctx, &task)
 	err = w.addNeeds(ctx, &t, &task)
 	return task, err
 }

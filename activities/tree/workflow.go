@@ -177,7 +177,7 @@ func live(s api.State, activities []*workflowpb.PendingActivityInfo) reading {
 			continue
 		}
 		if a.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
-			t.Status, t.WaitingOn = api.StatusPending, "a free agent slot"
+			t.Status, t.WaitingOn = api.StatusPending, freeSlot
 		}
 		var progress api.Progress
 		if converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &progress) == nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -79,14 +80,21 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	}
 	logger := slog.New(slog.NewTextHandler(a.Stderr, nil))
 	monitor := worker.NewMonitor()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	announced := false
 	err = daemon.Up(ctx, home, daemon.UpOptions{
 		Embed:   a.Embed,
 		PassEnv: settings.KeyVariables(),
 		Logger:  logger,
 		Begin:   func(ctx context.Context) (func(), error) { return monitor.Listen(ctx, settings.Worker.Listen, logger) },
-		Work: func(ctx context.Context, c client.Client, namespace, bin string) (func(), error) {
-			w, err := worker.Start(ctx, worker.Options{Client: c, Namespace: namespace, Home: home, Settings: settings, Bin: bin, Logger: logger})
+		Work: func(ctx context.Context, c client.Client, info daemon.Info, bin string) (func(), error) {
+			w, err := worker.Start(ctx, worker.Options{
+				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger,
+				Failed: func(err error) {
+					fail(api.Errorf(api.CodeNoEngine, "the cluster no longer gives this worker work (%v); check its namespace and its credentials", err))
+				},
+			})
 			if err != nil {
 				return nil, err
 			}
@@ -104,6 +112,9 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 			return a.printUp(info, "The engine is running.")
 		},
 	})
+	if failure, failed := errors.AsType[*api.Error](context.Cause(ctx)); failed {
+		err = failure
+	}
 	if err != nil && announced {
 		// Stdout has had its one document.
 		a.note("baton: %v", err)

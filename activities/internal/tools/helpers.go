@@ -35,7 +35,8 @@ func (c *caller) helper(name string) (api.Role, error) {
 		return api.Role{}, api.Errorf(api.CodeUnknownRole, "there is no role %q", api.Title(name)).
 			Allowing(lo.Map(c.Snapshot.Helpers(), func(r *roles.Role, _ int) string { return r.Name }))
 	}
-	return c.Snapshot.Contract(role), nil
+	contract := c.Snapshot.Contract(role)
+	return contract, c.CheckBackend(contract)
 }
 
 // spawn starts helpers from the agent's files as they are.

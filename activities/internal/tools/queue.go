@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -30,6 +31,12 @@ func (c *caller) queueTask() tool {
 		}
 		if h.Issue, h.PreClaim = lo.FromPtr(a.IssueID), a.PreClaim; h.Issue < 1 && (a.IssueID != nil || a.PreClaim) {
 			return reply{}, api.Errorf(api.CodeBadArgument, "issue_id is the number of an issue, and pre_claim needs one")
+		}
+		// One that the policy does not allow is the gate's to refuse.
+		if p := c.Task.Role.SpawnPolicy; a.Backend != nil && slices.Contains(p.Backends, *a.Backend) {
+			if err := c.CheckBackend(api.Role{Name: c.Task.Role.Name, Grant: api.Grant{Backend: *a.Backend}}); err != nil {
+				return reply{}, err
+			}
 		}
 		if a.Budget != nil {
 			budget, err := api.ParseBudget(*a.Budget)

@@ -57,6 +57,8 @@ type Host interface {
 	EndTurn()
 	// Abandon says that the workflow has given up on the attempt.
 	Abandon()
+	// CheckBackend refuses a role whose backend no worker could ever have.
+	CheckBackend(api.Role) error
 	// Report books usage, and returns when the agent may go on or has been stopped.
 	Report(Usage)
 	// Commit returns a commit of the agent's files as they are now, or "" outside git.

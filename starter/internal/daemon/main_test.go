@@ -71,7 +71,7 @@ func fakeBaton(command string) error {
 
 	h := testHome{home}
 	o := UpOptions{Logger: slog.Default(), Ready: show}
-	o.Work = func(_ context.Context, _ client.Client, _, bin string) (func(), error) {
+	o.Work = func(_ context.Context, _ client.Client, _ Info, bin string) (func(), error) {
 		h.record("worker started")
 		h.put("bin", bin)
 		h.put("environ", strings.Join(os.Environ(), "\n"))

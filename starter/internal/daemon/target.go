@@ -99,9 +99,7 @@ func allowAnyID(ctx context.Context, method string, req, reply any, cc *grpc.Cli
 func dialCluster(ctx context.Context, opts client.Options, logger *slog.Logger) (client.Client, error) {
 	c, err := dial(ctx, opts, logger)
 	if err != nil {
-		return nil, api.Errorf(api.CodeNoEngine,
-			"the Temporal cluster at %s does not answer (%v); check TEMPORAL_ADDRESS or your Temporal profile, or unset them to use the embedded engine%s",
-			opts.HostPort, err, keyAdvice(opts.HostPort))
+		return nil, api.Errorf(api.CodeNoEngine, "the Temporal cluster at %s %s%s", opts.HostPort, diagnose(ctx, opts, err), keyAdvice(opts.HostPort))
 	}
 	return c, nil
 }

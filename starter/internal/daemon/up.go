@@ -44,7 +44,7 @@ type UpOptions struct {
 	// thing that it does.
 	Begin func(context.Context) (end func(), err error)
 	// Work starts a worker on c. Its agents call Baton as bin.
-	Work    func(ctx context.Context, c client.Client, namespace, bin string) (stop func(), err error)
+	Work    func(ctx context.Context, c client.Client, info Info, bin string) (stop func(), err error)
 	PassEnv []string // the pass_env setting
 	Logger  *slog.Logger
 	// Ready is called once, when the engine takes work. Its PID is another
@@ -174,7 +174,7 @@ func (e *engine) work(ctx context.Context, c client.Client) error {
 		return homeError(e.home, err)
 	}
 	defer release()
-	stop, err := e.Work(ctx, c, e.info.Namespace, bin)
+	stop, err := e.Work(ctx, c, e.info, bin)
 	if err != nil {
 		return err
 	}

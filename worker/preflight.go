@@ -1,0 +1,36 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/baton/baton/api"
+)
+
+// startTimeout is how long each check at start-up may take.
+const startTimeout = 15 * time.Second
+
+// checkNamespace stops a worker that would only poll in vain.
+func checkNamespace(ctx context.Context, o Options) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	err := describeNamespace(ctx, o.Client, o.Namespace)
+	switch {
+	case err == nil:
+		return nil
+	case is[*serviceerror.NamespaceNotFound](err):
+		return api.Errorf(api.CodeNoEngine, "the cluster has no namespace %s; correct TEMPORAL_NAMESPACE, or have an administrator run: "+
+			"temporal operator namespace create --namespace %[1]s --retention 30d", o.Namespace)
+	default:
+		return api.Errorf(api.CodeNoEngine, "the cluster does not give access to namespace %s (%v); "+
+			"check TEMPORAL_NAMESPACE, and that the certificate or TEMPORAL_API_KEY is good for it", o.Namespace, err)
+	}
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
