@@ -23,6 +23,9 @@ func TestWorkerStopsAtStartUpWithTheCause(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, closed.Close())
 	stranger := sharedWorld(t).keyFile()
+	// Root may write anywhere, but not below a file.
+	blocked := filepath.Join(c.dir, "blocked")
+	c.write(filepath.Join(blocked, "probes"), "")
 
 	for _, fault := range []struct {
 		name string
@@ -40,6 +43,7 @@ func TestWorkerStopsAtStartUpWithTheCause(t *testing.T) {
 		{"no TLS", append(clientCertificate(""), "TEMPORAL_TLS_SERVER_CA_CERT_PATH=", "TEMPORAL_TLS=false"), 3, "it speaks TLS"},
 		{"no namespace", []string{"TEMPORAL_NAMESPACE=nowhere"}, 3, "namespace create --namespace nowhere"},
 		{"no store", []string{"BATON_STORE=" + c.gatewayKey()}, 1, "gateway.pem"},
+		{"unwritable store", []string{"BATON_STORE=" + blocked}, 1, "write to the blob store"},
 		{"taken port", []string{"BATON_WORKER_LISTEN=" + c.gateway.Listener.Addr().String()}, 2, "address already in use"},
 		{"no port", []string{"BATON_WORKER_LISTEN=9464"}, 2, "an address with a port"},
 	} {

@@ -3,10 +3,12 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
 
@@ -28,6 +30,16 @@ func checkNamespace(ctx context.Context, o Options) error {
 		return api.Errorf(api.CodeNoEngine, "the cluster does not give access to namespace %s (%v); "+
 			"check TEMPORAL_NAMESPACE, and that the certificate or TEMPORAL_API_KEY is good for it", o.Namespace, err)
 	}
+}
+
+// checkStore stops a worker that would take turns and could keep nothing of them.
+func checkStore(ctx context.Context, s *store.Store) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if err := s.Probe(ctx); err != nil {
+		return fmt.Errorf("%w; check the setting `store`, and that this worker may write there", err)
+	}
+	return nil
 }
 
 func is[E error](err error) bool {

@@ -63,8 +63,12 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if w.store, err = store.Open(o.Settings.StoreDir(o.Home)); err != nil {
 		return nil, err
 	}
+	if err := checkStore(ctx, w.store); err != nil {
+		return nil, errors.Join(err, w.store.Close())
+	}
 	w.needs = []*dependency{
 		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error { return describeNamespace(ctx, o.Client, o.Namespace) }},
+		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
 	w.activities, err = activities.New(activities.Options{
 		Client: o.Client, Store: w.store, Logger: o.Logger,
