@@ -17,7 +17,8 @@ import (
 func TestWorkerDrainsItsTurnToAnother(t *testing.T) {
 	t.Parallel()
 	c := newTenant(t, tls.RequireAndVerifyClientCert)
-	c.role("lead", `echo "$WHO" >>notes.txt; mark started "$WHO"; await finish`)
+	c.world = c.outsideGit()
+	c.role("lead", `echo "$WHO"; mark started "$WHO"; await finish`)
 
 	old := c.machine("m0").startMonitored().ready()
 	id := c.detach("go")
@@ -30,8 +31,8 @@ func TestWorkerDrainsItsTurnToAnother(t *testing.T) {
 	c.awaitLines("started", 4)
 	c.mark("finish")
 
-	task := c.wait(id).done()
-	assert.Equal(t, "m0\nm1\nm2\nm3", c.branchFile(task.Branch, "notes.txt"))
+	c.wait(id).done()
+	assert.Regexp(t, `(?s)m0.*m1.*m2.*m3`, c.baton("logs", id).ok().stdout)
 	assert.Equal(t, []api.Stop{api.StopHandedBack, api.StopHandedBack, api.StopHandedBack, api.StopFinished}, c.stops(id))
 }
 
