@@ -145,20 +145,29 @@ func (c checkout) quit(ctx context.Context) error {
 
 // reset moves HEAD to commit and makes the files match, in submodules too.
 func (c checkout) reset(ctx context.Context, commit string) error {
+	return c.resetWith(ctx, commit, func() error { return c.clean(ctx) })
+}
+
+// resetWith leaves the untracked files to clean.
+func (c checkout) resetWith(ctx context.Context, commit string, clean func() error) error {
 	if err := c.quit(ctx); err != nil {
 		return err
 	}
 	if err := c.git().run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
 		return err
 	}
+	if err := clean(); err != nil {
+		return err
+	}
+	return c.resetModules(ctx)
+}
+
+func (c checkout) clean(ctx context.Context) error {
 	// Removing an untracked .gitignore uncovers more to remove.
 	for last := ""; ; {
 		removed, err := c.git().output(ctx, "clean", "-ffd")
-		if err != nil {
+		if err != nil || removed == "" || removed == last {
 			return err
-		}
-		if removed == "" || removed == last {
-			return c.resetModules(ctx)
 		}
 		last = removed
 	}

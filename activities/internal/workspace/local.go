@@ -65,26 +65,12 @@ func (t *Tree) hidingLocal(ctx context.Context, g git, f func() error) error {
 // reset is [checkout.reset], but spares the local files.
 func (t *Tree) reset(ctx context.Context, commit string) error {
 	g := t.git()
-	if err := cmp.Or(t.quit(ctx), t.untrackLocal(ctx, g)); err != nil {
+	if err := t.untrackLocal(ctx, g); err != nil {
 		return err
 	}
-	if err := g.run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
-		return err
-	}
-	err := t.hidingLocal(ctx, g, func() error {
-		// Removing an untracked .gitignore uncovers more to remove.
-		for last := ""; ; {
-			removed, err := g.output(ctx, "clean", "-ffd")
-			if err != nil || removed == "" || removed == last {
-				return err
-			}
-			last = removed
-		}
+	return t.resetWith(ctx, commit, func() error {
+		return t.hidingLocal(ctx, g, func() error { return t.clean(ctx) })
 	})
-	if err != nil {
-		return err
-	}
-	return t.resetModules(ctx)
 }
 
 // merge is [checkout.merge], but a local file first gives way to another task's
