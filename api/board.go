@@ -56,6 +56,7 @@ type BoardConfig struct {
 	Digest         string       `json:"digest"` // of all that was applied, listeners included
 	Members        []Member     `json:"members,omitempty"`
 	Dispatchers    []Dispatcher `json:"dispatchers,omitempty"`
+	Watched        []string     `json:"watched,omitempty"` // the labels of its forge listeners
 	DailyBudget    Money        `json:"daily_budget_micro_usd"`
 	MaxGenerations int          `json:"max_generations"`
 	MaxHandBacks   int          `json:"max_hand_backs"`

@@ -74,6 +74,7 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 	for _, l := range s.Listeners {
 		s.warnings = append(s.warnings, l.Snapshot.Warnings...)
 		if l.Source == api.SourceForge {
+			s.Board.Watched = append(s.Board.Watched, l.Watch.Label)
 			if err := s.serve(l); err != nil {
 				return nil, err
 			}

@@ -3,11 +3,13 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/activities/internal/forge"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -173,9 +175,32 @@ func (c *caller) labelIssue() tool {
 		if err != nil {
 			return labelled{}, err
 		}
+		if err := c.checkUnwatched(ctx, a.Add); err != nil {
+			return labelled{}, err
+		}
 		labels, err := f.Label(ctx, f.repo, number, a.Add, a.Remove)
 		return labelled{append([]string{}, labels...)}, err
 	})
+}
+
+// checkUnwatched refuses a label that a listener would take for a person's order,
+// and so start a role that the task may not, as work of the first generation.
+func (c *caller) checkUnwatched(ctx context.Context, labels []string) error {
+	if len(labels) == 0 || c.Task.Remote.Cloned {
+		return nil
+	}
+	b := c.Board()
+	b.Apply = nil // A project without a board has no listeners.
+	overview, err := b.Overview(ctx)
+	if errors.Is(err, board.ErrNoBoard) {
+		return nil
+	}
+	for _, watched := range overview.Config.Watched {
+		if lo.SomeBy(labels, func(l string) bool { return strings.EqualFold(strings.TrimSpace(l), watched) }) {
+			return api.Errorf(api.CodeNotAllowed, "the label %q starts work, so only a person may add it; leave it out", watched)
+		}
+	}
+	return err
 }
 
 type mergeArgs struct {
