@@ -25,6 +25,7 @@ type site struct {
 	repo         string
 	local        bool // repo is the project's own
 	resolves     bool // the forge has to agree to it
+	upstream     bool // it starts from the forge's default branch, even in the project
 	base         string
 	name, unique string // see [workspace.Locate]
 }
@@ -39,6 +40,11 @@ func (a *Activities) place(ctx context.Context, s site) (p api.Placement, r rout
 			return p, r, nil
 		}
 		p.Remote.Base = workspace.BranchOf(ctx, s.project, s.base)
+		if s.upstream && p.Workspace.Repo != "" {
+			if p, err = a.placeUpstream(ctx, s, p.Workspace); err != nil {
+				return p, r, err
+			}
+		}
 	}
 	if s.resolves || !s.local {
 		if r, err = a.resolve(ctx, s.repo, ""); err != nil {
@@ -59,6 +65,22 @@ func (a *Activities) place(ctx context.Context, s site) (p api.Placement, r rout
 	}
 	p.Remote.Start = p.Workspace.Commit
 	return p, r, nil
+}
+
+// placeUpstream moves a workspace to the tip of the forge's default branch. Nobody
+// pulls the checkout after each merge, and what it holds may not be for the forge.
+func (a *Activities) placeUpstream(ctx context.Context, s site, checkout api.Workspace) (p api.Placement, _ error) {
+	r, err := a.lookUp(ctx, s.repo)
+	if err != nil {
+		return p, err
+	}
+	branch, tip, err := r.base(ctx, checkout, r.target.DefaultBranch, api.Remote{})
+	if err != nil {
+		return p, err
+	}
+	p.Remote.Base = branch
+	p.Workspace, p.Warnings, err = workspace.Locate(ctx, s.project, tip, s.name, s.unique)
+	return p, err
 }
 
 func onlyALabel(repo string) string {
@@ -86,7 +108,8 @@ func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *ro
 	noForge := a.opts.Forge.Kind == ""
 	p, r, err := a.place(ctx, site{
 		project: snapshot.Project, repo: role.Grant.Repo, local: noForge || strings.EqualFold(role.Grant.Repo, own),
-		resolves: named != "" || in.PR || treeWrites(snapshot, *role),
+		resolves: named != "" || in.PR || inTree(snapshot, *role, writesToRepo),
+		upstream: in.Origin.Automatic && in.Base == "" && fork == nil && inTree(snapshot, *role, proposes),
 		base:     cmp.Or(lo.FromPtr(fork).Commit, in.Base), name: name, unique: unique,
 	})
 	switch {
@@ -113,20 +136,28 @@ func (a *Activities) mayPropose(role api.Role) error {
 	return nil
 }
 
-// treeWrites reports whether a root, or a role that it can delegate to, may change
-// the repository. A helper has no more than its parent, and a queued task is placed itself.
-func treeWrites(snapshot *roles.Snapshot, root api.Role) bool {
+// writesToRepo leaves out the tasks that a role may queue, which are placed themselves.
+func writesToRepo(role api.Role) bool { return policy.WritesToRepo(role.Grant) }
+
+// proposes counts them, because they start from their caller's files.
+func proposes(role api.Role) bool {
+	return slices.Contains(slices.Concat(role.Grant.Tools, lo.FromPtr(role.SpawnPolicy).Tools), api.PermCreatePR)
+}
+
+// inTree reports whether a root, or a role that it can delegate to, matches. A helper
+// has no more than its parent.
+func inTree(snapshot *roles.Snapshot, root api.Role, matches func(api.Role) bool) bool {
 	names := slices.Concat(root.Team, lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
 	for i := 0; i < len(names); i++ {
 		if written, ok := snapshot.Role(names[i]); ok {
 			role := snapshot.Contract(written)
-			if policy.WritesToRepo(role.Grant) {
+			if matches(role) {
 				return true
 			}
 			names = append(names, lo.Without(role.Team, names...)...)
 		}
 	}
-	return policy.WritesToRepo(root.Grant)
+	return matches(root)
 }
 
 // Place implements [tools.Host].

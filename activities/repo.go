@@ -32,8 +32,8 @@ type route struct {
 	target, head forge.Repo
 }
 
-// resolve is the one rule for where a task pushes. head is the answer, if it is known.
-func (a *Activities) resolve(ctx context.Context, repo, head string) (r route, err error) {
+// lookUp returns a route that has no head, and so is only for reading.
+func (a *Activities) lookUp(ctx context.Context, repo string) (r route, err error) {
 	if r.Forge, err = a.forge(); err != nil {
 		return r, err
 	}
@@ -43,7 +43,13 @@ func (a *Activities) resolve(ctx context.Context, repo, head string) (r route, e
 	if err := api.CheckRepo(repo); err != nil {
 		return r, err
 	}
-	if r.target, err = r.Repo(ctx, repo); err != nil {
+	r.target, err = r.Repo(ctx, repo)
+	return r, err
+}
+
+// resolve is the one rule for where a task pushes. head is the answer, if it is known.
+func (a *Activities) resolve(ctx context.Context, repo, head string) (r route, err error) {
+	if r, err = a.lookUp(ctx, repo); err != nil {
 		return r, err
 	}
 	switch organization := a.opts.Forge.DefaultOrganization; {

@@ -129,10 +129,15 @@ await finish$n`, "permissions: [create_pr, comment]")
 		assert.Equal(t, times, strings.Count(prompts, text), text)
 	}
 
+	// The checkout has not been pulled, and is on a branch that is not for the forge.
+	w.git("switch", "--quiet", "--create", "private")
+	w.write("diary", "mine")
+	w.commit("Not for the forge")
 	w.mark("finish5")
 	f.OpenIssue(watchedRepo, "ann", "A poor idea", "", "baton")
 	w.awaitOpenIssues(1)
-	w.awaitIssue(2, api.IssueInReview)
+	next := w.awaitIssue(2, api.IssueInReview)
+	assert.Equal(t, []string{"README.md", "file1", "file2", "file3", "file4", "file5"}, w.branchFiles(next.Branch))
 	f.Close(watchedRepo, f.Pulls(watchedRepo)[1].Number)
 	assert.Contains(t, w.awaitIssue(2, api.IssueBlocked).Note, "closed without being merged")
 }
