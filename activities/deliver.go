@@ -65,7 +65,7 @@ func (a *Activities) ship(ctx context.Context, s *api.State, ending api.Ending) 
 		return lo.Ternary[error](pull.Title != "", errNoCommits, nil)
 	}
 	p, err := a.publish(ctx, shipment{
-		task: s.Spec, work: s.Work.Workspace, branch: branch, pull: pull,
+		task: s.Spec, work: s.Work.Workspace, branch: branch, issue: issue, pull: pull,
 		merge: func(ctx context.Context, pushed api.Source) (string, error) {
 			s.Work.Unmerged = lo.Union(s.Work.Unmerged, []api.Source{pushed})
 			a.putAway(ctx, s)

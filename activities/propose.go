@@ -14,8 +14,7 @@ import (
 func (t *attempt) Propose(ctx context.Context, pull api.Pull) (p tools.Proposed, err error) {
 	before, taken := t.Pull, t.Holding()
 	s := shipment{task: t.Task, work: t.Work.Workspace, pull: pull, merge: t.mergePushed}
-	var issue api.Card
-	if s.branch, issue, err = t.headOf(ctx, t.Task, taken, before); err != nil {
+	if s.branch, s.issue, err = t.headOf(ctx, t.Task, taken, before); err != nil {
 		return p, err
 	}
 	if before.Branch == s.branch {
@@ -40,7 +39,7 @@ func (t *attempt) Propose(ctx context.Context, pull api.Pull) (p tools.Proposed,
 		t.desk.warn(p.Warning)
 	}
 	pull.URL, pull.Number, pull.Branch = p.URL, p.Number, s.branch
-	if err := t.attach(ctx, t.Task, taken, issue, p.URL); err != nil {
+	if err := t.attach(ctx, t.Task, taken, s.issue, p.URL); err != nil {
 		return p, err
 	}
 	return p, t.recordPull(ctx, pull)

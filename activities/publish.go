@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -25,13 +26,17 @@ var (
 type shipment struct {
 	task   api.Spec
 	work   api.Workspace
-	branch string // on the forge
+	branch string   // on the forge
+	issue  api.Card // that it is work on, if any
 	// pull is what to open if none is open. Without a title nothing is.
 	pull api.Pull
 	// merge adds what someone else has pushed to the work, if it merges cleanly, and
 	// returns the work's commit.
 	merge func(context.Context, api.Source) (string, error)
 }
+
+// since is when the branch got its name, so no pull request from it is older.
+func (s shipment) since() time.Time { return cmp.Or(s.issue.Created, s.task.Created) }
 
 // publish makes a pull request have the work. The branch names it, and each step
 // looks at the forge before it acts, so any number of tries make one.
@@ -41,7 +46,7 @@ func (a *Activities) publish(ctx context.Context, s shipment) (p tools.Proposed,
 		return p, err
 	}
 	history, head := workspace.History(s.work.Repo), forge.Branch{Repo: r.head.Name, Name: s.branch}
-	pulls, err := r.Pulls(ctx, r.target.Name, head)
+	pulls, err := r.Pulls(ctx, r.target.Name, head, s.since())
 	if err != nil {
 		return p, err
 	}
@@ -100,11 +105,14 @@ func (r route) base(ctx context.Context, work api.Workspace, named string, began
 			break
 		}
 	}
-	switch {
+	switch history := workspace.History(work.Repo); {
 	case err != nil:
 	case tip == "":
 		err = api.Errorf(api.CodeBadArgument, "%s has no branch %.100q for a pull request to go to; push that branch first", r.target.Name, branch)
-	case !workspace.History(work.Repo).Related(ctx, tip, work.Commit):
+	case history.Related(ctx, tip, work.Commit):
+	case history.Shallow():
+		err = api.Errorf(api.CodeBadArgument, "the checkout is shallow, and does not reach back to a commit of %s of %s; run `git fetch --unshallow`", branch, r.target.Name)
+	default:
 		err = api.Errorf(api.CodeBadArgument, "the work has no history in common with %s of %s, so it is not pushed there; check the `repo` setting", branch, r.target.Name)
 	}
 	return branch, tip, err
@@ -161,7 +169,7 @@ func (a *Activities) open(ctx context.Context, r route, head forge.Branch, base 
 		return pull, nil
 	}
 	// The answer may have been lost, or a dead attempt's request may have come first.
-	pulls, _ := r.Pulls(ctx, r.target.Name, head)
+	pulls, _ := r.Pulls(ctx, r.target.Name, head, time.Now())
 	pull, open := lo.Find(pulls, isOpen)
 	return pull, lo.Ternary(open, nil, err)
 }

@@ -12,5 +12,6 @@ func TestGiteaPullRequests(t *testing.T) {
 	t.Parallel()
 	h := newHosted(t, forges.NewGitea(t), "  default_organization: bots")
 	t.Run("an issue", func(t *testing.T) { pullOfAnIssue(t, h.clone(t, "issue", forges.Account)) })
+	t.Run("a shallow checkout", func(t *testing.T) { shallowCheckout(t, h.clone(t, "shallow")) })
 	t.Run("tools", func(t *testing.T) { forgeTools(t, h.clone(t, "tools", forges.Account)) })
 }

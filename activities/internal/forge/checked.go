@@ -36,7 +36,7 @@ type host interface {
 
 	pull(ctx context.Context, r repoID, number int) (Pull, error)
 	// pulls may also return those from other branches.
-	pulls(ctx context.Context, r repoID, head Branch) ([]Pull, error)
+	pulls(ctx context.Context, r repoID, head Branch, since time.Time) ([]Pull, error)
 	open(ctx context.Context, r repoID, p Proposal) (Pull, error)
 	merge(ctx context.Context, r repoID, number int, commit, method string) error
 	failures(ctx context.Context, r repoID, commit string) ([]Failure, error)

@@ -32,13 +32,13 @@ func (b Branch) qualified() string {
 	return owner + ":" + b.Name
 }
 
-func (c *checked) Pulls(ctx context.Context, repo string, head Branch) ([]Pull, error) {
+func (c *checked) Pulls(ctx context.Context, repo string, head Branch, since time.Time) ([]Pull, error) {
 	return on(ctx, c, "list the pull requests of", repo, checkBranch(head.Name), func(ctx context.Context, r repoID) ([]Pull, error) {
 		head, err := c.current(ctx, head)
 		if err != nil {
 			return nil, err
 		}
-		pulls, err := c.host.pulls(ctx, r, head)
+		pulls, err := c.host.pulls(ctx, r, head, since)
 		pulls = lo.Filter(pulls, func(p Pull, _ int) bool { return p.Head == head })
 		slices.SortFunc(pulls, func(a, b Pull) int { return b.Number - a.Number })
 		return lo.UniqBy(pulls, func(p Pull) int { return p.Number }), err

@@ -109,7 +109,7 @@ func fromFork(t *testing.T, f Forge, people forges.Forge, perPage int) {
 	commit := push(t, f, head)
 	assert.Equal(t, fork, must(f.Fork(ctx, repo, "bots"))(t))
 
-	assert.Empty(t, must(f.Pulls(ctx, repo, head))(t))
+	assert.Empty(t, must(f.Pulls(ctx, repo, head, time.Now()))(t))
 	proposal := Proposal{Head: head, Base: "main", Title: "Fix it", Body: "Because."}
 	first := must(f.Open(ctx, repo, proposal))(t)
 	fails(t, second(f.Open(ctx, repo, proposal)), api.CodeForgeRefused, "already exists")
@@ -117,8 +117,8 @@ func fromFork(t *testing.T, f Forge, people forges.Forge, perPage int) {
 	p := must(f.Open(ctx, repo, proposal))(t)
 	assert.Equal(t, Pull{Number: 2, Title: "Fix it", Body: "Because.", Author: forges.Account, URL: people.Pulls(repo)[1].URL, Head: head, Commit: commit, Base: "main"}, p)
 	first.Closed = true
-	assert.Equal(t, []Pull{p, first}, must(f.Pulls(ctx, repo, head))(t))
-	assert.Empty(t, must(f.Pulls(ctx, repo, Branch{repo, head.Name}))(t))
+	assert.Equal(t, []Pull{p, first}, must(f.Pulls(ctx, repo, head, time.Now()))(t))
+	assert.Empty(t, must(f.Pulls(ctx, repo, Branch{repo, head.Name}, time.Now()))(t))
 
 	people.Comment(repo, p.Number, "stranger", "Nice")
 	people.Review(repo, p.Number, "ann", "changes_requested", "Not yet", forges.Line{Path: "work.txt", Line: 1, Body: "Here"})
@@ -160,7 +160,7 @@ func fromFork(t *testing.T, f Forge, people forges.Forge, perPage int) {
 	people.Merge(repo, p.Number)
 	p.Closed, p.Merged = true, true
 	assert.Equal(t, p, must(f.Pull(ctx, repo, p.Number))(t))
-	assert.Equal(t, []Pull{p, first}, must(f.Pulls(ctx, repo, head))(t))
+	assert.Equal(t, []Pull{p, first}, must(f.Pulls(ctx, repo, head, time.Now()))(t))
 }
 
 func merging(t *testing.T, f Forge, people forges.Forge) {
@@ -200,7 +200,7 @@ func renamed(t *testing.T, f Forge, people forges.Forge) {
 
 	assert.Equal(t, "acme/young", must(f.Repo(ctx, "acme/old"))(t).Name)
 	p := must(f.Open(ctx, "acme/old", Proposal{Head: head, Base: "main", Title: "Work"}))(t)
-	assert.Equal(t, []Pull{p}, must(f.Pulls(ctx, "acme/old", head))(t))
+	assert.Equal(t, []Pull{p}, must(f.Pulls(ctx, "acme/old", head, time.Now()))(t))
 	must(f.Comment(ctx, "acme/old", p.Number, "Still here"))(t)
 	assert.Equal(t, []string{"Still here"}, people.Comments("acme/young", p.Number))
 

@@ -46,8 +46,9 @@ type Forge interface {
 	Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error)
 
 	Pull(ctx context.Context, repo string, number int) (Pull, error)
-	// Pulls lists the pull requests from a branch, open or not, newest first.
-	Pulls(ctx context.Context, repo string, head Branch) ([]Pull, error)
+	// Pulls lists the pull requests from a branch, open or not, newest first. It
+	// may leave out closed ones that were made well before since.
+	Pulls(ctx context.Context, repo string, head Branch, since time.Time) ([]Pull, error)
 	Open(ctx context.Context, repo string, p Proposal) (Pull, error)
 	// Merge merges a pull request if its head is still that commit. The method is
 	// merge, squash or rebase.

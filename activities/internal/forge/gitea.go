@@ -61,6 +61,11 @@ func (g *giteaHost) repo(ctx context.Context, r repoID) (Repo, error) {
 // that is taken.
 func (g *giteaHost) fork(ctx context.Context, r repoID, organization string) (string, error) {
 	c := g.client(ctx)
+	// A fork nearly always has the same name, and a repository may have thousands.
+	if same, _, err := c.GetRepo(organization, r.name); err == nil && same.Parent != nil &&
+		strings.EqualFold(same.Parent.FullName, r.owner+"/"+r.name) && strings.EqualFold(giteaUser(same.Owner), organization) {
+		return same.FullName, nil
+	}
 	for n := 0; ; n++ {
 		forks, err := pages(func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
 			return c.ListForks(r.owner, r.name, gitea.ListForksOptions{ListOptions: page})

@@ -14,8 +14,12 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// mergePatience is how long one call waits for Gitea to look for conflicts.
-const mergePatience = 20 * time.Second
+const (
+	// mergePatience is how long one call waits for Gitea to look for conflicts.
+	mergePatience = 20 * time.Second
+	// clockSkew is how far Gitea's clock may be behind.
+	clockSkew = 24 * time.Hour
+)
 
 func giteaPull(p *gitea.PullRequest, _ int) Pull {
 	head := lo.FromPtr(p.Head)
@@ -35,12 +39,22 @@ func (g *giteaHost) pull(ctx context.Context, r repoID, number int) (Pull, error
 	return giteaPull(p, 0), nil
 }
 
-// pulls reads them all: Gitea cannot filter by head alone.
-func (g *giteaHost) pulls(ctx context.Context, r repoID, _ Branch) ([]Pull, error) {
-	all, err := pages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
-		return g.client(ctx).ListRepoPullRequests(r.owner, r.name, gitea.ListPullRequestsOptions{ListOptions: page, State: gitea.StateAll, Sort: "oldest"})
-	})
-	return lo.Map(all, giteaPull), err
+// pulls reads all that are open, and the closed ones back to since: Gitea cannot
+// filter by head alone.
+func (g *giteaHost) pulls(ctx context.Context, r repoID, _ Branch, since time.Time) ([]Pull, error) {
+	list := func(state gitea.StateType, since time.Time) ([]*gitea.PullRequest, error) {
+		return pages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
+			// The newest are first, so the first page with none that is recent ends the list.
+			some, resp, err := g.client(ctx).ListRepoPullRequests(r.owner, r.name, gitea.ListPullRequestsOptions{ListOptions: page, State: state})
+			return lo.Reject(some, func(p *gitea.PullRequest, _ int) bool { return p == nil || lo.FromPtr(p.Created).Before(since) }), resp, err
+		})
+	}
+	open, err := list(gitea.StateOpen, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	closed, err := list(gitea.StateClosed, since.Add(-clockSkew))
+	return lo.Map(append(closed, open...), giteaPull), err
 }
 
 func (g *giteaHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {

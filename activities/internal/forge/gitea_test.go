@@ -3,7 +3,15 @@
 package forge
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted/forges"
@@ -13,6 +21,46 @@ func TestGiteaContract(t *testing.T) {
 	t.Parallel()
 	people := forges.NewGitea(t)
 	contract(t, people, 10)
+
+	t.Run("long lists", func(t *testing.T) {
+		// The proxy only keeps the addresses that are asked for.
+		var asked sync.Map
+		site := people.Site()
+		forward := httputil.NewSingleHostReverseProxy(must(url.Parse(site.URL))(t))
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			asked.Store(r.URL.RequestURI(), true)
+			forward.ServeHTTP(w, r)
+		}))
+		defer proxy.Close()
+		site.URL = proxy.URL
+		ctx, f, repo := t.Context(), connect(t, site), "acme/busy"
+		people.AddRepo(repo)
+		fork := must(f.Fork(ctx, repo, "bots"))(t)
+		head := Branch{fork.Name, "baton/work"}
+		push(t, f, head)
+		proposal := Proposal{Head: head, Base: "main", Title: "Work"}
+		for range 11 {
+			people.Close(repo, must(f.Open(ctx, repo, proposal))(t).Number)
+		}
+		open := must(f.Open(ctx, repo, proposal))(t)
+		assert.Len(t, must(f.Pulls(ctx, repo, head, time.Now()))(t), 12)
+
+		asked.Clear()
+		assert.Equal(t, fork, must(f.Fork(ctx, repo, "bots"))(t))
+		assert.Equal(t, []Pull{open}, must(f.Pulls(ctx, repo, head, time.Now().Add(2*clockSkew)))(t))
+		for address := range asked.Range {
+			assert.NotRegexp(t, "/forks|page=2", address)
+		}
+	})
+
+	t.Run("readers", func(t *testing.T) {
+		people.AddUser("guest")
+		people.AddUser("member")
+		people.AddReaders("acme/ours", "guest", "member")
+		f := connect(t, people.Site())
+		assert.False(t, must(f.Collaborator(t.Context(), "acme/ours", "guest"))(t))
+		assert.True(t, must(f.Collaborator(t.Context(), "acme/ours", "member"))(t), "only an admin can tell a team's readers from its writers")
+	})
 
 	t.Run("weak token", func(t *testing.T) {
 		site := people.Site()

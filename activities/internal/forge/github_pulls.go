@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/go-github/v88/github"
 	"github.com/samber/lo"
@@ -25,7 +26,7 @@ func (g *githubHost) pull(ctx context.Context, r repoID, number int) (Pull, erro
 	return githubPull(p, 0), err
 }
 
-func (g *githubHost) pulls(ctx context.Context, r repoID, head Branch) ([]Pull, error) {
+func (g *githubHost) pulls(ctx context.Context, r repoID, head Branch, _ time.Time) ([]Pull, error) {
 	all, err := collect(g.PullRequests.ListIter(ctx, r.owner, r.name, &github.PullRequestListOptions{
 		State: "all", Head: head.qualified(), ListOptions: fullPages,
 	}))

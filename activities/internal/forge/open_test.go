@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -67,7 +68,7 @@ func TestBadNamesReachNoURL(t *testing.T) {
 			second(f.Repo(ctx, "acme/"+name)),
 			second(f.Create(ctx, name+"/new", "", true)),
 			second(f.Fork(ctx, widgets, name)),
-			second(f.Pulls(ctx, widgets, Branch{widgets, name})),
+			second(f.Pulls(ctx, widgets, Branch{widgets, name}, time.Now())),
 			second(f.Open(ctx, widgets, Proposal{Head: Branch{name, "work"}, Base: "main"})),
 			second(f.Failures(ctx, widgets, name)),
 			f.Merge(ctx, widgets, 1, name, "merge"),

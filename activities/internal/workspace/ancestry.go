@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 )
 
@@ -25,6 +26,9 @@ func (h History) Contains(ctx context.Context, tip, commit string) bool {
 func (h History) Related(ctx context.Context, a, b string) bool {
 	return repository(string(h)).run(ctx, "merge-base", a, b) == nil
 }
+
+// Shallow reports whether the repository lacks the start of its history.
+func (h History) Shallow() bool { return exists(filepath.Join(string(h), "shallow")) }
 
 // Ahead counts the commits of tip that base lacks.
 func (h History) Ahead(ctx context.Context, tip, base string) int {

@@ -82,6 +82,18 @@ func (g *Gitea) AddRepo(name string, writers ...string) {
 	}
 }
 
+// AddReaders lets a user read an organization's repository by name, and another through a team.
+func (g *Gitea) AddReaders(repo, named, member string) {
+	c := g.as(Admin)
+	g.ok(c.AddCollaborator(path.Dir(repo), path.Base(repo), named, gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeRead)}))
+	team, _, err := c.CreateTeam(path.Dir(repo), gitea.CreateTeamOption{
+		Name: "readers", Permission: gitea.AccessModeRead, IncludesAllRepositories: true,
+		Units: []gitea.RepoUnitType{gitea.RepoUnitCode, gitea.RepoUnitIssues, gitea.RepoUnitPulls},
+	})
+	g.ok(err)
+	g.ok(c.AddTeamMember(team.ID, member))
+}
+
 // Rename implements [Forge].
 func (g *Gitea) Rename(repo, newName string) {
 	g.ok(g.as(Admin).EditRepo(path.Dir(repo), path.Base(repo), gitea.EditRepoOption{Name: &newName}))
