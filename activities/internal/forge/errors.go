@@ -92,7 +92,9 @@ func (c *checked) explain(step string, err error) error {
 		remedy = "look there before you try again"
 	case errors.As(err, &syntax):
 		err, remedy = errors.New("the reply is not JSON"), "check forge.kind and forge.url"
-	case !errors.As(err, &no) || no.limited || no.status >= http.StatusInternalServerError:
+	case !errors.As(err, &no) || no.status >= http.StatusInternalServerError:
+	case no.limited:
+		remedy = "that is the forge's rate limit, so try again later"
 	case no.status == http.StatusUnauthorized, no.status == http.StatusForbidden && weakToken.MatchString(no.message):
 		err, code, remedy = no, api.CodeForgeAuth, c.login.remedy()
 	case no.status == http.StatusNotFound, no.status == http.StatusGone:
