@@ -181,7 +181,7 @@ func TestClaudeGetsItsRolesEquipment(t *testing.T) {
 		"a role without limits gets the working tools, and neither a sub-agent tool nor its members' servers")
 
 	child := w.lastRequest(func(r scripted.Request) bool { return playsRole(r, "analyst") })
-	assert.ElementsMatch(t, []string{"Read", "Grep", "mcp__db__find_table", "mcp__wiki__find_page", "mcp__baton__return_result"}, usableTools(child))
+	assert.ElementsMatch(t, []string{"Read", "Grep", "mcp__db__find_table", "mcp__wiki__find_page", "mcp__baton__ask_user", "mcp__baton__return_result"}, usableTools(child))
 	assert.Contains(t, child.System, "Write keywords in lower case")
 	assert.Contains(t, child.System, "Amounts are in cents.")
 	assert.False(t, leadsTeam(child))
