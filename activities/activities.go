@@ -44,6 +44,7 @@ type Options struct {
 	Cluster bool
 	// MaxAgents bounds the turns and checks that run at once.
 	MaxAgents int
+	Telemetry Telemetry
 
 	// Worktrees, Scratch and Clones are directories that no other worker uses.
 	Worktrees, Scratch, Clones string
@@ -83,7 +84,7 @@ type Activities struct {
 
 // New starts the tool server, and starts to follow the Control workflow.
 func New(o Options) (*Activities, error) {
-	server, err := tools.Listen(o.Client, o.Store)
+	server, err := tools.Listen(o.Client, o.Store, o.Telemetry.Refused)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ func (a *Activities) roleOf(ctx context.Context, task api.Spec) (*roles.Snapshot
 	if err != nil {
 		return nil, nil, err
 	}
+	a.opts.Telemetry.Conceal(secretsOf(written)...)
 	role := *written
 	role.ReadOnly = task.Role.Grant.ReadOnly
 	own := roles.Checks{OutputSchema: role.OutputSchema, Verify: role.Verify}

@@ -50,6 +50,7 @@ func (t *attempt) Conversing(id string) { t.journal.conversing(id) }
 // call that is cut short is paid for, and its tokens are never reported.
 func (t *attempt) Spend(s agent.Spend) {
 	t.journal.spend(s)
+	t.opts.Telemetry.Spent(t.Task, s.Model, s.Usage)
 	if s.Usage.Calls == 0 {
 		return
 	}

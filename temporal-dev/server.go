@@ -94,6 +94,13 @@ func (s *Server) build(db *config.SQL, o Options, lastPort int) (err error) {
 		return err
 	}
 	defer catchPortTaken(&err)
+	// The variable is meant for the worker in this process. The server would send a
+	// span for each of its own calls, and refuses to start unless they go by gRPC.
+	const exporter = "OTEL_TRACES_EXPORTER"
+	if value, set := os.LookupEnv(exporter); set {
+		_ = os.Unsetenv(exporter)
+		defer os.Setenv(exporter, value)
+	}
 	s.ports.GRPC = services.frontend()
 	s.temporal, err = temporal.NewServer(
 		temporal.ForServices(temporal.DefaultServices),

@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/telemetry"
 	"github.com/baton/baton/workflows"
 )
 
@@ -38,7 +39,8 @@ type Options struct {
 	Bin    string
 	Logger *slog.Logger
 	// Failed, if set, is told when the cluster has turned the worker away for good.
-	Failed func(error)
+	Failed    func(error)
+	Telemetry *telemetry.Telemetry
 }
 
 // Worker runs tasks and their agents.
@@ -71,7 +73,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
 	w.activities, err = activities.New(activities.Options{
-		Client: o.Client, Store: w.store, Logger: o.Logger,
+		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Telemetry,
 		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
 		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Clones: o.Home.Clones(), Bin: o.Bin,
 		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
@@ -91,6 +93,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 
 	options := worker.Options{
+		Interceptors: o.Telemetry.Interceptors(),
 		// A cancel reaches an activity only in the reply to a heartbeat.
 		MaxHeartbeatThrottleInterval: time.Second,
 		// Enough for an agent that ignores SIGTERM to be killed and its work saved.

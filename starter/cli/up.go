@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/telemetry"
 )
 
 type (
@@ -78,19 +78,25 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	if err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(a.Stderr, nil))
+	if settings.Worker.LogFormat == "" && a.Embed == nil {
+		settings.Worker.LogFormat = "json"
+	}
+	tel := telemetry.New(ctx, a.Stderr, settings)
+	defer tel.Close()
+	logger := tel.Logger
 	monitor := worker.NewMonitor()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	announced := false
 	err = daemon.Up(ctx, home, daemon.UpOptions{
-		Embed:   a.Embed,
-		PassEnv: settings.KeyVariables(),
-		Logger:  logger,
-		Begin:   func(ctx context.Context) (func(), error) { return monitor.Listen(ctx, settings.Worker.Listen, logger) },
+		Embed:      a.Embed,
+		PassEnv:    settings.KeyVariables(),
+		Logger:     logger,
+		Begin:      func(ctx context.Context) (func(), error) { return monitor.Listen(ctx, settings.Worker.Listen, logger) },
+		Instrument: tel.Instrument,
 		Work: func(ctx context.Context, c client.Client, info daemon.Info, bin string) (func(), error) {
 			w, err := worker.Start(ctx, worker.Options{
-				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger,
+				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger, Telemetry: tel,
 				Failed: func(err error) {
 					fail(api.Errorf(api.CodeNoEngine, "the cluster no longer gives this worker work (%v); check its namespace and its credentials", err))
 				},
@@ -98,6 +104,7 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 			if err != nil {
 				return nil, err
 			}
+			monitor.Handle("GET /metrics", tel.Metrics(c, info.Namespace))
 			monitor.Watch(w)
 			return w.Stop, nil
 		},

@@ -56,6 +56,7 @@ var schema = key{keys: []key{
 	{name: "members", members: true},
 
 	{name: "worker", machine: true, keys: []key{
+		{name: "log_format", parse: oneOf("json", "text")},
 		{name: "max_agents", parse: integer(1, unbounded)},
 		{name: "listen", parse: matching("an address with a port, such as 127.0.0.1:9464", hostPort)},
 	}},

@@ -26,6 +26,7 @@ type Settings struct {
 	Members     []Member `mapstructure:"members"`
 
 	Worker struct {
+		LogFormat string `mapstructure:"log_format"` // json or text; the default is the program's
 		MaxAgents int    `mapstructure:"max_agents"` // agent processes at once
 		Listen    string `mapstructure:"listen"`     // the address of the HTTP listener, if any
 	} `mapstructure:"worker"`

@@ -36,6 +36,8 @@ type Server struct {
 	http   *http.Server
 	url    string
 
+	refused func(task, tool string, code api.Code)
+
 	// Tokens are signed, so that one whose attempt is over can be told so without
 	// the server remembering every attempt.
 	secret []byte
@@ -93,14 +95,14 @@ type Host interface {
 	PullNumber(context.Context) (int, error)
 }
 
-// Listen starts a server on a free port.
-func Listen(c client.Client, st *store.Store) (*Server, error) {
+// Listen starts a server on a free port. It tells refused of each call that it refuses.
+func Listen(c client.Client, st *store.Store, refused func(task, tool string, code api.Code)) (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("open a port for agents' tools: %w", err)
 	}
-	s := &Server{client: c, store: st, url: "http://" + listener.Addr().String() + "/mcp", secret: []byte(rand.Text())}
-	s.over = newMCP(nil, func(string) *api.Error {
+	s := &Server{client: c, store: st, refused: refused, url: "http://" + listener.Addr().String() + "/mcp", secret: []byte(rand.Text())}
+	s.over = s.newMCP("", nil, func(string) *api.Error {
 		return api.Errorf(api.CodeStaleAttempt, "the attempt that this token belongs to is over; stop working")
 	})
 	handler := mcp.NewStreamableHTTPHandler(s.serverFor,
@@ -121,7 +123,7 @@ func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
 	offered := c.offered()
-	s.live.Store(token, newMCP(offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
+	s.live.Store(token, s.newMCP(a.Task.ID, offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }
 

@@ -107,19 +107,27 @@ func (p *priority) UnmarshalJSON(data []byte) error {
 
 // newMCP returns a server of the given tools. A call of any other is answered
 // with a refusal, which an agent can act on, and not with a protocol error.
-func newMCP(tools []tool, refusal func(name string) *api.Error) *mcp.Server {
+func (s *Server) newMCP(task string, tools []tool, refusal func(name string) *api.Error) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "baton", Version: "1"}, nil)
+	refuse := func(name string, why *api.Error) (*mcp.CallToolResult, error) {
+		s.refused(task, name, why.Code)
+		return answer(nil, why)
+	}
 	for _, t := range tools {
 		server.AddTool(&mcp.Tool{Name: t.name, Description: t.description, InputSchema: t.schema},
 			func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				return answer(t.call(ctx, req.Params.Arguments))
+				reply, err := t.call(ctx, req.Params.Arguments)
+				if err != nil {
+					return refuse(t.name, api.AsError(err))
+				}
+				return answer(reply, nil)
 			})
 	}
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			call, ok := req.(*mcp.CallToolRequest)
 			if ok && !slices.ContainsFunc(tools, func(t tool) bool { return t.name == call.Params.Name }) {
-				return answer(nil, refusal(call.Params.Name))
+				return refuse(call.Params.Name, refusal(call.Params.Name))
 			}
 			return next(ctx, method, req)
 		}

@@ -104,7 +104,7 @@ func enter(ctx context.Context, home config.Home, info *Info) (client.Client, er
 	if err != nil {
 		return nil, err
 	}
-	c, err := dialEmbedded(ctx, *info, k, slog.New(slog.DiscardHandler))
+	c, err := dial(ctx, embedded(*info, k), slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, api.Errorf(api.CodeNoEngine,
 			"the engine (pid %d) does not answer at %s (%v); see %s, and run `baton down` to stop it",

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,8 +46,7 @@ func (i *Info) unlock(home config.Home) (*key.Key, error) {
 	return k, nil
 }
 
-func dialEmbedded(ctx context.Context, i Info, k *key.Key, logger *slog.Logger) (client.Client, error) {
-	return dial(ctx, client.Options{
-		HostPort: i.Address, Namespace: i.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: k.TLS()},
-	}, logger)
+// embedded returns the options that reach an embedded server.
+func embedded(i Info, k *key.Key) client.Options {
+	return client.Options{HostPort: i.Address, Namespace: i.Namespace, ConnectionOptions: client.ConnectionOptions{TLS: k.TLS()}}
 }

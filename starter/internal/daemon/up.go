@@ -47,6 +47,8 @@ type UpOptions struct {
 	Work    func(ctx context.Context, c client.Client, info Info, bin string) (stop func(), err error)
 	PassEnv []string // the pass_env setting
 	Logger  *slog.Logger
+	// Instrument, if set, adds to the options of the worker's client.
+	Instrument func(*client.Options)
 	// Ready is called once, when the engine takes work. Its PID is another
 	// process's if one was running already. Its UI has no token, since what an
 	// engine prints is its log.
@@ -129,7 +131,7 @@ func (e *engine) run(ctx context.Context) (err error) {
 	// The worker needs the server to record how its agents stopped.
 	defer func() { err = errors.Join(err, server.Stop()) }()
 	e.info.Address, e.info.Namespace, e.info.UI = server.Address(), server.Namespace(), server.UI()
-	c, err := dialEmbedded(ctx, e.info, k, e.Logger)
+	c, err := dial(ctx, e.instrumented(embedded(e.info, k)), e.Logger)
 	if err != nil {
 		return api.Errorf(api.CodeNoEngine, "the embedded server does not answer at %s: %v", e.info.Address, err)
 	}
@@ -158,12 +160,19 @@ func (e *engine) own(ctx context.Context) (other *Info, err error) {
 }
 
 func (e *engine) workForCluster(ctx context.Context, cluster client.Options) error {
-	c, err := dialCluster(ctx, cluster, e.Logger)
+	c, err := dialCluster(ctx, e.instrumented(cluster), e.Logger)
 	if err != nil {
 		return err
 	}
 	e.info.Address, e.info.Namespace, e.info.Cluster = cluster.HostPort, cluster.Namespace, true
 	return e.work(ctx, c)
+}
+
+func (e *engine) instrumented(opts client.Options) client.Options {
+	if e.Instrument != nil {
+		e.Instrument(&opts)
+	}
+	return opts
 }
 
 // work runs a worker until ctx ends, and closes c.
