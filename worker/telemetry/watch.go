@@ -67,7 +67,7 @@ func (w *turnWatcher) ExecuteActivity(ctx context.Context, in *interceptor.Execu
 	}
 	took, stop, code := time.Since(start), string(result.Stop), string(lo.FromPtr(result.Error).Code)
 	m.turns.WithLabelValues(role, backend, stop, m.codes.of(code)).Inc()
-	if result.Stop != api.StopHeld {
+	if result.Stop != api.StopHeld && result.Stop != api.StopHandedBack {
 		m.turnTime.WithLabelValues(role, backend).Observe(took.Seconds())
 	}
 	usd := max(0, result.Used.Cost-turn.Used.Cost).USD()
