@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -40,6 +41,14 @@ func checkStore(ctx context.Context, s *store.Store) error {
 		return fmt.Errorf("%w; check the setting `store`, and that this worker may write there", err)
 	}
 	return nil
+}
+
+// warnOfLocalStore is no refusal, because a cluster may have just one worker.
+func warnOfLocalStore(o Options) {
+	if o.Cluster && !strings.Contains(o.Settings.Store, "://") {
+		o.Logger.Warn("`store` is a plain directory, so a task in a git repository cannot move between workers; " +
+			"with more than one, set it to a URL such as s3://bucket or file:///dir")
+	}
 }
 
 func is[E error](err error) bool {

@@ -58,6 +58,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err := checkNamespace(ctx, o); err != nil {
 		return nil, err
 	}
+	warnOfLocalStore(o)
 	if err := registerAttributes(ctx, o.Client, o.Namespace); err != nil {
 		return nil, err
 	}
