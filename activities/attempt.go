@@ -93,7 +93,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 		return api.TurnResult{}, err
 	}
 
-	stopWatching, stopPolling := t.watch(ctx), every(inboxEvery, post.poll)
+	stopWatching, stopPolling := t.watch(ctx), post.watchInbox()
 	ended := backend.Run(t.running, turn)
 	t.stop(nil)
 	stopWatching()

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"go.temporal.io/api/enums/v1"
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/steer"
@@ -13,9 +16,14 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// inboxEvery is how often a running attempt looks for nudges. Nothing can be
-// pushed into a running activity.
-const inboxEvery = time.Second
+// Nothing can be pushed into a running activity, and a query costs three round trips.
+// So an attempt follows its task's history, and asks only when a nudge shows there.
+const (
+	// inboxEvery is the least time between two looks at the inbox.
+	inboxEvery = time.Second
+	// inboxAtLeastEvery is the most, for a server that has no long poll to spare.
+	inboxAtLeastEvery = time.Minute
+)
 
 var errNudged = errors.New("a nudge interrupted the turn")
 
@@ -23,6 +31,7 @@ var errNudged = errors.New("a nudge interrupted the turn")
 type postman struct {
 	*attempt
 	inbox chan agent.Nudge
+	due   atomic.Bool // the task may have a nudge that has not been seen
 
 	mu          sync.Mutex
 	seen, heard []string
@@ -53,12 +62,47 @@ func (p *postman) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
 	return agent.Nudge{ID: n.ID, Text: text}, err
 }
 
+// watchInbox passes nudges on until the agent is to stop, and stop waits for that.
+func (p *postman) watchInbox() (stop func()) {
+	looked := time.Now()
+	stopFollowing := every(inboxEvery, p.follow)
+	stopLooking := every(inboxEvery, func() {
+		if p.due.Swap(false) || time.Since(looked) > inboxAtLeastEvery {
+			looked = time.Now()
+			p.poll()
+		}
+	})
+	return func() {
+		stopFollowing()
+		stopLooking()
+	}
+}
+
+// follow sets due at each nudge in the task's history, and when it can read no more.
+func (p *postman) follow() {
+	defer p.due.Store(true)
+	events := p.opts.Client.GetWorkflowHistory(p.running, p.Task.ID, p.runID, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
+		event, err := events.Next()
+		if err != nil {
+			return
+		}
+		if event.GetWorkflowExecutionUpdateAcceptedEventAttributes().GetAcceptedRequest().GetInput().GetName() == api.NudgeUpdate {
+			p.due.Store(true)
+		}
+	}
+}
+
 // poll passes on the nudges that have come since the attempt began. One that
 // cannot be read now is tried at the next poll, or the next turn.
 func (p *postman) poll() {
 	var inbox []api.Nudge
 	answer, err := p.opts.Client.QueryWorkflow(p.running, p.Task.ID, p.runID, api.InboxQuery)
-	if err != nil || answer.Get(&inbox) != nil || p.over.Load() {
+	if err != nil || answer.Get(&inbox) != nil {
+		p.due.Store(true)
+		return
+	}
+	if p.over.Load() {
 		return
 	}
 	for _, n := range inbox {
@@ -71,6 +115,8 @@ func (p *postman) poll() {
 		}
 		if nudge, err := p.open(p.running, n); err == nil {
 			p.inbox <- nudge
+		} else {
+			p.due.Store(true)
 		}
 	}
 }

@@ -16,6 +16,10 @@ import (
 // tick is how often a running attempt heartbeats, keeps time and writes its transcript.
 const tick = 250 * time.Millisecond
 
+// fresh is an age at which an attempt is far from its heartbeat time-out. The server's
+// clock gives its start, so a worker whose own clock is off takes none for fresh.
+const fresh = time.Second
+
 // turn runs one attempt of a turn. Whatever goes wrong is part of its result, so
 // that the workflow always learns what the attempt used and made.
 func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult, error) {
@@ -31,10 +35,11 @@ func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 	defer whenWorkerStops(ctx, drain)()
 
 	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
-	// Heartbeats go on while a cancelled attempt saves its work. The first one
-	// ends ctx at once if the workflow gave up on the attempt before it got here.
+	// Heartbeats go on while a cancelled attempt saves its work.
 	heartbeat := func() { activity.RecordHeartbeat(context.WithoutCancel(ctx), t.journal.progress()) }
-	heartbeat()
+	if time.Since(activity.GetInfo(ctx).StartedTime).Abs() > fresh {
+		heartbeat() // It ends ctx at once if the workflow gave up on the attempt before it got here.
+	}
 	defer every(tick, heartbeat)()
 
 	result, err := t.run(ctx)
