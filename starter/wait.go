@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -19,11 +20,16 @@ import (
 // well before it.
 const longPoll = 65 * time.Second
 
+// restPerTask is the pause that a glance at a tree earns for each task in it. A glance
+// reads them all, and must not take the workers' time from a large one.
+const restPerTask = 10 * time.Millisecond
+
 // Wait returns a task once it has ended. It outlasts a crash of the engine, and
 // starts it again; after `baton down` it fails with no-engine.
 //
 // Meanwhile watch, unless it is nil, is given the tree with clipped texts: a few
-// times a second at first, and less often later. Calls do not overlap.
+// times a second at first, and less often later or for a large tree. Calls do not
+// overlap.
 func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (task api.Task, err error) {
 	err = c.persist(ctx, func(conn *connection) error {
 		err := conn.follow(ctx, id, func(ctx context.Context) error {
@@ -33,6 +39,7 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 			// A glance that fails is no reason to stop waiting.
 			if glance, err := conn.Task(ctx, id, api.PreviewBytes); err == nil {
 				watch(glance)
+				sleep(ctx, time.Duration(descendants(glance))*restPerTask)
 			} else if ctx.Err() == nil && !lost(err) {
 				c.warn(err.Error())
 			}
@@ -44,6 +51,10 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 		return err
 	})
 	return task, err
+}
+
+func descendants(task api.Task) int {
+	return len(task.Children) + lo.SumBy(task.Children, descendants)
 }
 
 // follow returns when a task has ended, or with the first error of look, which
