@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"net"
+	"path"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/api"
+)
+
+// A tally stands between a worker and its server, and notes every call.
+type tally struct {
+	server *grpc.ClientConn
+	mu     sync.Mutex
+	calls  []talliedCall
+}
+
+type talliedCall struct {
+	method string
+	about  []byte // holds the ID of the workflow
+}
+
+func (t *tally) forward(_ any, stream grpc.ServerStream) error {
+	name, _ := grpc.MethodFromServerStream(stream)
+	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(name[1:], "/", ".")))
+	if err != nil {
+		return err
+	}
+	blank := func(d protoreflect.MessageDescriptor) proto.Message {
+		return lo.Must(protoregistry.GlobalTypes.FindMessageByName(d.FullName())).New().Interface()
+	}
+	method := found.(protoreflect.MethodDescriptor)
+	request, reply := blank(method.Input()), blank(method.Output())
+	if err := stream.RecvMsg(request); err != nil {
+		return err
+	}
+	t.note(name, request)
+	headers, _ := metadata.FromIncomingContext(stream.Context())
+	if err := t.server.Invoke(metadata.NewOutgoingContext(stream.Context(), headers), name, request, reply); err != nil {
+		return err
+	}
+	t.note(name, reply) // Only its reply tells whom a poll was for.
+	return stream.SendMsg(reply)
+}
+
+func (t *tally) note(method string, message proto.Message) {
+	call := talliedCall{method: path.Base(method)}
+	switch m := message.(type) {
+	case interface{ GetTaskToken() []byte }:
+		call.about = m.GetTaskToken()
+	case interface {
+		GetExecution() *common.WorkflowExecution
+	}:
+		call.about = []byte(m.GetExecution().GetWorkflowId())
+	case interface {
+		GetWorkflowExecution() *common.WorkflowExecution
+	}:
+		call.about = []byte(m.GetWorkflowExecution().GetWorkflowId())
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.calls = append(t.calls, call)
+}
+
+// about counts the calls for a task, by method.
+func (t *tally) about(id string) map[string]int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	mine := lo.Filter(t.calls, func(c talliedCall, _ int) bool { return bytes.Contains(c.about, []byte(id)) })
+	return lo.CountValuesBy(mine, func(c talliedCall) string { return c.method })
+}
+
+// talliedWorld returns a world whose worker has a namespace of the shared engine to
+// itself, and a client of that namespace which the tally does not see.
+func talliedWorld(t *testing.T) (*world, *tally, client.Client) {
+	shared, w := sharedWorld(t), newWorld(t)
+	namespace, direct := strings.ToLower(rand.Text()), shared.temporal()
+	_, err := direct.WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
+		Namespace: namespace, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
+	})
+	require.NoError(t, err)
+	c, err := client.NewClientFromExisting(direct, client.Options{Namespace: namespace})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	knows := func(query string) func() bool {
+		return func() bool {
+			_, err := c.CountWorkflow(context.Background(), &workflowservice.CountWorkflowExecutionsRequest{Query: query})
+			return err == nil
+		}
+	}
+	w.eventually("the namespace", knows(""))
+
+	calls := &tally{}
+	calls.server, err = grpc.NewClient(shared.engine().Address, grpc.WithTransportCredentials(credentials.NewTLS(shared.key())))
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	front := grpc.NewServer(grpc.UnknownServiceHandler(calls.forward))
+	go front.Serve(listener) //nolint:errcheck // It returns when it is stopped.
+	t.Cleanup(func() {
+		w.baton("down")
+		front.Stop()
+		_ = calls.server.Close()
+	})
+	w.setenv("TEMPORAL_ADDRESS="+listener.Addr().String(), "TEMPORAL_NAMESPACE="+namespace)
+	w.engine()
+	w.eventually("the search attributes", knows(api.AttrStatus+" = 'done'"))
+	return w, calls, c
+}
+
+// The counts are those of docs/performance.md.
+func TestTaskCostsFewRoundTripsAndEvents(t *testing.T) {
+	t.Parallel()
+	w, calls, c := talliedWorld(t)
+	const heartbeat = "RecordActivityTaskHeartbeat"
+	w.role("idler", ":")
+	w.role("step", ":")
+	w.role("sitter", "await go")
+	start := func(id, role string) {
+		_, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: api.TaskQueue},
+			api.TaskWorkflow, api.Request{Project: w.project, Role: role, Prompt: api.Inline("Go.")})
+		require.NoError(t, err)
+	}
+	// Heartbeats go by the clock. A busy machine also makes workflow tasks time out,
+	// which adds calls and events and never takes any away, so it gets further tries.
+	costs := func(events int, want map[string]int, run func(id string) (task string)) {
+		var got map[string]int
+		var history int
+		for try := 0; try < 5 && (history != events || !maps.Equal(got, want)); try++ {
+			id := fmt.Sprint(rand.Text(), try)
+			task := run(id)
+			require.NoError(t, c.GetWorkflow(t.Context(), id, "").Get(t.Context(), nil))
+			got, history = calls.about(task), len(w.histories(c, task)[0].Events)
+			delete(got, heartbeat)
+		}
+		assert.Equal(t, want, got)
+		assert.Equal(t, events, history)
+	}
+
+	costs(20, map[string]int{
+		"PollWorkflowTaskQueue": 3, "RespondWorkflowTaskCompleted": 3, "PollActivityTaskQueue": 1, "RespondActivityTaskCompleted": 2,
+	}, func(id string) string {
+		start(id, "idler")
+		return id
+	})
+	costs(13, map[string]int{
+		"PollWorkflowTaskQueue": 2, "RespondWorkflowTaskCompleted": 2, "PollActivityTaskQueue": 1, "RespondActivityTaskCompleted": 1,
+	}, func(id string) string {
+		// Showing a task would ask about its step, so that waits for a person until then.
+		w.detach(append(w.planFile("", "only, approval: true"), "--id", id)...)
+		step := id + api.ChildSuffix(0, "step")
+		_, err := steer.Update(t.Context(), c, api.Run{ID: id}, api.AnswerUpdate, api.Answer{Child: step, Approve: new(true)})
+		require.NoError(t, err)
+		return step
+	})
+
+	start("sitter", "sitter")
+	w.eventually("a few heartbeats", func() bool { return calls.about("sitter")[heartbeat] >= 5 })
+	assert.LessOrEqual(t, calls.about("sitter")["QueryWorkflow"], 1, "a running agent has only its heartbeats to pay for")
+	w.mark("go")
+}
