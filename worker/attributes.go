@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 	"go.temporal.io/api/enums/v1"
@@ -28,16 +29,32 @@ func registerAttributes(ctx context.Context, c client.Client, namespace string) 
 		Namespace:        namespace,
 		SearchAttributes: lo.Associate(missing, func(name string) (string, enums.IndexedValueType) { return name, enums.INDEXED_VALUE_TYPE_KEYWORD }),
 	})
-	if err == nil {
-		return nil
-	}
-	// Workers that start together race to add them.
-	if left, listErr := missingAttributes(ctx, c, namespace); listErr == nil && len(left) == 0 {
+	// Even after a refusal: another worker or an administrator may just have added them.
+	if awaitSearchable(ctx, c, namespace, missing) || err == nil {
 		return nil
 	}
 	return api.Errorf(api.CodeNoEngine, "namespace %s lacks search attributes, and this worker cannot add them (%v); have an administrator run: "+
 		"temporal operator search-attribute create --namespace %[1]s --name %[3]s --type Keyword",
 		namespace, err, strings.Join(missing, " --type Keyword --name "))
+}
+
+// awaitSearchable gives new attributes the moment that they need to reach the server's caches.
+func awaitSearchable(ctx context.Context, c client.Client, namespace string, names []string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+		if search(ctx, c, namespace, names...) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// search fails with InvalidArgument if the namespace lacks one of the attributes.
+func search(ctx context.Context, c client.Client, namespace string, names ...string) error {
+	query := strings.Join(names, " = '-' AND ") + " = '-'"
+	_, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: query})
+	return err
 }
 
 func missingAttributes(ctx context.Context, c client.Client, namespace string) (missing []string, _ error) {
@@ -46,7 +63,7 @@ func missingAttributes(ctx context.Context, c client.Client, namespace string) (
 		kind, found := known.GetCustomAttributes()[name]
 		if listErr != nil {
 			// A managed cluster keeps its operator service to itself, but anyone may search.
-			_, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: name + " = '-'"})
+			err := search(ctx, c, namespace, name)
 			if found = err == nil; !found && !is[*serviceerror.InvalidArgument](err) {
 				return nil, fmt.Errorf("look for the search attributes of namespace %s: %w", namespace, err)
 			}
