@@ -59,6 +59,7 @@ type Options struct {
 	Backends map[string]Backend
 	Forge    Forge
 	Sandbox  Sandbox
+	Projects Projects
 
 	// Snapshot reads the roles and settings of a request's project, and refuses a
 	// project that is missing or untrusted.
@@ -79,18 +80,21 @@ type Activities struct {
 	holds       *holds
 	seats       seats
 	slots       *semaphore.Weighted
+	stalls      sync.Map // task token -> why the activity waits
+	stopTidying func()
 	desks       sync.Map // task key -> the *desk of its running agent
 }
 
 // New starts the tool server, and starts to follow the Control workflow.
 func New(o Options) (*Activities, error) {
+	o.Store = o.Store.Patient()
 	server, err := tools.Listen(o.Client, o.Store, o.Telemetry.Refused)
 	if err != nil {
 		return nil, err
 	}
 	confinement := newConfinement(o)
 	confinement.admit(&o)
-	return &Activities{
+	a := &Activities{
 		confinement: confinement,
 		environ:     withoutSecrets(o.Environ, o.Forge.TokenEnv),
 		opts:        o,
@@ -100,34 +104,37 @@ func New(o Options) (*Activities, error) {
 		tools:       server,
 		slots:       semaphore.NewWeighted(int64(o.MaxAgents)),
 		holds:       followHolds(o.Client, o.Logger),
-	}, nil
+	}
+	a.stopTidying = a.tidy()
+	return a, nil
 }
 
 // Close undoes New. The workers must have stopped.
 func (a *Activities) Close() error {
+	a.stopTidying()
 	a.holds.close()
 	return a.tools.Close()
 }
 
 // Register adds the activities, under their durable names, to the worker of the task queue.
 func (a *Activities) Register(tasks worker.ActivityRegistry) {
-	add(tasks, api.PrepareActivity, step(a.prepare))
-	add(tasks, api.MergeActivity, step(a.merge))
-	add(tasks, api.RestoreActivity, step(a.restore))
-	add(tasks, api.SalvageActivity, step(a.salvage))
-	add(tasks, api.LaunchActivity, step(a.launchJob))
-	add(tasks, api.SurveyActivity, step(a.survey))
-	add(tasks, api.ArchiveActivity, step(a.archive))
-	add(tasks, api.LoadCardsActivity, step(a.loadCards))
+	add(tasks, api.PrepareActivity, step(a, a.prepare))
+	add(tasks, api.MergeActivity, step(a, a.merge))
+	add(tasks, api.RestoreActivity, step(a, a.restore))
+	add(tasks, api.SalvageActivity, step(a, a.salvage))
+	add(tasks, api.LaunchActivity, step(a, a.launchJob))
+	add(tasks, api.SurveyActivity, step(a, a.survey))
+	add(tasks, api.ArchiveActivity, step(a, a.archive))
+	add(tasks, api.LoadCardsActivity, step(a, a.loadCards))
 	add(tasks, api.SaveCardsActivity, a.saveCards)
-	add(tasks, api.FireActivity, step(a.fire))
+	add(tasks, api.FireActivity, step(a, a.fire))
 	add(tasks, api.FinishActivity, a.finish)
-	add(tasks, api.NotifyActivity, step(a.notify))
+	add(tasks, api.NotifyActivity, step(a, a.notify))
 }
 
 // RegisterAgents adds those that need an agent slot to the worker of an agent queue.
 func (a *Activities) RegisterAgents(agents worker.ActivityRegistry) {
-	add(agents, api.CheckActivity, step(inSlot(a, a.check)))
+	add(agents, api.CheckActivity, step(a, inSlot(a, a.check)))
 	add(agents, api.TurnActivity, a.turn)
 }
 
@@ -137,9 +144,9 @@ func add(r worker.ActivityRegistry, name string, fn any) {
 
 // step makes an activity of a function. It heartbeats for it, and classifies its
 // error: one with a code is final, and any other is retried.
-func step[In, Out any](fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+func step[In, Out any](a *Activities, fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (Out, error) {
-		defer every(time.Second, func() { activity.RecordHeartbeat(ctx) })()
+		defer every(time.Second, func() { activity.RecordHeartbeat(ctx, api.Progress{Waiting: a.stalled(ctx)}) })()
 		out, err := fn(ctx, in)
 		if err != nil && ctx.Err() != nil {
 			return out, ctx.Err()

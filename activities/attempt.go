@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
@@ -32,7 +33,9 @@ type attempt struct {
 	api.TurnInput
 	runID   string
 	journal *journal
+	visit   *visit
 	desk    *desk
+	secured *api.Work // set once work that travels is closed and stored
 
 	// running ends when the agent is to stop, and stop gives the cause.
 	running context.Context
@@ -89,19 +92,28 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if turn.Message != "" {
 		t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
 	}
+	if t.visit != nil {
+		if err := t.desk.tree.Let(t.Attempt); err != nil {
+			return api.TurnResult{}, err
+		}
+	}
 	if err := t.journal.begin(ctx, t.desk.conflicted); err != nil {
 		return api.TurnResult{}, err
 	}
 
-	stopWatching, stopPolling := t.watch(ctx), post.watchInbox()
+	stopWatching, stopPolling, stopDrafting := t.watch(ctx), post.watchInbox(), t.keepDrafts()
 	ended := backend.Run(t.running, turn)
 	t.stop(nil)
 	stopWatching()
 	stopPolling()
+	stopDrafting()
 	revoke()
 
 	steady := context.WithoutCancel(ctx)
 	result, err := t.conclude(steady, ended)
+	if err == nil && result.Stop == api.StopFinished && t.visit != nil {
+		err = t.secure(ctx)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -151,7 +163,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		turn.ForkOf.ID = fork.Conversation.ID
 		turn.ForkOf.Data, _ = t.opts.Store.Get(ctx, fork.Conversation.Ref)
 	}
-	if err := os.MkdirAll(scratch, 0o700); err != nil {
+	if err := t.outlast(ctx, func() error { return os.MkdirAll(scratch, 0o700) }); err != nil {
 		return turn, err
 	}
 	turn.Confined = t.confinement.box != nil
@@ -160,7 +172,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if t.confinement.box != nil {
 		system += sandboxPrompt
 	}
-	return turn, os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600)
+	return turn, t.outlast(ctx, func() error { return os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600) })
 }
 
 // watch keeps the agent's time and writes its transcript, and stops the agent
@@ -174,7 +186,9 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 	}
 	stopTicking := every(tick, func() {
 		pass()
-		if err := t.journal.flush(ctx); err != nil && ctx.Err() == nil {
+		if err := t.journal.flush(store.Hurry(ctx)); errors.Is(err, errSuperseded) {
+			t.stop(err)
+		} else if err != nil && ctx.Err() == nil {
 			t.opts.Logger.Warn("cannot store a transcript yet", "task", t.Task.ID, "error", err)
 		}
 		if used := t.journal.progress().Used; used.Millis >= t.Allowance.Millis {

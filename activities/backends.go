@@ -2,6 +2,7 @@ package activities
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,8 +61,10 @@ func (a *Activities) chooseAgent(snapshot *roles.Snapshot, role api.Role, r api.
 	return role
 }
 
-func (a *Activities) checkRoles(snapshot *roles.Snapshot, root api.Role) (warnings []string, err error) {
-	return a.agents().CheckRoles(snapshot, root)
+func (a *Activities) checkRoles(ctx context.Context, snapshot *roles.Snapshot, root api.Role) (warnings []string, err error) {
+	here := *snapshot
+	here.Project = a.opts.Projects.dir(ctx, snapshot.Project)
+	return a.agents().CheckRoles(&here, root)
 }
 
 // Judge says what stands between a role, on its own, and the backend that it would

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
 
@@ -16,9 +17,23 @@ type DiffOptions = workspace.DiffOptions
 // MergeOptions say where and how to merge a task's branch.
 type MergeOptions = workspace.LandOptions
 
-// Diff returns a task's changes, with those in its worktree if that is in worktrees.
-func Diff(ctx context.Context, worktrees string, s api.State, o DiffOptions) (api.Diff, error) {
-	return workspace.New(worktrees).Diff(ctx, s, o)
+// Diff returns a task's changes, with those in its worktree if that is in worktrees, or
+// else those that its worker has last stored.
+func Diff(ctx context.Context, blobs *store.Store, worktrees string, s api.State, o DiffOptions) (api.Diff, error) {
+	var saved string
+	if s.Work.Travels() && s.Outcome == nil && !s.Turn.Finished {
+		last, err := blobs.Checkpoint(ctx, s.Key)
+		if err == nil && last.Turn == s.Turn.Number {
+			err = relayOf(blobs, s.Work.Workspace).Receive(ctx, last.Saved)
+		}
+		if err != nil {
+			return api.Diff{}, err
+		}
+		if last.Turn == s.Turn.Number && workspace.History(s.Work.Repo).Contains(ctx, last.Saved, s.Work.Commit) {
+			saved = last.Saved
+		}
+	}
+	return workspace.New(worktrees).Diff(ctx, s, saved, o)
 }
 
 // Merge merges an ended task's branch into one of the user's, or changes nothing.

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
@@ -26,6 +27,7 @@ func (a *Activities) roleOf(ctx context.Context, task api.Spec) (*roles.Snapshot
 	if err := a.opts.Store.GetJSON(ctx, task.Snapshot, &snapshot); err != nil {
 		return nil, nil, err
 	}
+	snapshot.Project = a.opts.Projects.dir(ctx, snapshot.Project) // where its skills' files are
 	written, err := snapshot.RoleOf(task)
 	if err != nil {
 		return nil, nil, err
@@ -95,7 +97,14 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	dir := in.Task.Project
 	var tree *workspace.Tree
 	if in.Work.Repo != "" {
-		if tree, err = a.workspaces.Open(ctx, in.Task.Key, in.Work); err != nil {
+		err = a.outlast(ctx, func() (err error) {
+			work := api.Work{Workspace: in.Work}
+			if _, err = a.arrive(ctx, in.Task.Key, &work, store.Checkpoint{}); err == nil {
+				tree, err = a.workspaces.Open(ctx, in.Task.Key, work.Workspace)
+			}
+			return err
+		})
+		if err != nil {
 			return "", err
 		}
 		dir = tree.Dir()

@@ -104,6 +104,7 @@ func (a *Activities) start(ctx context.Context, spec process.Spec, at room) (*pr
 }
 
 func (a *Activities) cell(ctx context.Context, at room) (cell sandbox.Cell, err error) {
+	at.project = a.opts.Projects.dir(ctx, at.project)
 	if at.tree != nil {
 		if cell, err = at.tree.Cell(ctx, at.project); err != nil {
 			return cell, err

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
@@ -23,6 +24,7 @@ const maxConflicted = 500
 type desk struct {
 	dir      string
 	tree     *workspace.Tree // nil outside git
+	visit    *visit
 	work     api.Work
 	readOnly bool
 	mu       sync.Mutex // orders what tools do while the agent runs
@@ -37,8 +39,11 @@ type desk struct {
 // is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
 	steady := context.WithoutCancel(ctx)
-	d := &desk{dir: t.Task.Project, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
+	d := &desk{dir: t.Task.Project, visit: t.visit, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
+		if _, err := t.opts.Projects.find(ctx, d.dir); err != nil {
+			return nil, err
+		}
 		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand && t.confinement.box == nil {
 			d.warnings = append(d.warnings, "outside git, nothing keeps a read_only command from changing the project's files")
 		}
@@ -141,12 +146,24 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 		}
 		return api.Work{}, fmt.Errorf("the work is still in %s, but was not committed: %w", d.dir, err)
 	}
+	if err := d.visit.send(ctx, work.Commit); err != nil {
+		return api.Work{}, err
+	}
 	work.Marked = d.tree.Marked(slices.Clone(d.conflicted))
 	return work, nil
 }
 
-// snapshot returns a commit of the files as they are, while the agent runs.
+// snapshot is peek, for a commit that another task is to have.
 func (d *desk) snapshot(ctx context.Context, message string) (string, error) {
+	commit, err := d.peek(ctx, message)
+	if err != nil {
+		return "", err
+	}
+	return commit, d.visit.sendDraft(ctx, commit)
+}
+
+// peek returns a commit of the files as they are, while the agent runs.
+func (d *desk) peek(ctx context.Context, message string) (string, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tree == nil || d.readOnly {
@@ -163,7 +180,11 @@ func (d *desk) share(ctx context.Context, message string) (string, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.tree.Save(context.WithoutCancel(ctx), message)
+	commit, err := d.tree.Save(context.WithoutCancel(ctx), message)
+	if err != nil {
+		return "", err
+	}
+	return commit, d.visit.send(ctx, commit)
 }
 
 // adopt merges other tasks' work in while the agent waits for a tool. It reports
@@ -171,6 +192,9 @@ func (d *desk) share(ctx context.Context, message string) (string, error) {
 func (d *desk) adopt(ctx context.Context, sources []api.Source) (conflicts bool, err error) {
 	if len(sources) == 0 || d.tree == nil {
 		return false, nil
+	}
+	if err := d.visit.receive(ctx, commits(sources)...); err != nil {
+		return false, err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -197,7 +221,19 @@ func (a *Activities) merge(ctx context.Context, in api.MergeInput) (api.Work, er
 		return in.Work, err
 	}
 	defer leave()
-	return a.mergeClean(context.WithoutCancel(ctx), in.Key, in.Work)
+	var merged api.Work
+	err = a.outlast(ctx, func() error {
+		work := in.Work
+		v, err := a.arrive(ctx, in.Key, &work, store.Checkpoint{})
+		if err != nil {
+			return err
+		}
+		if merged, err = a.mergeClean(context.WithoutCancel(ctx), in.Key, work); err != nil {
+			return err
+		}
+		return v.send(ctx, merged.Commit)
+	})
+	return merged, err
 }
 
 func (a *Activities) mergeClean(ctx context.Context, key string, work api.Work) (api.Work, error) {

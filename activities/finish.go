@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -18,6 +20,8 @@ import (
 // error means that the store failed, and the workflow tries until it does not:
 // no task is reported as ended before its result is stored.
 func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcome, error) {
+	// The workflow does the waiting, or it could answer no query meanwhile.
+	ctx = store.Hurry(ctx)
 	s, ending := in.State, in.Ending
 	if s.Key != "" {
 		ctx, leave, err := a.occupy(ctx, s.Key, afterAll)
@@ -25,11 +29,7 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 			return api.Outcome{}, err
 		}
 		defer leave()
-		if err := a.catchUp(ctx, &s); err != nil {
-			return api.Outcome{}, err
-		}
-		a.putAway(ctx, &s)
-		if ending, err = a.deliver(ctx, &s, ending); err != nil {
+		if ending, err = a.windUp(ctx, &s, ending); err != nil {
 			return api.Outcome{}, err
 		}
 	}
@@ -47,7 +47,7 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 		Branch: s.Work.Branch, Commit: s.Work.Commit, PR: s.Pull.URL, Usage: s.Total(),
 	}
 	// If the issue's branch cannot be moved, the task's own takes its place.
-	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && workspace.Carry(ctx, s.Work.Workspace, carried) == nil {
+	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && carry(ctx, &s, carried) {
 		outcome.Branch = carried
 	}
 	s.Status, s.WaitingOn, s.Outcome = ending.Status, "", new(outcome)
@@ -57,19 +57,93 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 	return outcome, err
 }
 
-// catchUp adds what an attempt used and said that never reported back.
-func (a *Activities) catchUp(ctx context.Context, s *api.State) error {
+// windUp saves a task's work, and takes it to wherever it is expected.
+func (a *Activities) windUp(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
+	cut, err := a.catchUp(ctx, s)
+	if err != nil {
+		return ending, err
+	}
+	v, err := a.arrive(ctx, s.Key, &s.Work, cut)
+	if _, final := errors.AsType[*api.Error](err); final && !passing(err) && ctx.Err() == nil {
+		// What the workflow has recorded is in the store, and a retry can go on from it.
+		if policy.Warn(s, err.Error()); ending.Status == api.StatusDone {
+			ending = policy.Stopped(api.AsError(err))
+			ending.Own = true
+		}
+		return ending, nil
+	} else if err != nil {
+		return ending, err
+	}
+	removed, err := a.putAway(ctx, s)
+	if err = cmp.Or(err, v.send(ctx, s.Work.Commit)); err != nil {
+		return ending, err
+	}
+	if ending, err = a.deliver(ctx, s, ending); err != nil || v == nil {
+		return ending, err
+	}
+	if err := v.send(ctx, s.Work.Commit); err != nil {
+		return ending, err
+	}
+	// A worktree that could not be saved, here or on another worker, is kept.
+	if removed && ending.Code != api.CodeWorkspaceError {
+		if err := a.opts.Store.PutEnded(ctx, s.Key, true); err != nil {
+			return ending, err
+		}
+	}
+	return a.pushHome(ctx, s, ending)
+}
+
+// pushHome pushes a root's branch to the remote of a project that was asked for by
+// name, where nobody has a checkout to fetch it into.
+func (a *Activities) pushHome(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
+	project := s.Work.Upstream.Project
+	if project == "" || filepath.IsAbs(project) || s.Parent != "" && s.SpawnedBy == "" || s.Pull.URL != "" {
+		return ending, nil
+	}
+	if ending.Status != api.StatusDone && s.Work.Commit == lo.FirstOrEmpty(s.Starts) {
+		return ending, nil
+	}
+	mirror, err := a.opts.Projects.mirror(ctx, project)
+	if err == nil {
+		bounded, cancel := context.WithTimeout(ctx, deliveryTime)
+		defer cancel()
+		err = mirror.Push(bounded, s.Work.Commit, s.Work.Branch)
+	}
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ending, ctx.Err()
+	case ending.Status == api.StatusDone:
+		return policy.Undelivered(ending, s.ID, api.AsError(err)), nil
+	}
+	policy.Warn(s, err.Error())
+	return ending, nil
+}
+
+// carry reports whether the branch of a task's issue now stands for the task's work.
+func carry(ctx context.Context, s *api.State, branch string) bool {
+	if !s.Work.Travels() {
+		return workspace.Carry(ctx, s.Work.Workspace, branch) == nil
+	}
+	// The board has the branch's tip, and no worker's ref counts.
+	earlier, _ := lo.Find(s.Taken.Sources, func(source api.Source) bool { return source.Branch == branch })
+	return workspace.History(s.Work.Repo).Contains(ctx, s.Work.Commit, earlier.Commit)
+}
+
+// catchUp adds what an attempt used and said that never reported back. It returns
+// that attempt's checkpoint if it was of the last turn.
+func (a *Activities) catchUp(ctx context.Context, s *api.State) (cut store.Checkpoint, _ error) {
 	if s.Turn.Finished {
-		return nil
+		return cut, nil
 	}
 	last, err := a.opts.Store.Checkpoint(ctx, s.Key)
 	if err != nil {
-		return err
+		return cut, err
 	}
 	s.Used = s.Used.Max(last.Used)
 	s.Turn.Attempt = max(s.Turn.Attempt, last.Attempt)
 	if last.Turn == s.Turn.Number {
 		s.Work.Marked = lo.Union(s.Work.Marked, last.Conflicted) // The turn did not get to resolve them.
+		cut = last
 	}
 	switch {
 	case last.Turn != s.Turn.Number || s.Turn.Spoke:
@@ -78,19 +152,21 @@ func (a *Activities) catchUp(ctx context.Context, s *api.State) error {
 	case last.Text != "":
 		s.Text, err = a.opts.Store.PutText(ctx, last.Text)
 	}
-	return err
+	return cut, err
 }
 
 // putAway merges what it still can, and removes the worktree. The task's ending
 // stands whatever git does: a worktree that cannot be saved is left in place.
-func (a *Activities) putAway(ctx context.Context, s *api.State) {
+// Only a full disk is an error, which the end of the task waits for.
+func (a *Activities) putAway(ctx context.Context, s *api.State) (removed bool, err error) {
 	if s.Work.Repo == "" {
-		return
+		return false, nil
 	}
 	keep := !s.Role.Grant.ReadOnly
-	var err error
 	if len(s.Work.Unmerged) > 0 {
-		if s.Work, err = a.mergeClean(ctx, s.Key, s.Work); err != nil {
+		if s.Work, err = a.mergeClean(ctx, s.Key, s.Work); passing(err) {
+			return false, errors.New(err.Error()) // Without its code, it is retried.
+		} else if err != nil {
 			policy.Warn(s, err.Error())
 		}
 	}
@@ -98,11 +174,15 @@ func (a *Activities) putAway(ctx context.Context, s *api.State) {
 		policy.Warn(s, "the work on these branches is not merged into its own: "+strings.Join(branches(s.Work.Unmerged), ", "))
 	}
 	commit, err := a.workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", s.Title, s.ID), keep)
-	if err != nil {
+	switch {
+	case passing(err):
+		return false, errors.New(err.Error())
+	case err != nil:
 		policy.Warn(s, "its worktree is kept: "+err.Error())
-	} else {
-		s.Work.Commit = commit
+		return false, nil
 	}
+	s.Work.Commit = commit
+	return true, nil
 }
 
 // resultOf joins the parts of a task's result that its ending asks for.

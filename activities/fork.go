@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/samber/lo"
@@ -18,7 +19,7 @@ func (t *attempt) ForkOf(ctx context.Context, id string) (*api.Fork, error) {
 }
 
 // forkOf returns a task, and its conversation and files as they are now. Those of
-// an agent that is running on another worker are as its last turn left them.
+// an agent that is running on another worker are as that worker last stored them.
 func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.Fork, error) {
 	s, err := tree.Reader{Client: a.opts.Client, Store: a.opts.Store}.State(ctx, id)
 	if err != nil {
@@ -38,6 +39,8 @@ func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.For
 	}
 	if live, ok := a.desks.Load(s.Key); ok {
 		fork.Commit, err = live.(*desk).snapshot(ctx, s.Title)
+	} else if s.Turn.Live && last.Turn == s.Turn.Number {
+		fork.Commit = cmp.Or(last.Saved, fork.Commit)
 	}
 	return s, fork, err
 }
@@ -47,7 +50,7 @@ type forked struct {
 	api.Fork
 	checks api.Text
 	remote api.Remote
-	repo   string // the git directory that its commit is in
+	work   api.Workspace
 }
 
 // forkRoot returns the snapshot and the role of a root that is a fork.
@@ -70,5 +73,5 @@ func (a *Activities) forkRoot(ctx context.Context, r api.Request) (_ *roles.Snap
 	if role = original.Role; original.Parent != "" {
 		role.Grant.Budget = min(role.Grant.Budget, snapshot.Root().Grant.Budget)
 	}
-	return snapshot, role, &forked{*fork, original.Checks, original.Remote, original.Work.Repo}, nil
+	return snapshot, role, &forked{*fork, original.Checks, original.Remote, original.Work.Workspace}, nil
 }

@@ -54,7 +54,7 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 			surveys[identity(r, name)] = s
 			env := agent.Environment(a.environ, a.backends[api.BackendCommand], a.opts.PassEnv, r.Env)
 			group.Go(func() error {
-				s.tools, s.err = a.listTools(ctx, server, snapshot.Project, env)
+				s.tools, s.err = a.listTools(ctx, server, a.opts.Projects.dir(ctx, snapshot.Project), env)
 				return nil
 			})
 		}

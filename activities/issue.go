@@ -70,7 +70,11 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 			return err
 		}
 		for i, source := range taken.Sources {
-			taken.Sources[i].Commit = workspace.Latest(ctx, t.Work.Repo, source)
+			if !t.Work.Travels() {
+				taken.Sources[i].Commit = workspace.Latest(ctx, t.Work.Repo, source)
+			} else if err := t.visit.receive(ctx, source.Commit); err != nil && api.AsError(err).Code != api.CodeNotFound {
+				return err // One that is not found may be another repository's.
+			}
 		}
 		taken.Sources = t.withForge(ctx, card, taken.Sources)
 	}

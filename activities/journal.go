@@ -33,7 +33,8 @@ type journal struct {
 
 	mu          sync.Mutex
 	checkpoint  store.Checkpoint
-	interrupted bool // an earlier attempt of this turn ran its agent
+	interrupted bool             // an earlier attempt of this turn ran its agent
+	cut         store.Checkpoint // what that attempt left
 	events      []api.Event
 	doing       string
 	unpriced    []string
@@ -65,7 +66,8 @@ func (j *journal) open(ctx context.Context) (*api.TurnResult, error) {
 	if j.interrupted = last.Turn == c.Turn; !j.interrupted {
 		return nil, nil
 	}
-	c.Conflicted = last.Conflicted
+	j.cut, c.Conflicted, c.Saved = last, last.Conflicted, last.Saved
+	c.Result = last.Result // or a flush would say that the turn is still to be done
 	return last.Result, nil
 }
 

@@ -145,7 +145,7 @@ func (f *firing) admit(ctx context.Context, e store.Event) (bool, error) {
 	}
 	// An event has only one task, so none is spent on an agent that cannot start.
 	role := f.file.Snapshot.Root()
-	if _, err := f.checkRoles(f.file.Snapshot, role); err != nil {
+	if _, err := f.checkRoles(ctx, f.file.Snapshot, role); err != nil {
 		return false, err
 	}
 	b := f.board(f.Listener.Project)

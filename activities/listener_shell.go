@@ -68,7 +68,7 @@ func (f *firing) output(ctx context.Context) (string, error) {
 	var stdout strings.Builder
 	var stderr []byte
 	p, err := process.Start(ctx, process.Spec{
-		Argv: f.file.Command, Dir: f.Listener.Project, Mark: f.scratch(f.Listener.ScheduleID()),
+		Argv: f.file.Command, Dir: f.opts.Projects.dir(ctx, f.Listener.Project), Mark: f.scratch(f.Listener.ScheduleID()),
 		Env: agent.Environment(f.opts.Environ, f.backends[api.BackendCommand], f.opts.PassEnv, nil),
 		Stdout: sink(func(p []byte) {
 			if stdout.Len()+len(p) > maxOutputBytes {

@@ -42,7 +42,7 @@ func (a *Activities) notify(ctx context.Context, n api.Notice) (done struct{}, _
 		return done, err
 	}
 	complaint, err := a.runProgram(ctx, program{
-		argv: snapshot.Settings.Notify, dir: n.Task.Project, stdin: string(lo.Must(json.Marshal(event))) + "\n",
+		argv: snapshot.Settings.Notify, dir: snapshot.Project, stdin: string(lo.Must(json.Marshal(event))) + "\n",
 		task: event.TaskID, key: api.SafeName("notify " + event.TaskID), limit: notifyTimeout, unconfined: true,
 	})
 	if complaint != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/tools"
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
 
@@ -57,7 +58,7 @@ func (t *attempt) Spend(s agent.Spend) {
 	if !s.Final {
 		_ = t.afford(t.running, true) // At a limit it has stopped the agent.
 	}
-	_ = t.journal.flush(context.WithoutCancel(t.running)) // The next tick tries again, and says so.
+	_ = t.journal.flush(store.Hurry(context.WithoutCancel(t.running))) // The next tick tries again, and says so.
 }
 
 // Report implements [tools.Host].

@@ -27,19 +27,16 @@ type site struct {
 	resolves     bool // the forge has to agree to it
 	upstream     bool // it starts from the forge's default branch, even in the project
 	base         string
-	name, unique string // see [workspace.Locate]
+	name, unique string         // see [workspace.Locate]
+	checkout     *api.Placement // see [api.Request]
 }
 
 // place returns a fresh workspace, in the project or in a clone.
 func (a *Activities) place(ctx context.Context, s site) (p api.Placement, r route, err error) {
 	if s.local {
-		if p.Workspace, p.Warnings, err = workspace.Locate(ctx, s.project, s.base, s.name, s.unique); err != nil {
+		if p, err = a.locate(ctx, s); err != nil || a.opts.Forge.Kind == "" || s.repo == "" {
 			return p, r, err
 		}
-		if a.opts.Forge.Kind == "" || s.repo == "" {
-			return p, r, nil
-		}
-		p.Remote.Base = workspace.BranchOf(ctx, s.project, s.base)
 		if s.upstream && p.Workspace.Repo != "" {
 			if p, err = a.placeUpstream(ctx, s, p.Workspace); err != nil {
 				return p, r, err
@@ -62,6 +59,9 @@ func (a *Activities) place(ctx context.Context, s site) (p api.Placement, r rout
 		if p.Workspace, err = remote.Clone(ctx, dir, p.Remote.Base, s.name, s.unique); err != nil {
 			return p, r, err
 		}
+		if a.opts.Store.Remote() {
+			p.Workspace.Upstream = api.Upstream{Repo: r.target.Name, Branch: p.Remote.Base}
+		}
 	}
 	p.Remote.Start = p.Workspace.Commit
 	return p, r, nil
@@ -79,6 +79,11 @@ func (a *Activities) placeUpstream(ctx context.Context, s site, checkout api.Wor
 		return p, err
 	}
 	p.Remote.Base = branch
+	if checkout.Travels() {
+		p.Workspace = checkout
+		p.Workspace.Commit = tip
+		return p, relayOf(a.opts.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
+	}
 	p.Workspace, p.Warnings, err = workspace.Locate(ctx, s.project, tip, s.name, s.unique)
 	return p, err
 }
@@ -89,10 +94,15 @@ func onlyALabel(repo string) string {
 
 // placeRoot gives a root's role its repository, and returns where it works.
 func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *roles.Snapshot, role *api.Role, fork *forked, name, unique string) (p api.Placement, err error) {
+	if fork != nil && fork.work.Travels() {
+		p.Remote = fork.remote
+		p.Workspace, err = a.placeFork(ctx, fork, name, unique)
+		return p, err
+	}
 	if fork != nil && fork.remote != (api.Remote{}) {
 		p.Remote = fork.remote
 		if p.Remote.Cloned {
-			p.Workspace, err = workspace.At(ctx, fork.repo, fork.Commit, name, unique)
+			p.Workspace, err = workspace.At(ctx, fork.work.Repo, fork.Commit, name, unique)
 		} else {
 			p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, fork.Commit, name, unique)
 		}
@@ -110,7 +120,7 @@ func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *ro
 		project: snapshot.Project, repo: role.Grant.Repo, local: noForge || strings.EqualFold(role.Grant.Repo, own),
 		resolves: named != "" || in.PR || inTree(snapshot, *role, writesToRepo),
 		upstream: in.Origin.Automatic && in.Base == "" && fork == nil && inTree(snapshot, *role, proposes),
-		base:     cmp.Or(lo.FromPtr(fork).Commit, in.Base), name: name, unique: unique,
+		base:     cmp.Or(lo.FromPtr(fork).Commit, in.Base), name: name, unique: unique, checkout: in.Checkout,
 	})
 	switch {
 	case err != nil:

@@ -27,7 +27,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	if err != nil {
 		return p, err
 	}
-	gaps, err := a.checkRoles(snapshot, role)
+	gaps, err := a.checkRoles(ctx, snapshot, role)
 	if err != nil {
 		return p, err
 	}
@@ -42,7 +42,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
 	place, err := a.placeRoot(ctx, in.Request, snapshot, &role, fork, name, unique)
 	if err != nil {
-		return p, err
+		return p, refuseUnreachable(err)
 	}
 	p.Workspace, p.Warnings = place.Workspace, place.Warnings
 	if fork == nil {

@@ -52,6 +52,9 @@ func (d *desk) warn(warning string) {
 }
 
 func (t *attempt) mergePushed(ctx context.Context, pushed api.Source) (string, error) {
+	if err := t.visit.send(ctx, pushed.Commit); err != nil {
+		return "", err
+	}
 	if _, err := t.Adopt(ctx, []api.Source{pushed}); err != nil {
 		return "", err
 	}

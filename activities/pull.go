@@ -112,6 +112,9 @@ func (t *attempt) pushedTo(ctx context.Context, card api.Card) (pushed api.Sourc
 		pushed.Branch = r.head.Name + ":" + issueBranch(card)
 		pushed.Commit, err = r.fetch(ctx, r.head, issueBranch(card), t.Work.Workspace)
 	}
+	if err == nil && pushed.Commit != "" {
+		err = t.visit.send(ctx, pushed.Commit)
+	}
 	return pushed, err
 }
 

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,11 @@ func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, err
 		return api.Outcome{}, fmt.Errorf("read the last state of task %s: %w", run.ID, err)
 	} else if err != nil {
 		return api.Outcome{}, api.Errorf(api.CodeTerminated, "the last state of task %s cannot be read: %v", run.ID, err)
+	}
+	if s.Work.Travels() && s.Turn.Live {
+		if err := a.awaitClosed(ctx, s.Key, s.Turn.Attempt); err != nil {
+			return api.Outcome{}, err
+		}
 	}
 	policy.Close(&s)
 	for i, n := range s.Children {
@@ -78,9 +84,14 @@ func (a *Activities) restore(ctx context.Context, r api.Retry) (s api.State, err
 		}
 		r.Record = outcome.Record
 	}
-	if err = a.opts.Store.GetJSON(ctx, r.Record, &s); err == nil && s.Work.Repo != "" {
-		// A person may have mended the branch by hand.
-		s.Work.Commit = workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
+	if err := a.opts.Store.GetJSON(ctx, r.Record, &s); err != nil || s.Work.Repo == "" {
+		return s, err
 	}
-	return s, err
+	// A person may have mended the branch by hand.
+	if s.Work.Travels() {
+		s.Work.Commit = cmp.Or(r.Mended, s.Work.Commit)
+		return s, a.opts.Store.PutEnded(ctx, s.Key, false)
+	}
+	s.Work.Commit = workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
+	return s, nil
 }

@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -10,10 +9,11 @@ import (
 	"sync"
 
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/store"
 )
 
 // errSuperseded stops an attempt that its workflow has given up on.
-var errSuperseded = errors.New("a later attempt has taken the task over")
+var errSuperseded = store.ErrSuperseded
 
 // The ranks of work that follows every attempt of a turn.
 const (
@@ -72,6 +72,12 @@ func (s *seats) try(key string, mine *seat) (occupant *seat) {
 		s.taken[key] = mine
 	}
 	return occupant
+}
+
+func (s *seats) occupied(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.taken[key] != nil
 }
 
 // scratch is the directory of a task's running attempt. Its path is unique on

@@ -24,7 +24,7 @@ func (a *Activities) furnish(ctx context.Context, task api.Spec, tree *workspace
 	if task.Remote.Cloned {
 		wanted = roles.Workspace{} // The project's secrets and its build are not another repository's.
 	}
-	f := workspace.Furnishing{Sources: sources, Project: task.Project, Copy: wanted.Copy}
+	f := workspace.Furnishing{Sources: sources, Project: snapshot.Project, Copy: wanted.Copy}
 	if len(wanted.Setup) > 0 {
 		f.Setup = func() error {
 			line, began := roles.CommandLine(wanted.Setup), time.Now()

@@ -36,7 +36,11 @@ func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 
 	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
 	// Heartbeats go on while a cancelled attempt saves its work.
-	heartbeat := func() { activity.RecordHeartbeat(context.WithoutCancel(ctx), t.journal.progress()) }
+	heartbeat := func() {
+		progress := t.journal.progress()
+		progress.Waiting = a.stalled(ctx)
+		activity.RecordHeartbeat(context.WithoutCancel(ctx), progress)
+	}
 	if time.Since(activity.GetInfo(ctx).StartedTime).Abs() > fresh {
 		heartbeat() // It ends ctx at once if the workflow gave up on the attempt before it got here.
 	}
@@ -68,6 +72,13 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	if err != nil {
 		return result, err
 	}
+	err = t.outlast(ctx, func() (err error) {
+		t.visit, err = t.arrive(ctx, t.Task.Key, &t.Work, t.journal.cut)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
 	if finished == nil {
 		if held, err := t.holds.check(ctx, t.Task.Role.Grant.Backend); held != nil || err != nil {
 			return api.TurnResult{Stop: api.StopHeld, Error: held}, err
@@ -81,8 +92,11 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	}
 
 	// From here on a cancel stops only the agent: its work is still to be saved.
-	steady := context.WithoutCancel(ctx)
-	if t.desk, err = t.openDesk(ctx, finished != nil); err != nil {
+	err = t.outlast(ctx, func() (err error) {
+		t.desk, err = t.openDesk(ctx, finished != nil)
+		return err
+	})
+	if err != nil {
 		return result, err
 	}
 	if finished != nil {
@@ -93,9 +107,32 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	if result.Stop != api.StopFinished && t.desk.merging() {
 		return result, nil // The next attempt finds the merge as this one left it.
 	}
-	result.Work, err = t.desk.close(steady, fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.Task.Title, t.Task.ID, t.Task.Role.Name, t.Number))
+	if t.secured == nil && t.visit != nil {
+		// For whoever ends the task without this result, as after a termination.
+		if err = t.secure(ctx); err == nil {
+			err = t.journal.flush(context.WithoutCancel(ctx))
+		}
+	}
+	if t.secured != nil {
+		result.Work = *t.secured
+	} else if err == nil {
+		result.Work, err = t.closeDesk(ctx)
+	}
 	result.Warnings = append(result.Warnings, t.desk.warnings...)
 	return result, err
+}
+
+// closeDesk saves the agent's work, also after a cancel. Only the wait for a full disk ends with one.
+func (t *attempt) closeDesk(ctx context.Context) (work api.Work, err error) {
+	err = t.outlast(ctx, func() (err error) {
+		work, err = t.desk.close(context.WithoutCancel(ctx), t.commitMessage())
+		return err
+	})
+	return work, err
+}
+
+func (t *attempt) commitMessage() string {
+	return fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.Task.Title, t.Task.ID, t.Task.Role.Name, t.Number)
 }
 
 // afford returns the limit that the task has reached, if more money cannot lift

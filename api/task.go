@@ -28,6 +28,9 @@ type Retry struct {
 	// FollowUp is a new request in the task's conversation. With one, nothing that
 	// has ended is run again.
 	FollowUp Text `json:"follow_up,omitzero"`
+	// Mended is the tip of the task's branch in the client's repository, if the work
+	// travels and a person has added to it there.
+	Mended string `json:"mended,omitempty"`
 }
 
 // Run names one run of a task's workflow. Without a RunID it is the latest.
@@ -38,7 +41,7 @@ type Run struct {
 
 // Request asks for a root task.
 type Request struct {
-	Project string   `json:"project,omitempty"` // an absolute directory
+	Project string   `json:"project,omitempty"` // an absolute directory, or a name in the workers' `projects`
 	Role    string   `json:"role,omitempty"`    // default: DefaultRole
 	Prompt  Text     `json:"prompt,omitzero"`
 	Title   string   `json:"title,omitempty"`  // default: the prompt's first line
@@ -55,6 +58,9 @@ type Request struct {
 	// Snapshot is set by a client that has already read the roles, because a
 	// task file changes one of them. It is a reference to the store.
 	Snapshot string `json:"snapshot,omitempty"`
+	// Checkout is set by a client that shares no disk with the workers. It says where
+	// in the client's repository the task starts.
+	Checkout *Placement `json:"checkout,omitempty"`
 	// Verify is a line for the shell that replaces the role's verify.
 	Verify string `json:"verify,omitempty"`
 	// Fork names a task whose role, conversation and files this one starts with.

@@ -122,6 +122,8 @@ const (
 type Progress struct {
 	Used  Usage  `json:"used"`
 	Doing string `json:"doing,omitempty"` // the agent's latest step, in one line
+	// Waiting is set while the attempt cannot go on for want of the store or the disk.
+	Waiting string `json:"waiting,omitempty"`
 }
 
 // Event is one entry of a task's transcript.

@@ -9,7 +9,24 @@ type Workspace struct {
 	// Commit is the task's work as last saved. Before its first turn it is
 	// where the branch starts.
 	Commit string `json:"commit,omitempty"`
+	// Upstream is set if the work travels between workers through the store. Repo is
+	// then only where the last of them had it.
+	Upstream Upstream `json:"upstream,omitzero"`
 }
+
+// Travels reports whether the work passes between workers through the store.
+func (w Workspace) Travels() bool { return w.Upstream != Upstream{} }
+
+// Upstream is where a worker gets the history that a task's bundles build on: a
+// project, or else a branch of a repository on the forge.
+type Upstream struct {
+	Project string `json:"project,omitempty"`
+	Repo    string `json:"repo,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+}
+
+// Name returns the project's or the repository's.
+func (u Upstream) Name() string { return u.Project + u.Repo }
 
 // Work is a task's workspace, and what has still to be merged into it.
 type Work struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker"
@@ -19,6 +20,9 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 	}
 	setup, err := worker.ReadSetup(c.home, project)
 	if err != nil {
+		return report, err
+	}
+	if err := activities.Introduce(ctx, c.store, project); err != nil {
 		return report, err
 	}
 	err = c.once(ctx, func(conn *connection) error {
@@ -47,6 +51,9 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 		case missing && broken != nil:
 			return broken
 		case missing:
+			if err := activities.Introduce(ctx, c.store, project); err != nil {
+				return err
+			}
 			report, err := setup.Apply(ctx, b)
 			if err != nil {
 				return err

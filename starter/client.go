@@ -48,7 +48,7 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	blobs, err := store.Open(settings.StoreDir(home))
+	blobs, err := store.Open(settings.StorePlace(home))
 	if err != nil {
 		return nil, err
 	}

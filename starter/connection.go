@@ -1,12 +1,14 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter/internal/daemon"
@@ -59,10 +61,12 @@ func (c *Client) once(ctx context.Context, f func(*connection) error) error {
 }
 
 // persist is once, but runs f again whenever it loses the engine or finds no
-// worker. It gives up after about two minutes without an engine.
+// worker, and for as long as the store is away. It gives up after about two minutes
+// without an engine.
 func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
 	const maxFailures = 30
 	var last *connection
+	var outage error
 	for failures := 1; ; failures++ {
 		err := c.once(ctx, func(conn *connection) error {
 			last, failures = conn, 1
@@ -72,6 +76,14 @@ func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
 			}
 			return err
 		})
+		if store.IsOutage(err) {
+			// Its words differ each time, so only the first are shown.
+			outage = cmp.Or(outage, err)
+			if c.warn(outage.Error() + "; trying again"); !sleep(ctx, 2*time.Second) {
+				return ctx.Err()
+			}
+			continue
+		}
 		if !hasCode(err, api.CodeNoEngine) || last == nil || failures > maxFailures {
 			return err
 		}

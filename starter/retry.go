@@ -8,6 +8,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
 )
@@ -83,6 +84,10 @@ func (c *Client) reopen(ctx context.Context, id string, decide func(s api.State,
 		}
 		if retry.Share, retry.Record = retry.Budget, s.Outcome.Record; retry.Record == "" {
 			retry.Terminated = api.Run{ID: id, RunID: run.GetExecution().GetRunId()}
+		}
+
+		if retry.Mended, err = activities.Mended(ctx, c.store, s); err != nil {
+			return err
 		}
 
 		// Going on from a record that another retry has overtaken would forget what

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
 )
@@ -47,6 +48,9 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 	err = c.once(ctx, func(conn *connection) error {
 		for {
 			id = cmp.Or(key, newID())
+			if req.Checkout, err = c.offer(ctx, id, req); err != nil {
+				return err
+			}
 			// Once sent, the start is seen through: the caller needs the ID of a
 			// task that may exist.
 			_, err := conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), startOptions(id, id, req), api.TaskWorkflow, api.TaskInput{Request: req})
@@ -63,6 +67,21 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 		}
 	})
 	return id, existed, err
+}
+
+// offer gives workers that share no disk with the client the commit that a task starts from.
+func (c *Client) offer(ctx context.Context, id string, req api.Request) (*api.Placement, error) {
+	if !c.store.Remote() || req.Fork != "" {
+		return nil, nil
+	}
+	if err := activities.Introduce(ctx, c.store, req.Project); err != nil {
+		return nil, err
+	}
+	checkout, err := activities.Offer(ctx, c.store, id, req)
+	if req.Repo != "" && hasCode(err, api.CodeBadArgument) {
+		return nil, nil // The base may be a branch of that other repository.
+	}
+	return checkout, err
 }
 
 // complete checks a request and fills in what the caller leaves to Baton.
@@ -83,6 +102,13 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 		return req, err
 	}
 	req.Role, req.Title = snapshot.Roles[0].Name, api.Title(cmp.Or(req.Title, prompt))
+	if c.store.Remote() && req.Snapshot == "" {
+		// The workers cannot read this directory.
+		snapshot.Warnings = append(snapshot.Warnings, project.Settings.Warnings...)
+		if req.Snapshot, err = c.store.PutJSON(ctx, snapshot); err != nil {
+			return req, err
+		}
+	}
 	req.Prompt, err = c.inputText(ctx, prompt)
 	return req, err
 }

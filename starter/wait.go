@@ -48,6 +48,9 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 		if err == nil {
 			task, err = conn.Task(ctx, id, 0)
 		}
+		if err == nil {
+			err = c.takeBranch(ctx, conn, task)
+		}
 		return err
 	})
 	return task, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
@@ -55,11 +56,19 @@ func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
 }
 
 // apply is for a task that needs a board which no command has made yet.
-func apply(ctx context.Context, home config.Home, b board.Client) error {
-	s, err := ReadSetup(home, b.Project)
-	if err == nil {
-		_, err = s.Apply(ctx, b)
+func apply(ctx context.Context, home config.Home, projects activities.Projects, b board.Client) error {
+	var s *Setup
+	err := readProject(ctx, home, projects, b.Project, false, func(dir, _ string) (err error) {
+		s, err = ReadSetup(home, dir)
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	for _, l := range s.Listeners {
+		l.Snapshot.Project = b.Project
+	}
+	_, err = s.Apply(ctx, b)
 	return err
 }
 

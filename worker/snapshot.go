@@ -4,42 +4,67 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"strings"
 
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
 )
 
+// projectsOf returns how a worker finds projects.
+func projectsOf(home config.Home, s config.Settings, blobs *store.Store) activities.Projects {
+	return activities.Projects{Remotes: s.Projects, Clones: home.Clones(), Store: blobs, Trusts: home.Trusts}
+}
+
+// readProject calls read with the directory that has a project's files here, and the
+// name by which every worker knows the project. To list one in `projects` is to trust it.
+func readProject(ctx context.Context, home config.Home, projects activities.Projects, project string, fresh bool, read func(dir, name string) error) error {
+	return projects.Read(ctx, project, fresh, func(dir string, cloned bool) (err error) {
+		if dir, err = config.FindProject(dir); err != nil {
+			return err
+		}
+		if !cloned {
+			return read(dir, dir)
+		}
+		if !home.Trusts(dir) {
+			if err := config.Trust(home, dir); err != nil {
+				return err
+			}
+		}
+		return read(dir, lo.Ternary(filepath.IsAbs(project), project, strings.ToLower(project)))
+	})
+}
+
 // snapshot reads the roles and settings that a request's tree will run with.
-func snapshot(ctx context.Context, home config.Home, blobs *store.Store, r api.Request) (*roles.Snapshot, error) {
-	if !filepath.IsAbs(r.Project) {
-		return nil, api.Errorf(api.CodeProjectNotFound, "project must be the absolute path of a directory on the worker, not %q", api.Title(r.Project))
-	}
-	dir, err := config.FindProject(r.Project)
-	if err != nil {
-		return nil, err
-	}
-	project, err := config.OpenProject(home, dir, r.Settings)
-	if err != nil {
-		return nil, err
-	}
-	if r.Snapshot != "" {
-		return stored(ctx, blobs, r.Snapshot, project.Dir)
-	}
-	s, err := project.Roles.Snapshot(cmp.Or(r.Role, api.DefaultRole), project.Settings.Settings)
-	if err != nil {
-		return nil, err
-	}
-	s.Warnings = append(s.Warnings, project.Settings.Warnings...)
-	return s, nil
+func snapshot(ctx context.Context, home config.Home, projects activities.Projects, r api.Request) (s *roles.Snapshot, err error) {
+	// A client that has read the roles and chosen the commit leaves nothing to fetch.
+	fresh := r.Snapshot == "" || r.Checkout == nil
+	err = readProject(ctx, home, projects, r.Project, fresh, func(dir, name string) error {
+		project, err := config.OpenProject(home, dir, r.Settings)
+		if err != nil {
+			return err
+		}
+		if r.Snapshot != "" {
+			s, err = stored(ctx, projects.Store, r.Snapshot, name)
+		} else if s, err = project.Roles.Snapshot(cmp.Or(r.Role, api.DefaultRole), project.Settings.Settings); err == nil {
+			s.Project, s.Warnings = name, append(s.Warnings, project.Settings.Warnings...)
+		}
+		return err
+	})
+	return s, err
 }
 
 // stored loads the snapshot that a client made of a task file's entry. It must be
 // of the project whose trust was checked.
 func stored(ctx context.Context, blobs *store.Store, ref, project string) (*roles.Snapshot, error) {
 	var s roles.Snapshot
-	if err := blobs.GetJSON(ctx, ref, &s); err != nil {
+	if err := blobs.GetJSON(ctx, ref, &s); store.IsOutage(err) {
+		return nil, err
+	} else if err != nil {
 		return nil, api.Errorf(api.CodeBadArgument, "the snapshot is not in this worker's store; client and worker need the same `store`: %v", err)
 	}
 	if s.Project != project || len(s.Roles) == 0 {

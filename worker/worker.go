@@ -63,7 +63,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		return nil, err
 	}
 	w := &Worker{}
-	if w.store, err = store.Open(o.Settings.StoreDir(o.Home)); err != nil {
+	if w.store, err = store.Open(o.Settings.StorePlace(o.Home)); err != nil {
 		return nil, err
 	}
 	if err := checkStore(ctx, w.store); err != nil {
@@ -73,6 +73,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error { return describeNamespace(ctx, o.Client, o.Namespace) }},
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
+	projects := projectsOf(o.Home, o.Settings, w.store.Patient())
 	w.activities, err = activities.New(activities.Options{
 		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Telemetry,
 		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
@@ -82,11 +83,12 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
 		Forge:    activities.Forge(o.Settings.Forge),
 		Sandbox:  sandboxOf(o.Home, o.Settings),
+		Projects: projects,
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
-			return snapshot(ctx, o.Home, w.store, r)
+			return snapshot(ctx, o.Home, projects, r)
 		},
 		Apply: func(ctx context.Context, project string) error {
-			return apply(ctx, o.Home, board.Client{Temporal: o.Client, Store: w.store, Project: project})
+			return apply(ctx, o.Home, projects, board.Client{Temporal: o.Client, Store: w.store, Project: project})
 		},
 	})
 	if err != nil {

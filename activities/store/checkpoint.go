@@ -2,12 +2,12 @@ package store
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
-	"strings"
+	"path"
 
-	"gocloud.dev/gcerrors"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 )
@@ -30,6 +30,11 @@ type Checkpoint struct {
 	Conflicted []string `json:"conflicted,omitempty"`
 	// Conversation is the ID that the agent's conversation had in this attempt.
 	Conversation string `json:"conversation,omitempty"`
+	// Saved is the latest commit of this turn's files that is in the store, for a task
+	// whose work travels.
+	Saved string `json:"saved,omitempty"`
+	// Closed is set once that has all of this attempt's edits.
+	Closed bool `json:"closed,omitempty"`
 	// Result is set once the agent has finished the turn, so that a retry
 	// reports it and does not do the work again.
 	Result *api.TurnResult `json:"result,omitempty"`
@@ -42,30 +47,46 @@ type Spent struct {
 	Usage api.Usage `json:"usage"`
 }
 
+// ErrSuperseded refuses the writes of an attempt that has a successor.
+var ErrSuperseded = errors.New("a later attempt has taken the task over")
+
 const checkpointPrefix = "checkpoints/"
 
-func checkpointKey(task string) string { return checkpointPrefix + task + ".json" }
+// Each attempt has a key of its own and the highest one counts, so no write, however
+// late, can replace a successor's. That takes no lock and no conditional write.
+func checkpointKey(task string, attempt int) string {
+	return fmt.Sprintf("%s%s/%09d.json", checkpointPrefix, task, attempt)
+}
 
-// PutCheckpoint replaces the checkpoint of the task with the given key.
+// latestCheckpoint returns the key of a task's checkpoint, or "".
+func (s *Store) latestCheckpoint(ctx context.Context, task string) (string, error) {
+	keys, err := s.keys(ctx, checkpointPrefix+task+"/", ".json")
+	return lo.LastOrEmpty(keys), err
+}
+
+// PutCheckpoint replaces an attempt's checkpoint of the task with the given key. In a
+// remote store, where the successor may be on another machine and cannot stop this
+// attempt itself, it fails with [ErrSuperseded] once there is one.
 func (s *Store) PutCheckpoint(ctx context.Context, task string, c Checkpoint) error {
-	data, err := json.Marshal(c)
-	if err != nil {
-		return err
+	key := checkpointKey(task, c.Attempt)
+	if s.remote {
+		if latest, err := s.latestCheckpoint(ctx, task); err != nil {
+			return err
+		} else if latest > key {
+			return ErrSuperseded
+		}
 	}
-	return s.write(ctx, checkpointKey(task), data)
+	return s.PutRecord(ctx, key, c)
 }
 
 // Checkpoint returns the checkpoint of the task with the given key. It is the
 // zero value for a task whose agent has not run.
-func (s *Store) Checkpoint(ctx context.Context, task string) (Checkpoint, error) {
-	var c Checkpoint
-	data, err := s.read(ctx, checkpointKey(task))
-	if gcerrors.Code(err) == gcerrors.NotFound {
-		return c, nil
-	} else if err != nil {
-		return c, err
+func (s *Store) Checkpoint(ctx context.Context, task string) (c Checkpoint, err error) {
+	key, err := s.latestCheckpoint(ctx, task)
+	if key != "" && err == nil {
+		_, err = s.Record(ctx, key, &c)
 	}
-	return c, json.Unmarshal(data, &c)
+	return c, err
 }
 
 // Checkpoints yields the checkpoint of every task whose agent has run. It goes on
@@ -77,9 +98,12 @@ func (s *Store) Checkpoints(ctx context.Context) iter.Seq2[Checkpoint, error] {
 			yield(Checkpoint{}, err)
 			return
 		}
-		for _, key := range keys {
-			c, err := s.Checkpoint(ctx, strings.TrimSuffix(strings.TrimPrefix(key, checkpointPrefix), ".json"))
-			if err != nil {
+		for i, key := range keys {
+			if i+1 < len(keys) && path.Dir(keys[i+1]) == path.Dir(key) {
+				continue
+			}
+			var c Checkpoint
+			if _, err = s.Record(ctx, key, &c); err != nil {
 				err = fmt.Errorf("%s: %w", key, err)
 			}
 			if !yield(c, err) {

@@ -3,11 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
-
-	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
 )
@@ -102,11 +99,4 @@ func (s *Store) MarkSeen(ctx context.Context, l api.Listener, e Event) error {
 // Seen reports whether the event with that ID has had its task.
 func (s *Store) Seen(ctx context.Context, l api.Listener, id string) (bool, error) {
 	return s.Record(ctx, stateKey(l, "seen/"+id+".json"), new(Event))
-}
-
-func (s *Store) remove(ctx context.Context, key string) error {
-	if err := s.bucket.Delete(ctx, key); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
-		return fmt.Errorf("delete from the blob store: %w", err)
-	}
-	return nil
 }

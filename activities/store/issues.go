@@ -3,10 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
-
-	"gocloud.dev/gcerrors"
 
 	"github.com/baton/baton/api"
 )
@@ -23,7 +22,7 @@ func (s *Store) PutRecord(ctx context.Context, key string, v any) error {
 // Record decodes what [Store.PutRecord] stored into v, and reports whether there was one.
 func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err error) {
 	data, err := s.read(ctx, key)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if errors.Is(err, errMissing) {
 		return false, nil
 	} else if err != nil {
 		return false, err

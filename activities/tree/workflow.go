@@ -22,6 +22,9 @@ import (
 // holds the query back for the 10 s until that task times out.
 const queryTimeout = 26 * time.Second
 
+// slowEnd is how long a task may take to end before that is shown as a wait.
+const slowEnd = 10 * time.Second
+
 // workflow reads a task from its own workflow.
 func (r Reader) workflow(ctx context.Context, id string) (reading, error) {
 	described, err := r.Client.DescribeWorkflowExecution(ctx, id, "")
@@ -173,16 +176,22 @@ func live(s api.State, activities []*workflowpb.PendingActivityInfo) reading {
 		if failure := a.GetLastFailure(); failure.GetApplicationFailureInfo() != nil {
 			t.WaitingOn = fmt.Sprintf("another try of %s, after: %s", a.GetActivityType().GetName(), api.Title(failure.GetMessage()))
 		}
+		var progress api.Progress
+		_ = converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &progress) // There may be none yet.
+		if progress.Waiting != "" {
+			t.Status, t.WaitingOn = api.StatusPending, progress.Waiting
+		}
 		if a.GetActivityType().GetName() != api.TurnActivity || s.Status != api.StatusRunning {
 			continue
 		}
 		if a.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
 			t.Status, t.WaitingOn = api.StatusPending, freeSlot
 		}
-		var progress api.Progress
-		if converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &progress) == nil {
-			t.Used, t.doing = s.Used.Max(progress.Used), progress.Doing
-		}
+		t.Used, t.doing = s.Used.Max(progress.Used), progress.Doing
+	}
+	// The last step is a local activity, of which the server knows nothing.
+	if s.Outcome == nil && !s.Ended.IsZero() && time.Since(s.Ended) > slowEnd {
+		t.Status, t.WaitingOn = api.StatusPending, "its work and its result to be stored; the worker's log says what is wrong, if anything"
 	}
 	return t
 }

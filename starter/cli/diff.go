@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -29,6 +30,7 @@ In a pipe or a file the output is a patch that git apply takes.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.NoPatch, o.Binary = stat || names, !isTerminal(a.Stdout)
 			return a.withClient(func(c *starter.Client) error {
+				o.Dir = cmp.Or(a.dir, ".")
 				diff, err := c.Diff(cmd.Context(), args[0], o)
 				switch {
 				case err != nil:

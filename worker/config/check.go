@@ -92,10 +92,6 @@ func (s *source) value(k key, path string, at, n *yaml.Node) (value any, err err
 			return nil, s.errorf(at, "%s %v", path, err)
 		}
 	}
-	if k.inert {
-		s.warnings = append(s.warnings, fmt.Sprintf("%s: this version of Baton does not act on %s", s.place(at), path))
-		return nil, nil
-	}
 	return value, nil
 }
 

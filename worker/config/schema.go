@@ -22,7 +22,6 @@ type key struct {
 	machine  bool // a project may not set it
 	required bool // its section is incomplete without it
 	members  bool // it is a list of [Member]
-	inert    bool // it is part of the format, but nothing acts on it
 }
 
 const (
@@ -61,7 +60,7 @@ var schema = key{keys: []key{
 		{name: "listen", parse: matching("an address with a port, such as 127.0.0.1:9464", hostPort)},
 	}},
 	{name: "pass_env", machine: true, parse: list("names of variables, such as [GOFLAGS, NPM_TOKEN]", variableName.MatchString)},
-	{name: "store", machine: true, parse: directory},
+	{name: "store", machine: true, parse: storePlace},
 	{name: "prices", machine: true, entry: &key{keys: []key{
 		{name: "input", required: true, parse: price},
 		{name: "output", required: true, parse: price},
@@ -71,7 +70,7 @@ var schema = key{keys: []key{
 	{name: "sandbox", machine: true, parse: oneOf("auto", "required", "off")},
 	{name: "sandbox_writable", machine: true, parse: fullPaths},
 	{name: "sandbox_hidden", machine: true, parse: fullPaths},
-	{name: "projects", machine: true, inert: true},
+	{name: "projects", machine: true, entry: &key{parse: gitAddress}},
 	{name: "backends", machine: true, entry: &key{keys: []key{
 		{name: "kind", required: true, parse: oneOf("acp", "claude", "codex")},
 		{name: "command", required: true, parse: command},

@@ -2,8 +2,10 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/viper"
 
@@ -32,8 +34,10 @@ type Settings struct {
 	} `mapstructure:"worker"`
 	// PassEnv names the worker's variables that agents get beside the usual few.
 	PassEnv []string `mapstructure:"pass_env"`
-	// Store is the blob store's directory, if one is set; see [Settings.StoreDir].
+	// Store is the blob store's directory or URL, if one is set; see [Settings.StorePlace].
 	Store string `mapstructure:"store"`
+	// Projects says where to clone each named project from. The names are in lower case.
+	Projects map[string]string `mapstructure:"projects"`
 	// Prices are the operator's own, keyed by the model's name in lower case.
 	Prices map[string]Price `mapstructure:"prices"`
 	// Sandbox is auto, required or off. The two lists hold full paths.
@@ -80,17 +84,28 @@ type Forge struct {
 // LoadMachine reads the home's settings file and this process's variables.
 func LoadMachine(home Home) (Settings, error) { return load(home, "", os.Environ(), nil) }
 
-// StoreDir returns the blob store's directory. A relative setting starts at the
+// StorePlace returns the blob store's URL or directory. A relative setting starts at the
 // home, so that every process agrees on it wherever it was started.
-func (s Settings) StoreDir(home Home) string {
+func (s Settings) StorePlace(home Home) string {
 	switch {
 	case s.Store == "":
 		return home.Blobs()
-	case filepath.IsAbs(s.Store):
+	case filepath.IsAbs(s.Store), strings.Contains(s.Store, "://"):
 		return s.Store
 	default:
 		return filepath.Join(home.ConfigDir, s.Store)
 	}
+}
+
+// StoreDir returns the directory that the blob store is in, or "" for a bucket.
+func (s Settings) StoreDir(home Home) string {
+	switch u, err := url.Parse(s.Store); {
+	case err != nil || !strings.Contains(s.Store, "://"):
+		return s.StorePlace(home)
+	case u.Scheme == "file":
+		return u.Path
+	}
+	return ""
 }
 
 // load merges every source. An empty project stands for none.

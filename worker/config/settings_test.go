@@ -203,19 +203,29 @@ func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
 	}))
 }
 
-func TestKeysWithNoEffectWarn(t *testing.T) {
+func TestProjects(t *testing.T) {
 	t.Parallel()
-	home, project := homeWith(t, "projects: {a: b}"), projectWith(t, "")
-	got, err := load(home, project, nil, nil)
+	got, err := load(homeWith(t, `projects: {Widgets: "git@host:acme/widgets.git", a.b: "ssh://git@host/a", c: /srv/c.git}`), "", nil, nil)
 	require.NoError(t, err)
-	require.Equal(t, []string{
-		home.ConfigFile() + ":1: this version of Baton does not act on projects",
-	}, got.Warnings)
+	require.Equal(t, map[string]string{"widgets": "git@host:acme/widgets.git", "a.b": "ssh://git@host/a", "c": "/srv/c.git"}, got.Projects)
+
+	for text, want := range map[string]string{
+		"projects: {a: b}": "a git address or a full path",
+		`projects: {a: "https://ada:hunter2@host/a"}`: "must not hold a login",
+		`projects: {a: "https://hunter2@host/a"}`:     "must not hold a login",
+		"store: s3://ada:hunter2@bucket":              "must not hold a login",
+		"store: gs://hunter2":                         "s3://bucket",
+		"store: file://relative/hunter2":              "file:///mnt/baton",
+	} {
+		_, err := load(homeWith(t, text), "", nil, nil)
+		requireRefusal(t, err, api.CodeBadFile, want)
+		require.NotContains(t, err.Error(), "hunter2")
+	}
 }
 
 func TestStoreDir(t *testing.T) {
 	t.Setenv("HOME", "/home/ada")
-	for text, want := range map[string]string{"": "/data/blobs", "store: /s": "/s", "store: ~/s": "/home/ada/s", "store: s": "/config/s"} {
+	for text, want := range map[string]string{"": "/data/blobs", "store: /s": "/s", "store: ~/s": "/home/ada/s", "store: s": "/config/s", "store: file:///s": "/s", "store: s3://b": ""} {
 		got, err := load(homeWith(t, text), "", nil, nil)
 		require.NoError(t, err)
 		require.Equal(t, want, got.StoreDir(Home{ConfigDir: "/config", DataDir: "/data"}))

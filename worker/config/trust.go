@@ -53,8 +53,17 @@ func (h Home) trustRecord(dir string) string {
 	return filepath.Join(h.trusted(), fmt.Sprintf("%x", sha256.Sum256([]byte(dir))))
 }
 
+// Trusts reports whether dir exists, and [Trust] has accepted it.
+func (h Home) Trusts(dir string) bool {
+	dir, err := resolve(dir)
+	if err == nil {
+		_, err = os.Stat(h.trustRecord(dir))
+	}
+	return err == nil
+}
+
 func checkTrust(home Home, p *Project) error {
-	if _, err := os.Stat(home.trustRecord(p.Dir)); err == nil {
+	if home.Trusts(p.Dir) {
 		return nil
 	}
 	files := p.needsTrust(home)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -98,19 +99,40 @@ func command(n *yaml.Node) (any, error) {
 	return argv, nil
 }
 
-func directory(n *yaml.Node) (any, error) {
+// storePlace accepts a directory or a URL. It does not repeat a URL, which may hold a password.
+func storePlace(n *yaml.Node) (any, error) {
 	if text(n) == "" {
-		return nil, mustBe("a directory", n)
+		return nil, mustBe("a directory or a URL", n)
 	}
-	if scheme, _, ok := strings.Cut(text(n), "://"); ok {
-		// The rest of a URL may hold a password, so it is not repeated.
-		return nil, fmt.Errorf("is a URL (%s://), but this version stores blobs only in a directory; give a path", scheme)
+	if strings.Contains(text(n), "://") {
+		switch u, err := url.Parse(text(n)); {
+		case err == nil && u.User != nil:
+			return nil, errors.New("must not hold a login; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use an AWS profile")
+		case err == nil && u.Scheme == "s3" && u.Host != "",
+			err == nil && u.Scheme == "file" && u.Host == "" && u.Path != "" && u.RawQuery == "":
+			return u.String(), nil
+		}
+		return nil, errors.New("must be a directory, or a URL such as s3://bucket or file:///mnt/baton")
 	}
 	dir, err := expandTilde(text(n))
 	if err != nil {
 		return nil, fmt.Errorf("must be a full path, because %w", err)
 	}
 	return dir, nil
+}
+
+// gitAddress accepts what git can clone from wherever the worker was started.
+func gitAddress(n *yaml.Node) (any, error) {
+	address, err := expandTilde(text(n))
+	if u, _ := url.Parse(address); u != nil && u.User != nil {
+		if _, secret := u.User.Password(); secret || strings.HasPrefix(u.Scheme, "http") {
+			return nil, errors.New("must not hold a login; give the worker an SSH key or a git credential helper")
+		}
+	}
+	if err != nil || strings.HasPrefix(address, "-") || !filepath.IsAbs(address) && !strings.Contains(address, ":") {
+		return nil, mustBe("a git address or a full path, such as git@host:acme/widgets.git", n)
+	}
+	return address, nil
 }
 
 // fullPath accepts a path that means the same wherever the worker was started.

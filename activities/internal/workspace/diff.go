@@ -21,6 +21,8 @@ type DiffOptions struct {
 	Binary bool
 	// NoPatch asks for the list of files only.
 	NoPatch bool
+	// Dir is where the user is. It stands in for a project that is not on this machine.
+	Dir string
 }
 
 // diffTree is plumbing, which the settings for git diff do not reach, and runs no
@@ -28,8 +30,9 @@ type DiffOptions struct {
 var diffTree = []string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
 
 // Diff returns what a task has changed. It may be called at any time and from any
-// process: it writes only objects.
-func (m *Manager) Diff(ctx context.Context, s api.State, o DiffOptions) (d api.Diff, err error) {
+// process: it writes only objects. saved, if not empty, has the edits of a turn that
+// runs elsewhere.
+func (m *Manager) Diff(ctx context.Context, s api.State, saved string, o DiffOptions) (d api.Diff, err error) {
 	defer classify(&err)
 	g := repository(s.Work.Repo)
 	d.Branch = branchOf(s)
@@ -45,7 +48,7 @@ func (m *Manager) Diff(ctx context.Context, s api.State, o DiffOptions) (d api.D
 	if tip == "" || s.Outcome == nil && s.Role.Grant.ReadOnly {
 		tip = s.Work.Commit
 	}
-	to := cmp.Or(live, tip)
+	to := cmp.Or(live, saved, tip)
 	if o.Base != "" {
 		d.From, err = forkPoint(ctx, s, o.Base, to)
 	} else {
@@ -68,7 +71,7 @@ func branchOf(s api.State) string { return cmp.Or(lo.FromPtr(s.Outcome).Branch, 
 
 // peek returns a commit of the files in a task's worktree, or "" if it has none.
 func (m *Manager) peek(ctx context.Context, s api.State) (string, error) {
-	if s.Role.Grant.ReadOnly {
+	if s.Role.Grant.ReadOnly || s.Work.Travels() {
 		return "", nil
 	}
 	t, err := m.find(s.Key, s.Work.Workspace)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,6 +69,9 @@ type git struct {
 	flags []string // go before the subcommand
 	env   []string
 	stdin string
+	// from and to, unless nil, replace stdin and the returned output.
+	from io.Reader
+	to   io.Writer
 }
 
 // repository is git for commands that need no files. The work tree is named
@@ -100,6 +104,12 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, g.flags, args)...)
 	cmd.Dir, cmd.Env = g.dir, append(environment(), g.env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
+	if g.from != nil {
+		cmd.Stdin = g.from
+	}
+	if g.to != nil {
+		cmd.Stdout = g.to
+	}
 	cmd.SysProcAttr = childAttributes()
 	// On SIGTERM git removes its lock files.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -117,12 +117,12 @@ func emptyCommit(ctx context.Context, g git) (string, error) {
 // freeBranch picks a name that is free for the root and for its descendants,
 // whose branches add a dot and a suffix and may outlive the root's.
 func freeBranch(ctx context.Context, g git, name, unique string) (string, error) {
-	out, err := g.output(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+	out, err := g.output(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin")
 	if err != nil {
 		return "", err
 	}
 	// Refs are files, and some file systems ignore case.
-	branches := strings.Fields(strings.ToLower(out))
+	branches := strings.Fields(strings.ToLower(strings.NewReplacer("refs/heads/", "", "refs/remotes/origin/", "").Replace(out)))
 	prefix := "baton/"
 	if slices.Contains(branches, "baton") {
 		prefix = "baton-" // a ref cannot be both a file and a directory

@@ -97,32 +97,38 @@ func (r Remote) explain(err error, code api.Code, doing string) error {
 	return api.Errorf(code, "cannot %s %s: %s", doing, r.URL, api.Clip(strings.Join(strings.Fields(said), " "), 600))
 }
 
-// Clone brings the worker's bare copy of the remote, in dir, up to date with one
-// branch, and returns the workspace of a task that starts there. name and unique
-// are as for [Locate].
-func (r Remote) Clone(ctx context.Context, dir, branch, name, unique string) (_ api.Workspace, err error) {
-	defer classify(&err)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return api.Workspace{}, err
-	}
-	g, ref := git{dir: dir, flags: []string{"--git-dir=" + dir}}, "refs/remotes/origin/"+api.SafeName(branch)
-	if err := exclusively(ctx, dir, func() error { return g.run(ctx, "init", "--quiet", "--bare", "--template=") }); err != nil {
-		return api.Workspace{}, err
-	}
-	have, err := g.resolve(ctx, ref)
+// Clone is [Remote.Mirror], and returns the workspace of a task that starts from that
+// branch. name and unique are as for [Locate].
+func (r Remote) Clone(ctx context.Context, dir, branch, name, unique string) (api.Workspace, error) {
+	tip, err := r.Mirror(ctx, dir, branch)
 	if err != nil {
-		return api.Workspace{}, err
-	}
-	tip, err := r.Fetch(ctx, dir, branch, have)
-	if err != nil {
-		return api.Workspace{}, err
-	} else if tip == "" {
-		return api.Workspace{}, api.Errorf(api.CodeNotFound, "%s has no branch %.100q to start from; name one that it has, or push a first commit", r.URL, branch)
-	}
-	if err := g.run(ctx, "update-ref", ref, tip); err != nil {
 		return api.Workspace{}, err
 	}
 	return At(ctx, dir, tip, name, unique)
+}
+
+// Mirror brings the worker's bare copy of the remote, in dir, up to date with one
+// branch, and returns its tip.
+func (r Remote) Mirror(ctx context.Context, dir, branch string) (_ string, err error) {
+	defer classify(&err)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	g, ref := git{dir: dir, flags: []string{"--git-dir=" + dir}}, "refs/remotes/origin/"+api.SafeName(branch)
+	if err := exclusively(ctx, dir, func() error { return g.run(ctx, "init", "--quiet", "--bare", "--template=") }); err != nil {
+		return "", err
+	}
+	have, err := g.resolve(ctx, ref)
+	if err != nil {
+		return "", err
+	}
+	tip, err := r.Fetch(ctx, dir, branch, have)
+	if err != nil {
+		return "", err
+	} else if tip == "" {
+		return "", api.Errorf(api.CodeNotFound, "%s has no branch %.100q to start from; name one that it has, or push a first commit", r.URL, branch)
+	}
+	return tip, g.run(ctx, "update-ref", ref, tip)
 }
 
 // At returns the workspace of a task that starts from a commit of a clone.

@@ -1,0 +1,126 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+)
+
+// Projects finds a task's project on this worker. A task knows its project by a
+// name, or by the directory in which it was started, perhaps on another machine.
+type Projects struct {
+	// Remotes are the `projects` setting.
+	Remotes map[string]string
+	Clones  string
+	Store   *store.Store
+	// Trusts reports whether a directory exists here and is trusted.
+	Trusts func(dir string) bool
+}
+
+// whereabouts is a project as one worker has it.
+type whereabouts struct {
+	dir string // has its files
+	// mirror is where the worker keeps work on it that travels. If cloned is set, dir
+	// is in there too.
+	mirror workspace.Mirror
+	cloned bool
+}
+
+// find prefers a directory that is trusted to a clone, and a clone to any other directory.
+func (p Projects) find(ctx context.Context, project string) (w whereabouts, err error) {
+	name, subdir := strings.ToLower(project), ""
+	if filepath.IsAbs(project) {
+		if name = ""; len(p.Remotes) > 0 && !p.Trusts(project) {
+			if name, subdir, err = p.nameOf(ctx, project); err != nil {
+				return w, err
+			}
+		}
+	}
+	if address, named := p.Remotes[name]; named {
+		m := workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(name+" "+address)), Source: address}
+		return whereabouts{filepath.Join(m.Dir, subdir), m, true}, nil
+	}
+	if info, err := os.Stat(project); filepath.IsAbs(project) && err == nil && info.IsDir() {
+		return whereabouts{dir: project, mirror: workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(project))}}, nil
+	}
+	return w, api.Errorf(api.CodeProjectNotFound,
+		"the project %q is neither the absolute path of a directory on this worker nor one of its `projects` %q; add `projects: {%s: GIT_ADDRESS}` to the config.yaml of every worker",
+		api.Clip(project, api.ReasonBytes), slices.Sorted(maps.Keys(p.Remotes)), api.SafeName(strings.ToLower(filepath.Base(project))))
+}
+
+// nameOf returns the project that has the address of a directory's origin, or else its name.
+func (p Projects) nameOf(ctx context.Context, dir string) (name, subdir string, err error) {
+	checkout, err := p.Store.Checkout(ctx, dir)
+	if err != nil {
+		return "", "", err
+	}
+	if filepath.IsLocal(checkout.Subdir) {
+		subdir = checkout.Subdir
+	}
+	bare := func(address string) string { return strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") }
+	for _, name := range slices.Sorted(maps.Keys(p.Remotes)) {
+		if slices.ContainsFunc(checkout.Origins, func(origin string) bool { return bare(origin) == bare(p.Remotes[name]) }) {
+			return name, subdir, nil
+		}
+	}
+	return strings.ToLower(filepath.Base(strings.TrimSuffix(dir, "/"+subdir))), subdir, nil
+}
+
+// Read calls read with the directory that has a project's files, and says whether that
+// is the worker's own clone. With fresh, a clone is first brought up to date.
+func (p Projects) Read(ctx context.Context, project string, fresh bool, read func(dir string, cloned bool) error) error {
+	w, err := p.find(ctx, project)
+	switch {
+	case err != nil:
+		return err
+	case !w.cloned:
+		return read(w.dir, false)
+	}
+	return refuseUnreachable(w.mirror.Read(ctx, fresh, func() error { return read(w.dir, true) }))
+}
+
+// refuseUnreachable is for a task that has not begun, and so has nothing to wait for.
+func refuseUnreachable(err error) error {
+	if cause, ok := errors.AsType[*workspace.Unreachable](err); ok {
+		return api.Errorf(api.CodeProjectNotFound, "%v; check the worker's `projects` setting, and that its account can clone from there", cause)
+	}
+	return err
+}
+
+// dir returns the directory that has a project's files. If there is none it returns
+// the project, and whatever needs the directory says that it is missing.
+func (p Projects) dir(ctx context.Context, project string) string {
+	if len(p.Remotes) == 0 {
+		return project
+	}
+	dir := project
+	if w, err := p.find(ctx, project); err == nil {
+		dir = w.dir
+		if _, err := os.Stat(filepath.Join(w.mirror.Repo(), "index")); w.cloned && err != nil {
+			_ = w.mirror.Read(ctx, false, func() error { return nil })
+		}
+	}
+	return dir
+}
+
+// mirror returns the repository in which this worker keeps a project's travelling work.
+func (p Projects) mirror(ctx context.Context, project string) (workspace.Mirror, error) {
+	w, err := p.find(ctx, project)
+	if err != nil {
+		return w.mirror, err
+	}
+	if !w.cloned {
+		if w.mirror.Source, _ = workspace.Find(ctx, project); w.mirror.Source == "" {
+			return w.mirror, api.Errorf(api.CodeProjectNotFound, "%s is not a git checkout on this worker; make it one, or add the project to `projects`", project)
+		}
+	}
+	return w.mirror, w.mirror.Ensure(ctx)
+}

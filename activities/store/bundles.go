@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+// bundleTimeout allows for the whole history of a large repository.
+const bundleTimeout = time.Hour
+
+// Bundles are the git bundles of one repository, each under the commit that it brings.
+type Bundles struct {
+	store  *Store
+	prefix string
+}
+
+// Bundles returns those that build on an upstream's history.
+func (s *Store) Bundles(of api.Upstream) Bundles {
+	return Bundles{s, "bundles/" + api.SafeName(of.Name()) + "/"}
+}
+
+func (b Bundles) key(commit string) string { return b.prefix + commit + ".bundle" }
+
+// Has reports whether a commit has a bundle.
+func (b Bundles) Has(ctx context.Context, commit string) (bool, error) {
+	_, err := b.store.readHead(ctx, b.key(commit), 1)
+	return found(err)
+}
+
+// Put stores the whole of a file as a commit's bundle.
+func (b Bundles) Put(ctx context.Context, commit string, from *os.File) error {
+	return b.store.do(ctx, "write to", bundleTimeout, func(ctx context.Context) error {
+		if _, err := from.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		return b.store.bucket.Upload(ctx, b.key(commit), from, binary)
+	})
+}
+
+// Get writes a commit's bundle to an empty file, and reports whether there is one.
+func (b Bundles) Get(ctx context.Context, commit string, to *os.File) (bool, error) {
+	return found(b.store.do(ctx, "read from", bundleTimeout, func(ctx context.Context) error {
+		if _, err := to.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		return b.store.missing(b.store.bucket.Download(ctx, b.key(commit), to, nil))
+	}))
+}
+
+func found(err error) (bool, error) {
+	if errors.Is(err, errMissing) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Checkout is what a client has said of the directory that is its project, so that
+// a worker without that directory can tell which of its named projects it is.
+type Checkout struct {
+	Origins []string `json:"origins"`          // the addresses of its remote origin
+	Subdir  string   `json:"subdir,omitempty"` // the project's place in the repository
+}
+
+func checkoutKey(project string) string { return "projects/" + api.SafeName(project) + ".json" }
+
+// PutCheckout replaces what is known of a project's directory.
+func (s *Store) PutCheckout(ctx context.Context, project string, c Checkout) error {
+	return s.PutRecord(ctx, checkoutKey(project), c)
+}
+
+// Checkout returns what is known of a project's directory, which may be nothing.
+func (s *Store) Checkout(ctx context.Context, project string) (c Checkout, err error) {
+	_, err = s.Record(ctx, checkoutKey(project), &c)
+	return c, err
+}
+
+func endedKey(task string) string { return "ended/" + task + ".json" }
+
+// PutEnded says whether the task with the given key has ended with all its work in
+// the store, so that any worktree of it that a worker still has can go.
+func (s *Store) PutEnded(ctx context.Context, task string, ended bool) error {
+	return s.PutRecord(ctx, endedKey(task), ended)
+}
+
+// Ended returns what [Store.PutEnded] last said.
+func (s *Store) Ended(ctx context.Context, task string) (ended bool, err error) {
+	_, err = s.Record(ctx, endedKey(task), &ended)
+	return ended, err
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// callTimeout bounds one try, so that a frozen server counts as one that is away.
+const callTimeout = 2 * time.Minute
+
+// Outage is the error of a store that cannot be reached, read or written. The same
+// call may succeed later.
+type Outage struct{ message string }
+
+func (o *Outage) Error() string { return o.message }
+
+// IsOutage reports whether err wraps an [Outage].
+func IsOutage(err error) bool {
+	_, ok := errors.AsType[*Outage](err)
+	return ok
+}
+
+var errMissing = errors.New("the blob store has no such object")
+
+// health is shared by the patient and the impatient handle of one store.
+type health struct {
+	closed  chan struct{}
+	waiting atomic.Int64
+	last    atomic.Pointer[Outage]
+}
+
+// Patient returns the same store, with calls that sit an outage out: they return
+// once they succeed, their context ends, or the store is closed.
+func (s *Store) Patient() *Store {
+	patient := *s
+	patient.patient = true
+	return &patient
+}
+
+type hurried struct{}
+
+// Hurry returns a context in which even a patient store tries each call once.
+func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurried{}, true) }
+
+// Waiting returns the outage that a call is sitting out, or nil.
+func (s *Store) Waiting() *Outage {
+	if s.health.waiting.Load() == 0 {
+		return nil
+	}
+	return s.health.last.Load()
+}
+
+// do makes one call to the bucket. Its error is errMissing, an [Outage] or the context's.
+func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) error {
+	const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := s.try(ctx, timeout, call)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return fmt.Errorf("%s the blob store: %w", doing, ctx.Err())
+		case errors.Is(err, errMissing):
+			return err
+		}
+		outage := &Outage{fmt.Sprintf("cannot %s the blob store %s: %v", doing, s.name, err)}
+		if !s.patient || ctx.Value(hurried{}) != nil || !s.health.wait(ctx, outage, pause) {
+			return outage
+		}
+		if pause == firstPause {
+			s.health.waiting.Add(1)
+			defer s.health.waiting.Add(-1) //nolint:gocritic // Only the first round gets here.
+		}
+	}
+}
+
+func (s *Store) try(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	if s.remote && s.dir != "" {
+		// A share that is not mounted is not an empty store.
+		if _, err := os.Stat(s.dir); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return call(ctx)
+}
+
+func (h *health) wait(ctx context.Context, outage *Outage, pause time.Duration) (again bool) {
+	h.last.Store(outage)
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+	case <-h.closed:
+	}
+	return false
+}
+
+// missing turns the error for an object that does not exist into errMissing. The code
+// that gocloud gives will not do: it is NotFound for a missing bucket, and for any
+// failure whose text has "301" in it, as a key or a port may.
+func (s *Store) missing(err error) error {
+	var answer interface{ ErrorCode() string }
+	if s.dir != "" && errors.Is(err, fs.ErrNotExist) ||
+		errors.As(err, &answer) && (answer.ErrorCode() == "NoSuchKey" || answer.ErrorCode() == "NotFound") {
+		return errMissing
+	}
+	return err
+}

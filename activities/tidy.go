@@ -1,0 +1,64 @@
+package activities
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
+)
+
+// A worktree is looked at after each tidyEvery at first, and less often as it ages.
+const tidyEvery, tidyAtLeast = 5 * time.Second, 10 * time.Minute
+
+// tidy removes the worktrees of tasks that have ended on another worker. Until then
+// they stay, with their builds, in case the task's next turn comes here.
+func (a *Activities) tidy() (stop func()) {
+	type age struct{ since, due time.Time }
+	ctx, cancel := context.WithCancel(store.Hurry(context.Background()))
+	ages := map[string]age{}
+	stopTicking := every(tidyEvery, func() {
+		mirrors, _ := filepath.Glob(filepath.Join(a.opts.Clones, "*", ".git"))
+		bare, _ := filepath.Glob(filepath.Join(a.opts.Clones, "*.git"))
+		now, before := time.Now(), ages
+		ages = map[string]age{}
+		for _, repo := range append(mirrors, bare...) {
+			for _, key := range a.workspaces.Keys(repo) {
+				at, known := before[key]
+				if !known {
+					at.since = now
+				}
+				if now.After(at.due) {
+					at.due = now.Add(min(now.Sub(at.since)/4, tidyAtLeast))
+					a.dropIfEnded(ctx, key, repo)
+				}
+				ages[key] = at
+			}
+			if err := workspace.Compact(ctx, repo); err != nil && ctx.Err() == nil {
+				a.opts.Logger.Warn("cannot join a clone's packs", "repo", repo, "error", err)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		stopTicking()
+	}
+}
+
+func (a *Activities) dropIfEnded(ctx context.Context, key, repo string) {
+	if a.seats.occupied(key) {
+		return
+	}
+	// It looks from the seat, so a retry that comes here finds the worktree whole or gone.
+	ctx, leave, err := a.occupy(ctx, key, 0)
+	if err != nil {
+		return
+	}
+	defer leave()
+	if ended, _ := a.opts.Store.Ended(ctx, key); ended {
+		if err := a.workspaces.Drop(context.WithoutCancel(ctx), key, repo); err != nil {
+			a.opts.Logger.Warn("cannot remove the worktree of a task that has ended", "key", key, "error", err)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package activities
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+)
+
+// This file moves work between workers that share no disk. One rule makes it safe: a
+// commit is in the store before a workflow hears of it. So whoever is given a commit
+// can get it, and what a worker has on its own disk is only a cache.
+
+// A visit is one activity's stay with a task's work. It is nil for work that does
+// not travel, and its methods then do nothing.
+type visit struct {
+	relay workspace.Relay
+
+	mu sync.Mutex
+	// shared are commits that this worker has, and that any other can get.
+	shared []string
+}
+
+// bringHere points a workspace at this worker's own repository, and gets its commit.
+func (a *Activities) bringHere(ctx context.Context, ws *api.Workspace) (*visit, error) {
+	if !ws.Travels() {
+		return nil, nil
+	}
+	v, up := &visit{relay: workspace.Relay{Shelf: a.opts.Store.Bundles(ws.Upstream)}}, ws.Upstream
+	if up.Repo == "" {
+		mirror, err := a.opts.Projects.mirror(ctx, up.Project)
+		if err != nil {
+			return nil, err
+		}
+		v.relay.Repo, v.relay.Fetch = mirror.Repo(), mirror.Fetch
+	} else {
+		v.relay.Repo = filepath.Join(a.opts.Clones, filepath.Base(ws.Repo))
+		v.relay.Fetch = func(ctx context.Context) error { return a.fetchFromForge(ctx, up, v.relay.Repo) }
+		if _, err := os.Stat(filepath.Join(v.relay.Repo, "refs", "remotes")); err != nil {
+			if err := v.relay.Fetch(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	ws.Repo = v.relay.Repo
+	return v, v.receive(ctx, ws.Commit)
+}
+
+func (a *Activities) fetchFromForge(ctx context.Context, up api.Upstream, dir string) error {
+	r, err := a.resolve(ctx, up.Repo, up.Repo)
+	if err != nil {
+		return err
+	}
+	remote, err := r.git(ctx, r.target)
+	if err == nil {
+		_, err = remote.Mirror(ctx, dir, up.Branch)
+	}
+	return err
+}
+
+// arrive is bringHere for an activity that works on the task's files. It leaves the branch
+// and the worktree as the workflow has recorded them, or, if cut is the checkpoint of
+// an attempt that never reported back, as that attempt last had them.
+func (a *Activities) arrive(ctx context.Context, key string, work *api.Work, cut store.Checkpoint) (*visit, error) {
+	v, err := a.bringHere(ctx, &work.Workspace)
+	if v == nil || err != nil {
+		return nil, err
+	}
+	if err := v.receive(ctx, commits(work.Unmerged)...); err != nil {
+		return nil, err
+	}
+	if cut.Attempt > 0 && a.workspaces.Holds(ctx, key, work.Workspace, cut.Attempt) {
+		return v, nil
+	}
+	if err := v.receive(ctx, cut.Saved); err != nil {
+		return nil, err
+	}
+	if workspace.History(work.Repo).Contains(ctx, cut.Saved, work.Commit) {
+		work.Commit = cut.Saved
+	}
+	return v, a.workspaces.Align(ctx, key, work.Workspace)
+}
+
+// receive gets commits that a workflow or a checkpoint has named.
+func (v *visit) receive(ctx context.Context, commits ...string) error {
+	if v == nil {
+		return nil
+	}
+	err := v.relay.Receive(ctx, commits...)
+	if err == nil {
+		v.share(commits...)
+	}
+	return err
+}
+
+// send puts a commit in the store.
+func (v *visit) send(ctx context.Context, commit string) error {
+	err := v.sendDraft(ctx, commit)
+	if err == nil && v != nil {
+		v.share(commit)
+	}
+	return err
+}
+
+// sendDraft is send for a commit that no later one will descend from.
+func (v *visit) sendDraft(ctx context.Context, commit string) error {
+	if v == nil {
+		return nil
+	}
+	v.mu.Lock()
+	bases := slices.Clone(v.shared)
+	v.mu.Unlock()
+	return v.relay.Send(ctx, commit, bases)
+}
+
+func (v *visit) share(commits ...string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.shared = lo.Union(v.shared, lo.Compact(commits))
+}
+
+func commits(sources []api.Source) []string {
+	return lo.Map(sources, func(s api.Source, _ int) string { return s.Commit })
+}

@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/forges"
+)
+
+// The parts share two workers with one slot each, and so run in turn.
+func TestWorkTravels(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	a, b := f.worker(), f.worker()
+	t.Run("a tree", func(t *testing.T) { travellingTree(t, f.part(t)) })
+	t.Run("helpers", func(t *testing.T) { travellingHelpers(t, f.part(t)) })
+	t.Run("a named project", func(t *testing.T) { namedProject(t, f.part(t)) })
+	t.Run("issues", func(t *testing.T) { travellingIssues(t, f.part(t)) })
+	t.Run("a termination", func(t *testing.T) { terminatedElsewhere(t, f.part(t)) })
+	t.Run("going on", func(t *testing.T) { goingOnElsewhere(t, f.part(t), a, b) })
+
+	a.engine()
+	f.eventually("the worktrees to go", func() bool { return len(a.worktreesLeft())+len(b.worktreesLeft()) == 0 })
+	assert.Len(t, strings.Split(f.git("worktree", "list"), "\n"), 1, "no worker has used the user's repository")
+}
+
+func travellingTree(t *testing.T, f fleet) {
+	f.write("unpushed.txt", "mine")
+	f.commit("Not pushed")
+	f.role("half", `name=$(cat); cat unpushed.txt plan.txt >"$name.txt"; echo "$name" >shared.txt
+		mark "$name" "$HOME"; await left; await right; echo "made $name"`)
+	f.role("joiner", `cat left.txt right.txt >both.txt; echo joined >shared.txt`)
+	f.role("lead", `printf plan >plan.txt; l=$(create left half); r=$(create right half); create join joiner "\"depends_on\": [$l, $r]"`,
+		"team: [half, joiner]")
+
+	root := f.run("--verify", "test -s both.txt", "Split and join").done()
+
+	assert.NotEqual(t, f.marked("left"), f.marked("right"), "the halves ran on two workers")
+	assert.Equal(t, "mineplanmineplan", f.branchFile(root.Branch, "both.txt"))
+	assert.Equal(t, "joined", f.branchFile(root.Branch, "shared.txt"))
+	assert.Contains(t, f.baton("logs", root.Children[0].ID).ok().stdout, "made left")
+	assert.Equal(t, "left.txt\nshared.txt\n", f.baton("diff", "--name-only", root.Children[0].ID).ok().stdout)
+	f.git("branch", "--delete", "--force", root.Branch)
+	f.baton("merge", root.ID).ok()
+	assert.Equal(t, "mineplanmineplan", f.read("both.txt"))
+	assert.Equal(t, "main", f.git("--git-dir", f.remote, "branch", "--format=%(refname:short)"), "nothing is pushed unasked")
+}
+
+func travellingHelpers(t *testing.T, f fleet) {
+	f.role("helper", `cat draft.txt >copy.txt; mark helped "$HOME"`)
+	f.role("spawner", `if [ "$BATON_TURN" = 1 ]; then
+			echo draft >draft.txt; must subagent_start '{"name": "helper", "prompt": "Copy", "async": true}'
+			mark spawned "$HOME"; await helped; must subagent_wait '{"wait_all": true}'
+		fi`, "can_spawn: true")
+
+	root := f.run("--role", "spawner", "Get help").done()
+
+	assert.NotEqual(t, f.marked("spawned"), f.marked("helped"))
+	assert.Equal(t, "draft", f.branchFile(root.Branch, "copy.txt"))
+}
+
+func namedProject(t *testing.T, f fleet) {
+	start := func(id, project string) result {
+		_, err := f.hub.temporal().ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: api.TaskQueue},
+			api.TaskWorkflow, api.Request{Project: project, Role: "scribe", Prompt: api.Inline(id), Base: "main"})
+		require.NoError(t, err)
+		return f.wait(id)
+	}
+	f.role("scribe", `cat >note.txt`)
+	start("early", "widgets").ended(api.StatusFailed, api.CodeUnknownRole)
+	f.git("add", "--force", ".baton/roles/scribe.yaml")
+	f.commit("Share a role")
+	f.git("push", "--quiet", "origin", "main")
+
+	task := start("named", "widgets").done()
+	assert.Equal(t, "named", f.git("--git-dir", f.remote, "show", task.Branch+":note.txt"))
+	assert.Equal(t, "note.txt\n", f.baton("diff", "--name-only", task.ID).ok().stdout)
+	f.outsideGit().baton("diff", "--json", task.ID).refused(2, api.CodeProjectNotFound)
+
+	hook := f.remote + "/hooks/pre-receive"
+	f.write(hook, "#!/bin/sh\necho closed today; exit 1")
+	require.NoError(t, os.Chmod(hook, 0o700))
+	assert.Contains(t, start("refused", "widgets").ended(api.StatusFailed, api.CodePushFailed).Text, "closed today")
+	require.NoError(t, os.Remove(hook))
+	task = f.baton("retry", "--json", "refused").done()
+	assert.Equal(t, "refused", f.git("--git-dir", f.remote, "show", task.Branch+":note.txt"))
+
+	for id, project := range map[string]string{"no-name": "gadgets", "no-dir": f.dir + "/gadgets"} {
+		assert.Contains(t, start(id, project).ended(api.StatusFailed, api.CodeProjectNotFound).Text, "projects: {gadgets:")
+	}
+}
+
+func travellingIssues(t *testing.T, f fleet) {
+	f.role("dev", `ls >"seen-$BATON_TASK_ID"; mark dev "$BATON_TASK_ID"`, "dispatch: {trigger: has_open_issues}")
+	f.git("add", "--force", ".baton/roles/dev.yaml")
+	f.commit("Share a role")
+	f.git("push", "--quiet", "origin", "main")
+
+	f.baton("issue", "add", "First", "--role", "dev").ok()
+	f.baton("issue", "add", "Second", "--role", "dev", "--depends-on", "1").ok()
+
+	tasks := f.awaitLines("dev", 2)
+	second := f.wait(tasks[1]).done()
+	assert.Contains(t, f.branchFile(second.Branch, "seen-"+tasks[1]), "seen-"+tasks[0])
+}
+
+func terminatedElsewhere(t *testing.T, f fleet) {
+	f.role("victim", `echo kept >unsaved.txt; mark victim "$BATON_TASK_ID"; hang`)
+	f.role("keeper", `create doomed victim`, "team: [victim]")
+	id := f.detach("--role", "keeper", "Lose a child")
+
+	require.NoError(t, f.hub.temporal().TerminateWorkflow(t.Context(), f.awaitMark("victim"), "", "a test"))
+
+	child := f.wait(id).ended(api.StatusFailed, api.CodeChildFailed).Children[0]
+	assert.Equal(t, "unsaved.txt\n", f.baton("diff", "--name-only", child.ID).ok().stdout)
+}
+
+// Each step has one worker, and the next has the other.
+func goingOnElsewhere(t *testing.T, f fleet, a, b *world) {
+	swap := func() {
+		a.baton("down").ok()
+		b.engine()
+		a, b = b, a
+	}
+	f.role("diarist", `mark homes "$HOME"; echo "$BATON_TURN" >>diary.txt
+		case $(cat) in *Ask*) [ -e "$MARKS/asked" ] || { mark asked; must ask_user '{"question": "Go on?"}'; };; *Fail*) test -e mended.txt;; esac`)
+	swap()
+	id := f.detach("--role", "diarist", "Ask")
+	f.awaitTask(id, "the question", func(task api.Task) bool { return task.Status == api.StatusWaiting })
+	swap()
+	f.baton("answer", id, "Yes").ok()
+	f.wait(id).done()
+	swap() // to a worktree that is a turn behind
+	task := f.baton("continue", "--json", id, "More").done()
+	assert.Equal(t, "1\n2\n3", f.branchFile(task.Branch, "diary.txt"))
+	swap()
+	assert.Equal(t, "1\n2\n3\n1", f.branchFile(f.fork(id, "Aside").done().Branch, "diary.txt"))
+
+	f.baton("continue", "--json", id, "Fail").ended(api.StatusFailed, api.CodeAgentFailed)
+	f.git("switch", "--quiet", task.Branch)
+	f.write("mended.txt", "by hand")
+	f.commit("Mend")
+	f.git("switch", "--quiet", "main")
+	swap()
+	task = f.baton("retry", "--json", id).done()
+	assert.Equal(t, "by hand", f.branchFile(task.Branch, "mended.txt"))
+	assert.Len(t, strings.Fields(f.branchFile(task.Branch, "diary.txt")), 5)
+	assert.Len(t, lo.Uniq(f.lines("homes")), 2)
+	a.engine()
+	b.engine()
+}
+
+func TestPullRequestsTravel(t *testing.T) {
+	t.Parallel()
+	hub := forges.NewGitHub(t)
+	hub.AddUser("ann")
+	hub.AddRepo("ann/other", forges.Account)
+	f := newFleet(t, hub.Site().Settings(), hub.Site().Env()...)
+	h := hosted{f.world, hub, "ann/other"}
+	f.role("lead", `cat >>work.txt`)
+	first := f.worker()
+
+	task := f.run("--repo", h.repo, "--pr", "One ").done()
+	h.pushByHand(h.onlyPull().Head, "theirs.txt", "theirs")
+	first.baton("down").ok()
+	f.worker()
+	f.baton("continue", "--json", task.ID, "two").done()
+
+	person := h.byHand(h.repo, h.onlyPull().Head)
+	assert.Regexp(t, `(?s)One.*two`, person.read("work.txt"))
+	assert.Equal(t, "theirs", person.read("theirs.txt"))
+	assert.Contains(t, person.baton("diff", task.ID).ok().stdout, "+One")
+}
