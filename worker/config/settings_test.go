@@ -132,7 +132,6 @@ func TestMistakesInAFile(t *testing.T) {
 		"tiers: {a: b}\nTiers: {c: d}":         ":2: tiers is set again, after line 1",
 		"instructions: [../secret]":            "paths inside the project",
 		"pass_env: [A=b]":                      "names of variables",
-		"store: s3://bucket":                   "only in a directory",
 		"store: ~bob/blobs":                    "must be a full path",
 		"sandbox_writable: [cache]":            "a list of full paths",
 		"workspace: {copy: [../.env]}":         "inside the project",

@@ -127,7 +127,7 @@ func TestDiffOfARunningTaskAppliesAndDisturbsNothing(t *testing.T) {
 	const index = `cksum <"$(git rev-parse --git-path index)"`
 	before := sh(t, dir, index)
 
-	d, err := f.Diff(t.Context(), f.state("t"), DiffOptions{Binary: true})
+	d, err := f.Diff(t.Context(), f.state("t"), "", DiffOptions{Binary: true})
 	require.NoError(t, err)
 	assert.True(t, d.Uncommitted)
 	assert.Equal(t, []api.FileDiff{
@@ -151,7 +151,7 @@ func TestDiffLeavesOutWhatDependenciesDid(t *testing.T) {
 	s := f.state("t")
 	s.Starts = append(s.Starts, one.Commit, two.Commit)
 	for base, files := range map[string]int{"": 1, "main": 3} {
-		d, err := f.Diff(t.Context(), s, DiffOptions{Base: base})
+		d, err := f.Diff(t.Context(), s, "", DiffOptions{Base: base})
 		require.NoError(t, err)
 		assert.Len(t, d.Files, files)
 		assert.Contains(t, d.Patch, "+own\n")
