@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -153,3 +154,12 @@ func requireToolsWorked(t *testing.T, r scripted.Request) {
 
 // testProgram is this test binary, which can also be an MCP server.
 func testProgram() string { return lo.Must(os.Executable()) }
+
+// nodeDir returns a directory that holds only the node which two of the CLIs need.
+func nodeDir(t *testing.T) string {
+	dir := t.TempDir()
+	node, err := exec.LookPath("node")
+	require.NoError(t, err)
+	require.NoError(t, os.Symlink(node, filepath.Join(dir, "node")))
+	return dir
+}

@@ -5,13 +5,11 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/e2e/scripted"
 )
@@ -63,13 +61,4 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 			assert.NotContains(t, strings.Join(next.Warnings, "\n"), "conversation")
 		})
 	}
-}
-
-// nodeDir returns a directory that holds only the node which two of the CLIs need.
-func nodeDir(t *testing.T) string {
-	dir := t.TempDir()
-	node, err := exec.LookPath("node")
-	require.NoError(t, err)
-	require.NoError(t, os.Symlink(node, filepath.Join(dir, "node")))
-	return dir
 }
