@@ -22,6 +22,6 @@ func measureSandbox(w *world) []float64 {
 		}
 		slices.Sort(with)
 		slices.Sort(without)
-		return max(byMedian.of(with)-byMedian.of(without), 1e-6) // a sample must be positive
+		return byMedian.of(with) - byMedian.of(without)
 	})
 }

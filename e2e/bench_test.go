@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -15,23 +14,44 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
 )
 
-// A figure is one row of docs/performance.md. To add one, write a function that
-// takes samples in a new world, and list it in figures.
+// A benchmark takes samples in a new world: one series for each of its figures.
+// To add one, list it in benchmarks.
+type benchmark struct {
+	name    string
+	measure func(*world) [][]float64
+	figures []figure
+}
+
+// A figure is one row of docs/performance.md.
 type figure struct {
 	name    string
 	unit    unit
-	target  float64 // the most that the summary may be
+	target  target
 	summary summary
-	measure func(*world) []float64
 }
 
-// A unit is how a figure is printed. Samples are seconds, bytes or ratios.
+// single is a benchmark with one figure.
+func single(name string, u unit, t target, s summary, measure func(*world) []float64) benchmark {
+	return benchmark{name, func(w *world) [][]float64 { return [][]float64{measure(w)} }, []figure{{name, u, t, s}}}
+}
+
+// A target bounds a figure's summary. The zero value only has it reported.
+type target struct {
+	relation string
+	bound    float64
+}
+
+func atMost(bound float64) target  { return target{"≤", bound} }
+func atLeast(bound float64) target { return target{"≥", bound} }
+
+// A unit is how a figure is printed. Samples are seconds, bytes, ratios or counts.
 type unit struct {
 	format string
 	size   float64
@@ -49,44 +69,68 @@ var (
 	inSeconds   = unit{"%.2f s", 1}
 	inMegabytes = unit{"%.0f MB", 1e6}
 	asRatio     = unit{"%.2f times", 1}
+	inPercent   = unit{"%.1f%% of a core", 1e-2}
+	asCount     = unit{"%.0f", 1}
 
 	byMedian = summary{"median", func(s []float64) float64 { return (s[(len(s)-1)/2] + s[len(s)/2]) / 2 }}
 	byWorst  = summary{"worst", slices.Max[[]float64]}
 )
 
-var figures = []figure{
-	{"hand-back", inMillis, 0.250, byMedian, measureHandBack},
-	{"warm run", inSeconds, 0.5, byMedian, measureWarmRun},
-	{"cold run", inSeconds, 3, byMedian, measureColdRun},
-	{"recovery", inSeconds, 20, byWorst, measureRecovery},
-	{"cancel", inSeconds, 10, byWorst, measureCancel},
-	{"idle memory", inMegabytes, 250e6, byWorst, measureIdleMemory},
-	{"wake", inMillis, 0.5, byMedian, measureWake},
-	{"claim", asRatio, 3, byMedian, measureClaim},
-	{"claim on a full board", asRatio, 1.5, byMedian, measureFullBoard},
-	{"plan", asRatio, 1.15, byMedian, measurePlan},
-	{"sandbox", inMillis, 0.050, byMedian, measureSandbox},
+var benchmarks = []benchmark{
+	single("hand-back", inMillis, atMost(0.250), byMedian, measureHandBack),
+	single("warm run", inSeconds, atMost(0.5), byMedian, measureWarmRun),
+	single("cold run", inSeconds, atMost(3), byMedian, measureColdRun),
+	single("recovery", inSeconds, atMost(20), byWorst, measureRecovery),
+	single("cancel", inSeconds, atMost(10), byWorst, measureCancel),
+	single("idle memory", inMegabytes, atMost(250e6), byWorst, measureIdleMemory),
+	single("wake", inMillis, atMost(0.5), byMedian, measureWake),
+	single("claim", asRatio, atMost(3), byMedian, measureClaim),
+	single("claim on a full board", asRatio, atMost(1.5), byMedian, measureFullBoard),
+	single("plan", asRatio, atMost(1.15), byMedian, measurePlan),
+	single("sandbox", inMillis, atMost(0.050), byMedian, measureSandbox),
+	single("fan-out", asRatio, atMost(1.25), byMedian, measureFanOut),
+	{"growth", measureGrowth, []figure{
+		{"growth: time", asRatio, atMost(12), byMedian},
+		{"growth: memory", asRatio, atMost(2), byMedian},
+	}},
+	{"waiting", measureWaiting, []figure{
+		{"waiting: processes", asCount, atMost(0), byWorst},
+		{"waiting: CPU", inPercent, target{}, byMedian},
+		{"waiting: memory", inMegabytes, target{}, byWorst},
+	}},
+	single("more workers", asRatio, atLeast(2.5), byMedian, measureMoreWorkers),
+	single("takeover", inSeconds, atMost(15), byWorst, measureTakeover),
+	single("large repository", asRatio, atMost(1.5), byMedian, measureLargeRepository),
 }
 
-// TestBench measures one figure at a time. A missed target is printed and fails
+// TestBench runs one benchmark at a time. A missed target is printed and fails
 // nothing, since it may be the machine's doing.
 func TestBench(t *testing.T) {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n%s/%s, %d cores\nFigure\tMeasured\tTarget\tVerdict\tSamples\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	var rows []string
-	for _, f := range figures {
-		t.Run(f.name, func(t *testing.T) {
-			samples := slices.Sorted(slices.Values(f.measure(newWorld(t))))
-			require.NotEmpty(t, samples)
-			require.Positive(t, samples[0])
-			measured := f.summary.of(samples)
-			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s of %d, from %s to %s\n",
-				f.name, f.unit.show(measured), f.unit.show(f.target), lo.Ternary(measured <= f.target, "met", "MISSED"),
-				f.summary.name, len(samples), f.unit.show(samples[0]), f.unit.show(slices.Max(samples))))
+	for _, b := range benchmarks {
+		t.Run(b.name, func(t *testing.T) {
+			series := b.measure(newWorld(t))
+			require.Len(t, series, len(b.figures))
+			for i, f := range b.figures {
+				require.NotEmpty(t, series[i])
+				rows = append(rows, f.row(slices.Sorted(slices.Values(series[i]))))
+			}
 		})
 	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "\n%s/%s, %d cores\nFigure\tMeasured\tTarget\tVerdict\tSamples\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	fmt.Fprintln(table, strings.Join(rows, ""))
 	require.NoError(t, table.Flush())
+}
+
+func (f figure) row(sorted []float64) string {
+	measured, wanted, verdict := f.summary.of(sorted), "none", "reported"
+	if f.target != (target{}) {
+		met := lo.Ternary(f.target == atMost(f.target.bound), measured <= f.target.bound, measured >= f.target.bound)
+		wanted, verdict = f.target.relation+" "+f.unit.show(f.target.bound), lo.Ternary(met, "met", "MISSED")
+	}
+	return fmt.Sprintf("%s\t%s\t%s\t%s\t%s of %d, from %s to %s\n", f.name, f.unit.show(measured), wanted, verdict,
+		f.summary.name, len(sorted), f.unit.show(sorted[0]), f.unit.show(slices.Max(sorted)))
 }
 
 func secondsFor(work func()) float64 {
@@ -164,13 +208,38 @@ func measureCancel(w *world) []float64 {
 
 func measureIdleMemory(w *world) []float64 {
 	runNothing(w)
-	pid := strconv.Itoa(w.engine().PID)
+	pid := w.engine().PID
 	return lo.Times(3, func(int) float64 {
 		time.Sleep(10 * time.Second)
-		out, err := exec.Command("ps", "-o", "rss=", "-p", pid).Output()
-		require.NoError(w.t, err)
-		kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
-		require.NoError(w.t, err)
-		return kibibytes * 1024
+		return float64(w.stat(pid).ResidentMemory())
 	})
+}
+
+func (w *world) stat(pid int) procfs.ProcStat {
+	w.t.Helper()
+	process, err := procfs.NewProc(pid)
+	require.NoError(w.t, err)
+	stat, err := process.Stat()
+	require.NoError(w.t, err)
+	return stat
+}
+
+// cpuSeconds is what processes have used, with the children that they have waited for.
+func (w *world) cpuSeconds(pids ...int) float64 {
+	const ticksPerSecond = 100
+	return lo.SumBy(pids, func(pid int) float64 {
+		stat := w.stat(pid)
+		return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+	})
+}
+
+// timed returns how long work takes. It logs that with the CPU time of the given
+// processes and this one, which a busy machine distorts less.
+func (w *world) timed(what string, work func(), pids ...int) float64 {
+	w.t.Helper()
+	pids = append(pids, os.Getpid())
+	before := w.cpuSeconds(pids...)
+	took := secondsFor(work)
+	w.t.Logf("%s: %.2f s, and %.2f s of CPU", what, took, w.cpuSeconds(pids...)-before)
+	return took
 }
