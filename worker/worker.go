@@ -101,6 +101,8 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		MaxHeartbeatThrottleInterval: time.Second,
 		// Enough for an agent that ignores SIGTERM to be killed and its work saved.
 		WorkerStopTimeout: 20 * time.Second,
+		// A dead worker's workflows wait this long for it, after its heartbeats are missed.
+		StickyScheduleToStartTimeout: 3 * time.Second,
 		// A busy machine can starve a workflow for the default second.
 		DeadlockDetectionTimeout: 8 * time.Second,
 		OnFatalError:             o.Failed,
