@@ -67,8 +67,8 @@ tasks:
     cmd: .ci/knife
 
   bench:
-    desc: Measure latency, recovery and memory against their targets
-    cmd: go test -tags bench -run Bench -count=1 -v -timeout 20m ./e2e/
+    desc: Measure latency, throughput, recovery and memory against their targets (needs PostgreSQL and weed)
+    cmd: go test -tags bench -run Bench -count=1 -v -timeout 30m ./e2e/
 
   lint:
     desc: Run golangci-lint, go vet and workflowcheck
