@@ -46,12 +46,12 @@ func measureGrowth(w *world) [][]float64 {
 }
 
 func measureMoreWorkers(w *world) []float64 {
-	const steps = 48
+	const steps, width = 48, 24 // The turns of the next round wait in the queue.
 	c := startCluster(w.t)
 	run := func(workers int) float64 {
 		f := c.benchCrew(w.t, workers, 4)
 		f.stepsRun("sleep", "2")
-		return f.timed(fmt.Sprint("workers: ", workers), func() { f.runFlat(steps, fanOutWidth) })
+		return f.timed(fmt.Sprint("workers: ", workers), func() { f.runFlat(steps, width) })
 	}
 	return []float64{run(1) / run(3)}
 }
