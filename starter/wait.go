@@ -20,9 +20,12 @@ import (
 // well before it.
 const longPoll = 65 * time.Second
 
-// restPerTask is the pause that a glance at a tree earns for each task in it. A glance
-// reads them all, and must not take the workers' time from a large one.
-const restPerTask = 10 * time.Millisecond
+// A glance reads every task of a tree, and must not take the workers' time from a large
+// one. So it is followed by a rest for each of them.
+const (
+	restPerTask = 25 * time.Millisecond
+	longestRest = 10 * time.Second
+)
 
 // Wait returns a task once it has ended. It outlasts a crash of the engine, and
 // starts it again; after `baton down` it fails with no-engine.
@@ -39,7 +42,7 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 			// A glance that fails is no reason to stop waiting.
 			if glance, err := conn.Task(ctx, id, api.PreviewBytes); err == nil {
 				watch(glance)
-				sleep(ctx, time.Duration(descendants(glance))*restPerTask)
+				sleep(ctx, min(time.Duration(descendants(glance))*restPerTask, longestRest))
 			} else if ctx.Err() == nil && !lost(err) {
 				c.warn(err.Error())
 			}
