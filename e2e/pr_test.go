@@ -89,7 +89,7 @@ func TestPullRequests(t *testing.T) {
 	t.Run("other repositories", func(t *testing.T) { otherRepositories(t, h.clone(t, "home", forges.Account)) })
 	t.Run("tools", func(t *testing.T) { forgeTools(t, h.clone(t, "tools", forges.Account)) })
 
-	require.NoError(t, filepath.WalkDir(h.dir, func(path string, d fs.DirEntry, _ error) error {
+	require.NoError(t, filepath.WalkDir(h.dir, func(path string, _ fs.DirEntry, _ error) error {
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), h.hub.Site().Token) {
 			t.Errorf("the token is in %s", path)
 		}

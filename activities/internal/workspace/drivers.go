@@ -71,7 +71,7 @@ func confined(prefix []string, command string, placeholders bool) string {
 	var names []string
 	if placeholders {
 		command = placeholder.ReplaceAllStringFunc(command, func(p string) string {
-			if !strings.Contains("fPSXY", p[1:]) {
+			if !strings.ContainsAny(p, "fPSXY") {
 				return p
 			}
 			names = append(names, p)
