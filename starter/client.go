@@ -14,6 +14,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/baton/baton/activities/store"
@@ -51,6 +52,9 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	blobs, err := store.Open(settings.StorePlace(home))
 	if err != nil {
 		return nil, err
+	}
+	if err := blobs.CheckFormat(context.Background()); err != nil {
+		return nil, errors.Join(err, blobs.Close())
 	}
 	return &Client{home: home, store: blobs, opts: o}, nil
 }

@@ -1,9 +1,11 @@
 package temporaldev
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,21 +13,16 @@ import (
 	"github.com/google/renameio/v2"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
-	"go.temporal.io/server/common/log"
-	"go.temporal.io/server/common/metrics"
-	"go.temporal.io/server/common/persistence/sql"
-	"go.temporal.io/server/common/persistence/sql/sqlplugin"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives/timestamp"
-	"go.temporal.io/server/common/resolver"
 	schema "go.temporal.io/server/schema/sqlite"
 )
 
 const retentionDays = 30
 
 // openDatabase returns the settings for the database in dir, which it creates
-// on first use.
-func openDatabase(dir string, searchAttributes []string) (*config.SQL, error) {
+// on first use and migrates after an upgrade.
+func openDatabase(dir string, searchAttributes []string, logger *slog.Logger) (*config.SQL, error) {
 	path := filepath.Join(dir, "temporal.db")
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createDatabase(path, searchAttributes); err != nil {
@@ -34,12 +31,10 @@ func openDatabase(dir string, searchAttributes []string) (*config.SQL, error) {
 	}
 	// The server would find a damaged file too, and bury that under pages about
 	// its own wiring.
-	settings := sqliteFile(path, map[string]string{"journal_mode": "wal", "busy_timeout": "10000"})
-	db, err := sql.NewSQLAdminDB(sqlplugin.DbKindMain, settings, resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the database %s: %w; restore it, or move it away to start with no history", path, err)
+	if err := migrate(path, logger); err != nil {
+		return nil, err
 	}
-	return settings, db.Close()
+	return sqliteFile(path, map[string]string{"journal_mode": "wal", "busy_timeout": "10000"}), nil
 }
 
 // createDatabase builds the file aside and then renames it, so that a crash
@@ -71,6 +66,9 @@ func createDatabase(path string, searchAttributes []string) error {
 		return err
 	}
 	if err := schema.CreateNamespaces(db, ns); err != nil {
+		return err
+	}
+	if err := withDatabase(aside.Name(), "rw", func(db *sql.DB) error { return runAll(db, []string{recordVersions()}) }); err != nil {
 		return err
 	}
 	return aside.CloseAtomicallyReplace()

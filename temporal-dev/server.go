@@ -56,7 +56,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := openDatabase(o.Dir, o.SearchAttributes)
+	db, err := openDatabase(o.Dir, o.SearchAttributes, o.Logger)
 	if err != nil {
 		return nil, err
 	}

@@ -37,10 +37,14 @@ func checkNamespace(ctx context.Context, o Options) error {
 func checkStore(ctx context.Context, s *store.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := s.Probe(ctx); err != nil {
+	err := s.RecordFormat(ctx) // First, so that a newer store is not written to.
+	if err == nil {
+		err = s.Probe(ctx)
+	}
+	if err != nil && api.AsError(err).Code != api.CodeBadFile {
 		return fmt.Errorf("%w; check the setting `store`, and that this worker may write there", err)
 	}
-	return nil
+	return err
 }
 
 // warnOfLocalStore is no refusal, because a cluster may have just one worker.

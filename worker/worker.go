@@ -69,6 +69,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err := checkStore(ctx, w.store); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
+	if err := o.Home.RecordFormat(); err != nil {
+		return nil, errors.Join(err, w.store.Close())
+	}
 	w.needs = []*dependency{
 		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error { return describeNamespace(ctx, o.Client, o.Namespace) }},
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},

@@ -25,11 +25,14 @@ type Home struct {
 
 // FindHome returns the home that the environment names, and creates it if it
 // is missing. Only its owner may enter a new home, since transcripts hold
-// whatever agents have read.
+// whatever agents have read. A home of a newer format is refused untouched.
 func FindHome() (Home, error) {
 	home, err := locateHome()
 	if err != nil {
 		return Home{}, api.Errorf(api.CodeBadArgument, "cannot tell where Baton's home is: %v; set BATON_HOME to a directory", err)
+	}
+	if err := home.checkFormat(); err != nil {
+		return Home{}, err
 	}
 	for _, dir := range []string{home.ConfigDir, home.trusted()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
