@@ -34,7 +34,13 @@ type world struct {
 // that needs it starts. Engines are costly: prefer [sharedWorld].
 func newWorld(t testing.TB) *world {
 	t.Helper()
-	w := makeWorld(t, "")
+	return newWorldIn(t, "")
+}
+
+// newWorldIn is newWorld with the user's directories in userDir.
+func newWorldIn(t testing.TB, userDir string) *world {
+	t.Helper()
+	w := makeWorld(t, userDir)
 	t.Cleanup(func() {
 		if r := w.baton("down"); r.code != 0 {
 			t.Errorf("the engine did not stop: %s", r)
