@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
@@ -53,7 +54,10 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := blobs.CheckFormat(context.Background()); err != nil {
+	// A store that is away must not keep a person from pausing or cancelling.
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if err := blobs.CheckFormat(ctx); err != nil && !store.IsOutage(err) && ctx.Err() == nil {
 		return nil, errors.Join(err, blobs.Close())
 	}
 	return &Client{home: home, store: blobs, opts: o}, nil

@@ -2,8 +2,7 @@ package store
 
 import (
 	"context"
-
-	"gocloud.dev/gcerrors"
+	"errors"
 
 	"github.com/baton/baton/api"
 )
@@ -13,12 +12,12 @@ const formatKey = "format"
 // CheckFormat refuses a store that a newer build has worked in.
 func (s *Store) CheckFormat(ctx context.Context) error {
 	record, err := s.read(ctx, formatKey)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if errors.Is(err, errMissing) {
 		return nil // No worker has used it.
 	} else if err != nil {
 		return err
 	}
-	return api.CheckFormat("the blob store", record)
+	return api.CheckFormat("the blob store "+s.name, record)
 }
 
 // RecordFormat marks the store as being in this build's format, unless it is in
