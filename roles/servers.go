@@ -9,6 +9,8 @@ import (
 
 var serverName = regexp.MustCompile(`^[\w.-]+$`)
 
+var serverTypes = []string{"stdio", "http", "streamable-http", "sse"}
+
 var serverKeys = newTable([]key[MCPServer]{
 	{name: "command", set: func(s *MCPServer, v value) { s.Command = v.word() }},
 	{name: "args", set: func(s *MCPServer, v value) { s.Args = v.arguments() }},
@@ -16,7 +18,7 @@ var serverKeys = newTable([]key[MCPServer]{
 	{name: "url", set: func(s *MCPServer, v value) { s.URL = v.word() }},
 	{name: "headers", set: func(s *MCPServer, v value) { s.Headers = v.variables() }},
 	{name: "type", set: func(s *MCPServer, v value) {
-		s.Type = strings.TrimPrefix(v.oneOf("stdio", "http", "streamable-http", "sse"), "streamable-")
+		s.Type = strings.TrimPrefix(v.oneOf(serverTypes...), "streamable-")
 	}},
 })
 

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -19,7 +19,8 @@ import (
 )
 
 // settingsTemplate sets nothing, so that the home's settings still apply.
-const settingsTemplate = `# Baton's settings for this project. Each value shown is the default; remove
+const settingsTemplate = `# yaml-language-server: $schema=schemas/settings.json
+# Baton's settings for this project. Each value shown is the default; remove
 # the # before a line to change it. BATON_* variables win over this file, and it
 # wins over the config.yaml in Baton's home, where the machine's settings are.
 
@@ -40,6 +41,12 @@ tiers:
 # instructions: [AGENTS.md, CLAUDE.md]
 `
 
+const setupTemplate = `
+# A task's worktree starts with committed files only. This makes it buildable.
+workspace:
+  setup: %s
+`
+
 const leadTemplate = `---
 # The role that "baton run" starts. Its prompt is below; "baton roles check" checks this file.
 name: %s
@@ -50,27 +57,42 @@ team: [%s]
 after_fan_out: %s
 # USD, for it and its team together.
 budget: %g
+# A command that must pass on the team's merged work before a run is done.
+%s
 ---
 %s
 `
 
-const leadRole = "lead"
+const implementorTemplate = `---
+name: %s
+description: %s
+# USD, for one task. Under a lead, it comes out of the lead's budget.
+budget: %g
+---
+%s
+`
+
+const leadRole, implementorRole = "lead", "implementor"
 
 // initReport is what `baton init` prints.
 type initReport struct {
 	trustReport
 	Created []string `json:"created"`
 	Kept    []string `json:"kept"`
+	// Verify and Setup are the commands that it wrote, if any.
+	Verify string `json:"verify"`
+	Setup  string `json:"setup"`
 }
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
-		Short: "Write settings and a lead role to edit, and trust the project",
-		Long: `Write .baton/config.yaml and .baton/roles/lead.md, and trust the project.
+		Short: "Write settings and a team to edit, and trust the project",
+		Long: `Write settings, roles and their JSON Schemas under .baton/, and trust the project.
 
 The lead is the built-in one, with the project's .claude/agents added to its team.
-Settings or a lead that you already have are kept.`,
+If the project's files say how it is tested, that command becomes the lead's verify,
+and an implementor is told of it. It runs nothing, and keeps any file that you have.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.initProject() },
 	}
@@ -93,16 +115,44 @@ func (a *app) initProject() error {
 	if err != nil {
 		return err
 	}
-	library := roles.Load(dir, home.Roles())
-	leadFile, leadText, err := a.draftLead(dir, library)
+	builtIn, err := builtInLead()
 	if err != nil {
 		return err
 	}
+	library, stack := roles.Load(dir, home.Roles()), detectStack(os.DirFS(dir))
+	report := initReport{trustReport: trustReport{Project: dir, Trusted: true}, Created: []string{}, Kept: []string{}}
+	settings, obstacle := settingsTemplate, stack.missingProgram()
+	switch {
+	case stack.setup == "" || obstacle != "":
+	case settingsFile == "":
+		settings, report.Setup = settings+fmt.Sprintf(setupTemplate, yamlString(stack.setup)), stack.setup
+	case !hasSetup(home, dir):
+		obstacle = fmt.Sprintf("it needs `workspace: {setup: %s}` in %s", yamlString(stack.setup), settingsFile)
+	}
+	err = report.create(cmp.Or(settingsFile, filepath.Join(own, "config.yaml")), settings)
 
-	report := initReport{trustReport{Project: dir, Trusted: true}, []string{}, []string{}}
-	err = errors.Join(
-		report.create(cmp.Or(settingsFile, filepath.Join(own, "config.yaml")), settingsTemplate),
-		report.create(leadFile, leadText))
+	// A role of the user's is kept wherever it is, since a new file would hide it.
+	addRole := func(name string, draft func() string) error {
+		if file := ownRole(library, builtIn, name); file != "" {
+			report.Kept = append(report.Kept, file)
+			return nil
+		}
+		return report.create(filepath.Join(own, "roles", name+".md"), draft())
+	}
+	err = errors.Join(err, addRole(leadRole, func() string {
+		if obstacle == "" {
+			report.Verify = stack.verify
+		} else {
+			a.warn("the lead's verify is written as a comment, because %s", obstacle)
+		}
+		return draftLead(builtIn, a.team(dir, library, builtIn.Roles[0].Team), stack, obstacle == "")
+	}))
+	if stack.verify != "" {
+		err = errors.Join(err, addRole(implementorRole, func() string { return draftImplementor(builtIn, stack) }))
+	}
+	for _, name := range schemaNames() {
+		err = errors.Join(err, report.create(filepath.Join(own, "schemas", name+".json"), schemaText(name)))
+	}
 	if err != nil {
 		return api.Errorf(api.CodeBadFile, "cannot write the project's files: %v; make %s a directory that you can write to", err, own)
 	}
@@ -115,6 +165,12 @@ func (a *app) initProject() error {
 		}
 		for _, path := range report.Kept {
 			fmt.Fprintln(w, "Kept", oneLine(path))
+		}
+		if report.Setup != "" {
+			fmt.Fprintf(w, "Each worktree is set up with `%s`\n", report.Setup)
+		}
+		if report.Verify != "" {
+			fmt.Fprintf(w, "A run is done only once `%s` passes; if it fails today, change verify in the lead\n", report.Verify)
 		}
 		fmt.Fprintf(w, "Trusted %s\nNext: baton run \"what you want done\"\n", oneLine(dir))
 	})
@@ -138,20 +194,20 @@ func (r *initReport) create(path, text string) error {
 	return errors.Join(err, f.Close())
 }
 
-// draftLead returns the path and the text of the project's lead. If the user
-// has a lead anywhere, it returns that one's path, since a new file would hide it.
-func (a *app) draftLead(dir string, library *roles.Library) (path, text string, err error) {
-	builtIn, err := builtInLead()
-	if err != nil {
-		return "", "", err
-	}
-	lead := builtIn.Roles[0]
-	team := lead.Team
-	for _, role := range library.List() {
-		if strings.EqualFold(role.Name, leadRole) && role.File != lead.File {
-			return role.File, "", nil
-		}
-	}
+func hasSetup(home config.Home, dir string) bool {
+	p, err := config.ReadProject(home, dir, nil)
+	return err == nil && len(p.Settings.Workspace.Setup) > 0
+}
+
+// ownRole returns the file in which the user has replaced a built-in role, or "".
+func ownRole(library *roles.Library, builtIn *roles.Snapshot, name string) string {
+	original, _ := builtIn.Role(name)
+	own, _ := lo.Find(library.List(), func(r roles.Report) bool { return strings.EqualFold(r.Name, name) && r.File != original.File })
+	return own.File
+}
+
+// team adds the project's .claude/agents to a team.
+func (a *app) team(dir string, library *roles.Library, team []string) []string {
 	for _, role := range library.List() {
 		if !strings.HasPrefix(role.File, filepath.Join(dir, ".claude", "agents")) {
 			continue
@@ -166,9 +222,24 @@ func (a *app) draftLead(dir string, library *roles.Library) (path, text string, 
 			a.warn("%s is not added to the team, because it would get the same tool as %s; rename one", role.Name, twin)
 		}
 	}
+	return team
+}
+
+func draftLead(builtIn *roles.Snapshot, team []string, s stack, runnable bool) string {
+	lead, verify := builtIn.Roles[0], "verify: "+yamlString(cmp.Or(s.verify, "make test"))
+	if s.verify == "" || !runnable {
+		verify = "# " + verify
+	}
 	members := strings.Join(lo.Map(team, func(name string, _ int) string { return yamlString(name) }), ", ")
-	text = fmt.Sprintf(leadTemplate, lead.Name, yamlString(lead.Description), members, lead.AfterFanOut, builtIn.Root().Grant.Budget.USD(), lead.SystemPrompt)
-	return filepath.Join(dir, ".baton", "roles", leadRole+".md"), text, nil
+	return fmt.Sprintf(leadTemplate, lead.Name, yamlString(lead.Description), members, lead.AfterFanOut,
+		builtIn.Root().Grant.Budget.USD(), verify, lead.SystemPrompt+s.briefing())
+}
+
+// draftImplementor gives it the lead's budget. The built-in one's is so high only
+// because it does not apply to a root, and that of a file would.
+func draftImplementor(builtIn *roles.Snapshot, s stack) string {
+	role, _ := builtIn.Role(implementorRole)
+	return fmt.Sprintf(implementorTemplate, role.Name, yamlString(role.Description), builtIn.Root().Grant.Budget.USD(), role.SystemPrompt+s.briefing())
 }
 
 // builtInLead loads the lead of an empty project, where no file can replace or
@@ -182,5 +253,5 @@ func builtInLead() (*roles.Snapshot, error) {
 	return roles.Load(empty, "").Snapshot(leadRole, roles.Settings{})
 }
 
-// yamlString quotes s as JSON, which is YAML too.
-func yamlString(s string) string { return string(lo.Must(json.Marshal(s))) }
+// yamlString quotes s with Go's escapes, which are YAML's too.
+func yamlString(s string) string { return strconv.Quote(s) }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
@@ -53,7 +54,7 @@ func TestInitWritesALeadThatLoads(t *testing.T) {
 		".claude/agents/reviewer.md": "---\nname: Reviewer\n---\nReview.",
 		".claude/agents/broken.md":   "---\nbudget: lots\n---\nSpend.",
 	})
-	require.Equal(t, []string{f.dir + "/.baton/config.yaml", f.dir + "/.baton/roles/lead.md"}, f.baton("init").Created)
+	require.Equal(t, []string{f.dir + "/.baton/config.yaml", f.dir + "/.baton/roles/lead.md"}, f.baton("init").Created[:2])
 	require.Contains(t, f.stderr.String(), "broken.md does not load")
 	require.Contains(t, f.stderr.String(), "db_admin is not added")
 
@@ -88,7 +89,7 @@ func TestInitNeitherOverwritesNorHides(t *testing.T) {
 		files := map[string]string{names[0]: "# mine", names[1]: "---\nname: Lead\n---\nMine."}
 		f := newInitFixture(t, files)
 		report := f.baton("init")
-		require.Empty(t, report.Created)
+		require.Len(t, report.Created, len(schemas))
 		require.Equal(t, []string{filepath.Join(f.dir, names[0]), filepath.Join(f.dir, names[1])}, report.Kept)
 		for name, want := range files {
 			got, err := os.ReadFile(filepath.Join(f.dir, name))
@@ -96,6 +97,70 @@ func TestInitNeitherOverwritesNorHides(t *testing.T) {
 			require.Equal(t, want, string(got))
 		}
 	}
+}
+
+func TestInitTellsHowAProjectIsTested(t *testing.T) {
+	const node = "\ufeff" + `{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "3"}}`
+	for _, c := range []struct {
+		files         map[string]string
+		verify, setup string
+	}{
+		{map[string]string{"README.md": ""}, "", ""},
+		{map[string]string{"go.mod": ""}, "go vet ./... && go test ./...", ""},
+		{map[string]string{"go.mod": "", "Makefile": "test := 1\r\nlint test: build\r\n"}, "make test", ""},
+		{map[string]string{"Makefile": "test := 1\n.PHONY: test\nunit-test:\n"}, "", ""},
+		{map[string]string{"Cargo.toml": "", "package.json": node, "package-lock.json": ""}, "cargo test && npm test", "npm ci"},
+		{map[string]string{"package.json": node, "pnpm-lock.yaml": ""}, "pnpm test", "pnpm install --frozen-lockfile"},
+		{map[string]string{"package.json": `{"scripts": {"test": "node --test"}}`}, "npm test", ""},
+		{map[string]string{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", ""},
+		{map[string]string{"package.json": "{"}, "", ""},
+		{map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, "uv run pytest", ""},
+		{map[string]string{"pytest.ini": ""}, "python3 -m pytest", ""},
+		{map[string]string{"pyproject.toml": "[project]"}, "", ""},
+	} {
+		f := newInitFixture(t, c.files)
+		f.install("go", "make", "cargo", "npm", "pnpm", "uv", "python3")
+		report := f.baton("init")
+		require.Equal(t, []string{c.verify, c.setup}, []string{report.Verify, report.Setup}, c.files)
+		require.Empty(t, f.baton("init").Created)
+
+		got := f.lead()
+		require.Equal(t, c.verify, lo.LastOrEmpty(got.Roles[0].Verify))
+		require.Equal(t, c.setup, lo.LastOrEmpty(got.Settings.Workspace.Setup))
+		implementor, _ := got.Role(implementorRole)
+		require.Contains(t, implementor.SystemPrompt, c.verify)
+	}
+}
+
+func TestInitWritesNoVerifyThatCannotPass(t *testing.T) {
+	f := newInitFixture(t, map[string]string{"Cargo.toml": ""})
+	f.install()
+	require.Empty(t, f.baton("init").Verify)
+	require.Contains(t, f.stderr.String(), "cargo is not on the PATH")
+	require.Empty(t, f.lead().Roles[0].Verify)
+
+	f = newInitFixture(t, map[string]string{"package.json": `{"scripts": {"test": "jest"}}`, "package-lock.json": "", ".baton/config.yaml": ""})
+	f.install("npm")
+	require.Empty(t, f.baton("init").Verify)
+	require.Contains(t, f.stderr.String(), `{setup: "npm ci"}`)
+}
+
+// install leaves only these programs on the PATH. They cannot be run.
+func (f *initFixture) install(programs ...string) {
+	dir := f.TempDir()
+	for _, name := range programs {
+		require.NoError(f, os.WriteFile(filepath.Join(dir, name), nil, 0o700))
+	}
+	f.Setenv("PATH", dir)
+}
+
+func (f *initFixture) lead() *roles.Snapshot {
+	project, err := config.OpenProject(f.home, f.dir, nil)
+	require.NoError(f, err)
+	lead, err := project.Roles.Snapshot("lead", project.Settings.Settings)
+	require.NoError(f, err)
+	require.Empty(f, lead.Warnings)
+	return lead
 }
 
 func TestTrustCanBeRevoked(t *testing.T) {

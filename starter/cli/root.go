@@ -92,9 +92,10 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand())
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
-	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand())
+	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
 	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand())
 	group("Inside a task:", a.toolCommand())
+	walk(root, a.addCompletion)
 	return root
 }
 

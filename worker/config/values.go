@@ -155,13 +155,19 @@ func fullPaths(n *yaml.Node) (any, error) {
 	return lo.Map(written.([]string), func(path string, _ int) string { return lo.Must(fullPath(textNode(path))).(string) }), nil
 }
 
+// notAChoice is the error of a setting that takes one of a few words.
+type notAChoice struct {
+	error
+	words []string
+}
+
 func oneOf(words ...string) func(*yaml.Node) (any, error) {
 	return func(n *yaml.Node) (any, error) {
 		if word := strings.ToLower(text(n)); slices.Contains(words, word) {
 			return word, nil
 		}
 		last := len(words) - 1
-		return nil, mustBe(strings.Join(words[:last], ", ")+" or "+words[last], n)
+		return nil, notAChoice{mustBe(strings.Join(words[:last], ", ")+" or "+words[last], n), words}
 	}
 }
 

@@ -1,0 +1,89 @@
+package roles
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// validate checks a file's keys as an editor would.
+func validate(t *testing.T, schema *jsonschema.Schema, path, text string) error {
+	t.Helper()
+	root, _ := newFile(path).parse(text)
+	require.NotNil(t, root, path)
+	compiled, err := compileSchema(lo.Must(json.Marshal(schema)))
+	require.NoError(t, err)
+	return compiled.Validate(lo.Must(decodeJSON(lo.Must(json.Marshal(root)))))
+}
+
+func TestSchemasAcceptWhatShips(t *testing.T) {
+	t.Parallel()
+	for pattern, schema := range map[string]*jsonschema.Schema{
+		"roles/builtin/*.md": RoleSchema(), "examples/*/.baton/roles/*": RoleSchema(), "examples/*/plan.yaml": PlanSchema(),
+	} {
+		paths, err := fs.Glob(os.DirFS(".."), pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, paths, pattern)
+		for _, path := range paths {
+			assert.NoError(t, validate(t, schema, path, string(lo.Must(os.ReadFile(filepath.Join("..", path))))), path)
+		}
+	}
+	assert.NoError(t, validate(t, RoleSchema(), "a.yaml", "{maxTurns: 3, color: red, tools: 'Read, Grep', mcpServers: [slack, {db: {command: db}}]}"))
+}
+
+func TestSchemasRefuseMistakes(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"budgett: 3":                       "budgett",
+		"budget: lots":                     "/budget",
+		"spawn_policy: {max_task: 1}":      "max_task",
+		"dispatch: {trigger: sometimes}":   "/dispatch/trigger",
+		"mcp_servers: {a: {comand: a}}":    "comand",
+		"steps: [{id: a}]":                 "prompt",
+		"steps: [{id: a, depend_on: [b]}]": "depend_on",
+	} {
+		schema := lo.Ternary(strings.HasPrefix(text, "steps"), PlanSchema(), RoleSchema())
+		assert.ErrorContains(t, validate(t, schema, "a.yaml", text), want)
+	}
+}
+
+// agree checks that each key of a table is described, with the types that it decodes.
+func agree[T any](t *testing.T, keys table[T], schema *jsonschema.Schema) {
+	samples := map[string]string{"boolean": "true", "integer": "2", "number": "2.5", "string": "comment", "array": "[comment]", "object": "{}"}
+	for _, name := range lo.Without(keys.names(), "tasks") {
+		property := schema.Properties[name]
+		assert.NotEmpty(t, property.Description, "describe %s in editor.go", name)
+		values := lo.Map(property.Enum, func(word any, _ int) string { return word.(string) })
+		for _, kind := range lo.Compact(append(property.Types, property.Type)) {
+			if property.Required == nil {
+				values = append(values, lo.Ternary(name == "repos", strings.Replace(samples[kind], "comment", "a/b", 1), samples[kind]))
+			}
+		}
+		for _, sample := range values {
+			var d decoder
+			root, _ := parseYAML(name + ": " + sample)
+			keys.decode(value{node: root, d: &d}, new(T), unknownFails)
+			assert.Empty(t, d.errors, "%s: %s", name, sample)
+		}
+	}
+}
+
+func TestSchemasAgreeWithTheDecoders(t *testing.T) {
+	t.Parallel()
+	role, step := RoleSchema(), PlanSchema().Properties["steps"].Items
+	agree(t, roleKeys, role)
+	agree(t, spawnPolicyKeys, role.Properties["spawn_policy"])
+	agree(t, dispatchKeys, role.Properties["dispatch"])
+	agree(t, serverKeys, role.Properties["mcp_servers"].AdditionalProperties)
+	agree(t, planKeys, PlanSchema())
+	agree(t, stepKeys, step)
+	agree(t, retryKeys, step.Properties["retry"])
+}
