@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +31,13 @@ func (s Sandbox) open(environ []string, scratch string) (*sandbox.Sandbox, error
 func (s Sandbox) Try(environ []string, scratch string) error {
 	_, err := s.open(environ, scratch)
 	return err
+}
+
+// Workspaces returns a manager of a worker's worktrees for another process, confined as
+// that worker's would be.
+func (s Sandbox) Workspaces(environ []string, scratch, worktrees string) (*workspace.Manager, error) {
+	c := newConfinement(Options{Sandbox: s, Environ: environ, Scratch: scratch, Logger: slog.New(slog.DiscardHandler)})
+	return workspace.New(worktrees).Confined(c.box), c.refusal
 }
 
 // confinement is a worker's sandbox, or the lack of one.

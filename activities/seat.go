@@ -2,12 +2,14 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/baton/baton/activities/internal/keylock"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/store"
 )
@@ -87,8 +89,20 @@ func (a *Activities) scratch(key string) string { return filepath.Join(a.opts.Sc
 // occupy gives the caller a task to itself: no other activity works on it, and
 // no process of an earlier attempt is alive.
 func (a *Activities) occupy(ctx context.Context, key string, rank int) (_ context.Context, leave func(), err error) {
-	ctx, leave, err = a.seats.take(ctx, key, rank)
+	ctx, vacate, err := a.seats.take(ctx, key, rank)
 	if err != nil {
+		return nil, nil, err
+	}
+	// `baton gc` may be at work on what the task left before it was retried. A lock that
+	// cannot be made, as on a full disk, stops nothing: gc begins on no task that is live.
+	leave = vacate
+	if release, err := keylock.Share(ctx, a.opts.Scratch, key); err == nil {
+		leave = func() {
+			release()
+			vacate()
+		}
+	} else if errors.Is(err, ctx.Err()) {
+		vacate()
 		return nil, nil, err
 	}
 	// An attempt removes its directory last, so one that is still there was killed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
@@ -45,6 +46,18 @@ func checkStore(ctx context.Context, s *store.Store) error {
 		return fmt.Errorf("%w; check the setting `store`, and that this worker may write there", err)
 	}
 	return err
+}
+
+// enrol tells the store that this namespace uses it, so that `baton gc` with another
+// leaves it alone.
+func enrol(ctx context.Context, o Options, s *store.Store) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	described, err := o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
+	if err != nil {
+		return fmt.Errorf("describe namespace %s: %w", o.Namespace, err)
+	}
+	return s.PutEngine(ctx, store.Engine{ID: described.GetNamespaceInfo().GetId(), Namespace: o.Namespace})
 }
 
 // warnOfLocalStore is no refusal, because a cluster may have just one worker.

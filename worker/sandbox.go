@@ -12,8 +12,8 @@ import (
 	"github.com/baton/baton/worker/config"
 )
 
-// sandboxOf adds to the settings the files by which an agent could go round Baton.
-func sandboxOf(home config.Home, s config.Settings) activities.Sandbox {
+// SandboxOf adds to the settings the files by which an agent could go round Baton.
+func SandboxOf(home config.Home, s config.Settings) activities.Sandbox {
 	own := []string{
 		home.ConfigDir, home.DataDir, s.StoreDir(home), s.Forge.TokenFile, s.Forge.PrivateKeyFile,
 		// Any of these may be a link to somewhere else.
@@ -38,5 +38,5 @@ func sandboxOf(home config.Home, s config.Settings) activities.Sandbox {
 
 // TrySandbox reports why a worker that started here would have no sandbox.
 func TrySandbox(home config.Home, s config.Settings) error {
-	return sandboxOf(home, s).Try(os.Environ(), home.Scratch())
+	return SandboxOf(home, s).Try(os.Environ(), home.Scratch())
 }

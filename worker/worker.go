@@ -69,7 +69,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err := checkStore(ctx, w.store); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
-	if err := o.Home.RecordFormat(); err != nil {
+	if err := errors.Join(o.Home.RecordFormat(), enrol(ctx, o, w.store)); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
 	w.needs = []*dependency{
@@ -85,7 +85,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
 		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
 		Forge:    activities.Forge(o.Settings.Forge),
-		Sandbox:  sandboxOf(o.Home, o.Settings),
+		Sandbox:  SandboxOf(o.Home, o.Settings),
 		Projects: projects,
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
 			return snapshot(ctx, o.Home, projects, r)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"gocloud.dev/blob"
 )
 
@@ -44,9 +45,14 @@ func (s *Store) remove(ctx context.Context, key string) error {
 
 // keys lists, in order, the objects whose keys have the prefix and the suffix. One
 // that is still being written has another suffix.
-func (s *Store) keys(ctx context.Context, prefix, suffix string) (keys []string, err error) {
+func (s *Store) keys(ctx context.Context, prefix, suffix string) ([]string, error) {
+	objects, err := s.list(ctx, prefix)
+	return lo.FilterMap(objects, func(o Object, _ int) (string, bool) { return o.Key, strings.HasSuffix(o.Key, suffix) }), err
+}
+
+func (s *Store) list(ctx context.Context, prefix string) (listed []Object, err error) {
 	err = s.do(ctx, "list", callTimeout, func(ctx context.Context) error {
-		keys = nil
+		listed = nil
 		for objects := s.bucket.List(&blob.ListOptions{Prefix: prefix}); ctx.Err() == nil; {
 			switch object, err := objects.Next(ctx); {
 			case errors.Is(err, io.EOF):
@@ -57,11 +63,11 @@ func (s *Store) keys(ctx context.Context, prefix, suffix string) (keys []string,
 				time.Sleep(time.Millisecond)
 			case err != nil:
 				return err
-			case strings.HasSuffix(object.Key, suffix):
-				keys = append(keys, object.Key)
+			default:
+				listed = append(listed, Object{object.Key, object.Size, object.ModTime.UTC()})
 			}
 		}
 		return ctx.Err()
 	})
-	return keys, err
+	return listed, err
 }

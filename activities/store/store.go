@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"gocloud.dev/blob"
 
@@ -37,6 +38,12 @@ type Store struct {
 // Put stores data under its own hash, and returns that reference.
 func (s *Store) Put(ctx context.Context, data []byte) (string, error) {
 	ref := fmt.Sprintf("%x", sha256.Sum256(data))
+	if s.dir != "" {
+		// Where this fails, so does the write, or Discard's own lock.
+		lock := s.lock()
+		_, _ = lock.TryRLockContext(ctx, time.Millisecond)
+		defer func() { _ = lock.Unlock() }()
+	}
 	return ref, s.write(ctx, "blobs/"+ref, data)
 }
 

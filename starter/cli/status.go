@@ -9,15 +9,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/starter"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
 
+// countingTime keeps status quick in a home with millions of files.
+const countingTime = 500 * time.Millisecond
+
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show where the engine is running, and what is on hold",
-		Long:  "Show where the engine is running, and what is on hold. It starts nothing, and exits 3 if no engine answers.",
+		Short: "Show where the engine is running, the disk in use, and what is on hold",
+		Long:  "Show where the engine is running, the disk in use, and what is on hold. It starts nothing, and exits 3 if no engine answers.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			home, err := config.FindHome()
@@ -30,12 +34,17 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			defer c.Close()
 			holds := a.readHolds(cmd.Context(), c)
+			counting, cancel := context.WithTimeout(cmd.Context(), countingTime)
+			defer cancel()
+			disk := starter.DiskInUse(counting, home)
 			status := struct {
 				daemon.Info
 				holdsView
-			}{info, holds}
+				Disk starter.Disk `json:"disk"`
+			}{info, holds, disk}
 			return a.print(status, func(w io.Writer) {
 				describeEngine(w, info)
+				writeField(w, "Disk", describeDisk(disk))
 				holds.describe(w)
 			})
 		},

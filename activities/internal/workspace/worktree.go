@@ -50,9 +50,19 @@ func (t *Tree) create(ctx context.Context) error {
 	if _, err := t.ensureBranch(ctx); err != nil {
 		return err
 	}
-	err := exclusively(ctx, t.ws.Repo, func() error {
+	add := func() error {
 		return repository(t.ws.Repo).run(ctx,
 			"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lockReason, "--", t.top, t.ws.Branch)
+	}
+	err := exclusively(ctx, t.ws.Repo, func() error {
+		if add() == nil {
+			return nil
+		}
+		// [DeleteBranch] may have had the lock first.
+		if _, err := t.ensureBranch(ctx); err != nil {
+			return err
+		}
+		return add()
 	})
 	if err != nil {
 		return fmt.Errorf("%w; if you have %s checked out, switch that checkout to another branch, and then `baton retry`", err, t.ws.Branch)

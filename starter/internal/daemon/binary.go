@@ -16,6 +16,9 @@ import (
 	"github.com/baton/baton/worker/config"
 )
 
+// useLock is shared by the processes that have pinned the build beside it.
+const useLock = "use.lock"
+
 // program is an executable, held open so that it can be read after an upgrade
 // or `go run` has removed it.
 type program struct {
@@ -55,13 +58,29 @@ func pin(home config.Home) (path string, release func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	return exe.pin(filepath.Join(home.Engine(), "bin"))
+	return exe.pin(buildsDir(home))
+}
+
+func buildsDir(home config.Home) string { return filepath.Join(home.Engine(), "bin") }
+
+// EachUnusedBuild calls f with the directory of each build that no process has pinned.
+// None can pin it meanwhile, so f may remove it.
+func EachUnusedBuild(home config.Home, f func(dir string)) error {
+	root := buildsDir(home)
+	if _, err := os.Stat(root); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	guard := flock.New(root + ".lock")
+	if err := guard.Lock(); err != nil {
+		return homeError(home, err)
+	}
+	eachUnused(root, f)
+	return guard.Unlock()
 }
 
 // pin puts p in a directory of its own under root, and removes the builds there
 // that no process has pinned.
 func (p program) pin(root string) (path string, release func(), err error) {
-	const useLock = "use.lock"
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return "", nil, err
 	}
@@ -81,16 +100,20 @@ func (p program) pin(root string) (path string, release func(), err error) {
 	}
 
 	// A build that cannot be removed now only takes up room until the next start.
+	eachUnused(root, func(dir string) { _ = os.RemoveAll(dir) })
+	return path, func() { _ = use.Unlock() }, nil
+}
+
+func eachUnused(root string, f func(dir string)) {
 	builds, _ := os.ReadDir(root)
 	for _, build := range builds {
 		dir := filepath.Join(root, build.Name())
 		lock := flock.New(filepath.Join(dir, useLock))
 		if unused, _ := lock.TryLock(); unused {
-			_ = os.RemoveAll(dir)
+			f(dir)
 			_ = lock.Unlock()
 		}
 	}
-	return path, func() { _ = use.Unlock() }, nil
 }
 
 // install makes path a hard link to p, or else a copy.

@@ -1,0 +1,276 @@
+package gc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/converter"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+)
+
+// A census is all that is mentioned by a history, a schedule, a record in the store, or a
+// blob that one of those refers to. It searches their bytes and knows no types, so a new
+// field with a reference is safe from the start, and a false match only keeps something.
+type census struct {
+	inventory store.Inventory
+	// shared is set if the store has been used by another engine, whose histories are out of reach.
+	shared    error
+	retention time.Duration
+
+	refs  map[string]bool
+	roots map[string]bool   // the keys of root tasks
+	ids   map[string]string // of tasks, by key
+	repos map[string]bool
+	tips  map[api.Source]bool
+	// families says, by the branch of a root, when a task that mentions any branch of its
+	// tree last ran.
+	families map[string]time.Time
+	needed   map[string]error // why a family has to stay
+	// oldestLive is when the oldest run of a task that is under way began, if there is one.
+	oldestLive time.Time
+
+	unread []string // references that have yet to be followed
+}
+
+const quoted = `("(?:[^"\\]|\\.)*")`
+
+var (
+	keyField    = regexp.MustCompile(`"key":"([\w-]+)`)
+	specFields  = regexp.MustCompile(`"id":` + quoted + `,"key":"([\w.-]+)"`)
+	repoField   = regexp.MustCompile(`"repo":` + quoted)
+	branchField = regexp.MustCompile(`"branch":"([^"]+)"(?:,"commit":"(\w+)")?`)
+)
+
+// rootOf returns the root's part of a task's key or branch.
+func rootOf(name string) string {
+	root, _, _ := strings.Cut(name, ".")
+	return root
+}
+
+func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
+	c := &census{
+		refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{}, repos: map[string]bool{},
+		tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
+	}
+	// Only what is listed before the histories are read can be garbage.
+	if c.inventory, err = o.Store.Inventory(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.readObjects(ctx, o.Store, c.inventory.Records); err != nil {
+		return nil, err
+	}
+	for _, read := range []func(context.Context, Options) error{c.readSchedules, c.readWorkflows, c.readStore, c.readEngines} {
+		if err := read(ctx, o); err != nil {
+			return nil, fmt.Errorf("nothing was removed, because it is not known what is in use: %w", err)
+		}
+	}
+	return c, nil
+}
+
+// scan notes what data mentions, and returns the families of its branches.
+func (c *census) scan(data []byte) (families []string) {
+	const refLength = 64
+	for word := range bytes.FieldsFuncSeq(data, func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }) {
+		if len(word) == refLength && !c.refs[string(word)] {
+			c.refs[string(word)], c.unread = true, append(c.unread, string(word))
+		}
+	}
+	for _, m := range keyField.FindAllSubmatch(data, -1) {
+		c.roots[string(m[1])] = true
+	}
+	for _, m := range specFields.FindAllSubmatch(data, -1) {
+		c.ids[string(m[2])] = unquote(m[1])
+	}
+	for _, m := range repoField.FindAllSubmatch(data, -1) {
+		c.repos[unquote(m[1])] = true
+	}
+	for _, m := range branchField.FindAllSubmatch(data, -1) {
+		c.tips[api.Source{Branch: string(m[1]), Commit: string(m[2])}] = true
+		families = append(families, rootOf(string(m[1])))
+	}
+	return families
+}
+
+func unquote(text []byte) (s string) {
+	_ = json.Unmarshal(text, &s) // What is not JSON names nothing.
+	return s
+}
+
+func (c *census) readObjects(ctx context.Context, s *store.Store, objects []store.Object) error {
+	for _, o := range objects {
+		data, err := s.Read(ctx, o)
+		if err != nil {
+			return err
+		}
+		c.scan(data)
+	}
+	return nil
+}
+
+// readStore reads the records that have been written meanwhile and the checkpoints of
+// known tasks, and follows every reference.
+func (c *census) readStore(ctx context.Context, o Options) error {
+	now, err := o.Store.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	objects, _ := lo.Difference(now.Records, c.inventory.Records)
+	for {
+		for key, checkpoints := range now.Checkpoints {
+			if c.roots[rootOf(key)] {
+				objects = append(objects, checkpoints...)
+				delete(now.Checkpoints, key)
+			}
+		}
+		for _, ref := range c.unread {
+			if blob, ok := now.Blobs[ref]; ok {
+				objects = append(objects, blob)
+			}
+		}
+		if c.unread = nil; len(objects) == 0 {
+			return nil
+		}
+		if err := c.readObjects(ctx, o.Store, objects); err != nil {
+			return err
+		}
+		objects = nil
+	}
+}
+
+func (c *census) readEngines(ctx context.Context, o Options) error {
+	own, err := o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
+	if err != nil {
+		return err
+	}
+	c.retention = own.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration()
+	engines, err := o.Store.Engines(ctx)
+	if other, ok := lo.Find(engines, func(e store.Engine) bool { return e.ID != own.GetNamespaceInfo().GetId() }); ok {
+		c.shared = fmt.Errorf("another engine, with the namespace %s, has used the store; if that is gone for good, delete %s from the store", other.Namespace, other.Key())
+	} else if len(engines) == 0 {
+		c.shared = errors.New("no worker of this engine has used the store; check the setting `store`")
+	}
+	return err
+}
+
+func (c *census) readSchedules(ctx context.Context, o Options) error {
+	service := o.Client.WorkflowService()
+	for req := (&workflowservice.ListSchedulesRequest{Namespace: o.Namespace}); ; {
+		page, err := service.ListSchedules(ctx, req)
+		if err != nil {
+			return err
+		}
+		for _, entry := range page.GetSchedules() {
+			schedule, err := service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: o.Namespace, ScheduleId: entry.GetScheduleId()})
+			if err != nil && !gone(err) {
+				return err
+			}
+			for _, input := range schedule.GetSchedule().GetAction().GetStartWorkflow().GetInput().GetPayloads() {
+				c.scan(input.GetData())
+			}
+		}
+		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
+			return nil
+		}
+	}
+}
+
+func (c *census) readWorkflows(ctx context.Context, o Options) error {
+	read := map[string]bool{}
+	for req := (&workflowservice.ListWorkflowExecutionsRequest{}); ; {
+		page, err := o.Client.ListWorkflow(ctx, req)
+		if err != nil {
+			return err
+		}
+		for _, listed := range page.GetExecutions() {
+			// The list lags, so it may lack the run that has taken over from this one.
+			for run := (api.Run{ID: listed.GetExecution().GetWorkflowId(), RunID: listed.GetExecution().GetRunId()}); run.RunID != "" && !read[run.RunID]; {
+				read[run.RunID] = true
+				next, err := c.readRun(ctx, o, run)
+				if gone(err) { // It has just expired.
+					next, err = c.readRun(ctx, o, api.Run{ID: run.ID})
+				}
+				if err != nil && !gone(err) {
+					return fmt.Errorf("read %s: %w", run.ID, err)
+				}
+				run.RunID = next
+			}
+		}
+		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
+			return nil
+		}
+	}
+}
+
+// readRun returns the ID of the run that continues this one, if any.
+func (c *census) readRun(ctx context.Context, o Options, run api.Run) (next string, err error) {
+	var first, last *historypb.HistoryEvent
+	var families []string
+	for events := o.Client.GetWorkflowHistory(ctx, run.ID, run.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		if last, err = events.Next(); err != nil {
+			return "", err
+		}
+		data, err := proto.Marshal(last)
+		if err != nil {
+			return "", err
+		}
+		first, families = lo.CoalesceOrEmpty(first, last), append(families, c.scan(data)...)
+	}
+
+	started, live := first.GetWorkflowExecutionStartedEventAttributes(), !lo.Contains(closings, last.GetEventType())
+	switch started.GetWorkflowType().GetName() {
+	case api.TaskWorkflow:
+		for _, family := range families {
+			if c.families[family] = lo.Latest(c.families[family], last.GetEventTime().AsTime()); live {
+				c.needed[family] = errors.New("a task that has not ended uses it")
+			}
+		}
+		if began := first.GetEventTime().AsTime(); live && (c.oldestLive.IsZero() || began.Before(c.oldestLive)) {
+			c.oldestLive = began
+		}
+	case api.BoardWorkflow:
+		var b api.Board
+		if live {
+			if err = converter.GetDefaultDataConverter().FromPayloads(started.GetInput(), &b); err == nil {
+				err = c.readIssues(ctx, board.Client{Temporal: o.Client, Store: o.Store, Project: b.Project})
+			}
+		}
+	}
+	return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), err
+}
+
+var closings = []enumspb.EventType{
+	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
+	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED,
+	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW,
+}
+
+// readIssues asks the board, whose history also has the branches of closed issues.
+func (c *census) readIssues(ctx context.Context, b board.Client) error {
+	_, cards, err := b.Index(ctx)
+	for _, card := range cards {
+		if !card.Status.Closed() && card.Work.Branch != "" {
+			c.needed[rootOf(card.Work.Branch)] = fmt.Errorf("it has the work on issue %d, which is open", card.ID)
+		}
+	}
+	return err
+}
+
+func gone(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
+}

@@ -1,0 +1,144 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/activities/internal/keylock"
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/tree"
+	"github.com/baton/baton/api"
+)
+
+// This file removes the directories that a task has left: its worktree and its scratch.
+
+func (c *collector) sweepWorktrees(ctx context.Context) {
+	repos := map[string]string{} // by key
+	for _, key := range names(c.Worktrees) {
+		repos[key] = ""
+	}
+	// A removal that was cut short leaves an entry in the repository and no directory.
+	for _, repo := range slices.Concat(slices.Collect(maps.Keys(c.repos)), c.cloneRepos()) {
+		if filepath.IsAbs(repo) {
+			for _, key := range workspace.New(c.Worktrees).Keys(repo) {
+				repos[key] = repo
+			}
+		}
+	}
+	manager := sync.OnceValues(func() (*workspace.Manager, error) { return c.Sandbox.Workspaces(os.Environ(), c.Scratch, c.Worktrees) })
+	for _, key := range slices.Sorted(maps.Keys(repos)) {
+		dir := filepath.Join(c.Worktrees, key)
+		c.Add(Item{Kind: "worktree", Name: dir, Bytes: Measure(ctx, dir).Bytes}, c.removeWorktree(ctx, key, repos[key], manager))
+	}
+}
+
+func (c *collector) removeWorktree(ctx context.Context, key, repo string, manager func() (*workspace.Manager, error)) error {
+	if c.ids[key] == "" {
+		return errors.New("the engine knows no task of it; unless one has just begun, take what you need and run `git worktree remove --force --force` on it")
+	}
+	return c.withEnded(ctx, key, func(s api.State) error {
+		if s.Work.Travels() {
+			if err := c.stored(ctx, s); err != nil {
+				return err
+			}
+		}
+		return c.remove(ctx, func() error {
+			m, err := manager()
+			if err == nil {
+				err = process.Sweep(ctx, filepath.Join(c.Scratch, key))
+			}
+			switch {
+			case err != nil:
+				return err
+			case s.Work.Travels():
+				return m.Drop(ctx, key, repo)
+			}
+			_, err = m.Release(ctx, key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", s.Title, s.ID), !s.Role.Grant.ReadOnly)
+			return err
+		})
+	})
+}
+
+// stored fails unless the store has all of a travelling task's work. A branch in one
+// worker's clone would not keep it.
+func (c *collector) stored(ctx context.Context, s api.State) error {
+	if ended, err := c.Store.Ended(ctx, s.Key); ended || err != nil {
+		return err
+	}
+	last, err := c.Store.Checkpoint(ctx, s.Key)
+	if err == nil && (!last.Closed || last.Attempt < s.Turn.Attempt || s.Outcome.Code != api.CodeTerminated) {
+		return fmt.Errorf("it may have edits that are not in the store; take what you need, or `baton retry %s`", s.Root)
+	}
+	return err
+}
+
+// withEnded calls f if the task with that key ended long enough ago. A retry that starts
+// meanwhile waits for f before it touches the task's files.
+func (c *collector) withEnded(ctx context.Context, key string, f func(api.State) error) error {
+	release, err := keylock.Take(c.Scratch, key)
+	if err != nil {
+		return err
+	}
+	defer release()
+	s, err := tree.Reader{Client: c.Client, Store: c.Store}.State(ctx, c.ids[key])
+	switch {
+	case err != nil:
+		return err
+	case s.Outcome == nil:
+		return errLive
+	case s.Key != key:
+		return fmt.Errorf("the state of task %s does not account for it", s.ID)
+	}
+	if err := c.old(s.Ended, true); err != nil {
+		return err
+	}
+	return f(s)
+}
+
+// sweepScratch removes what attempts left when their worker was killed. No attempt reads
+// an earlier one's, so it is enough that none is running.
+func (c *collector) sweepScratch(ctx context.Context) {
+	for _, key := range names(c.Scratch) {
+		dir := filepath.Join(c.Scratch, key)
+		size := Measure(ctx, dir)
+		remove := func(api.State) error {
+			return c.remove(ctx, func() error {
+				// The directory is the only sign that processes may be left.
+				if err := process.Sweep(ctx, dir); err != nil {
+					return err
+				}
+				return workspace.RemoveAll(dir)
+			})
+		}
+		var err error
+		if c.ids[key] != "" {
+			err = c.withEnded(ctx, key, remove)
+		} else if err = c.old(size.Modified, false); err == nil {
+			var release func()
+			if release, err = keylock.Take(c.Scratch, key); err == nil {
+				err = remove(api.State{})
+				release()
+			}
+		}
+		c.Add(Item{Kind: "scratch", Name: dir, Bytes: size.Bytes}, err)
+	}
+}
+
+// names lists the directories in dir, but for hidden ones.
+func names(dir string) (found []string) {
+	entries, _ := os.ReadDir(dir) // What cannot be listed is not removed.
+	for _, e := range entries {
+		if e.IsDir() && !strings.HasPrefix(e.Name(), ".") {
+			found = append(found, e.Name())
+		}
+	}
+	return found
+}

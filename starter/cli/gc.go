@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/activities/gc"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+func (a *app) gcCommand() *cobra.Command {
+	var o starter.GCOptions
+	var age string
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Remove old worktrees, merged branches and blobs that nothing needs",
+		Long: `Remove what nothing needs from the home and the store, and this project's merged
+baton/ branches. A worktree's edits are first saved to its branch.
+
+Unmerged work stays, and so does whatever a task, an issue or a listener could still
+use. It is safe while tasks run.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.OlderThan, err = parseAge(age); err != nil {
+				return err
+			}
+			if o.Project, err = config.FindProject(a.dir); err != nil {
+				return err
+			}
+			return a.withClient(func(c *starter.Client) error {
+				report, err := c.GC(cmd.Context(), o)
+				if err != nil {
+					return err
+				}
+				return a.print(report, func(w io.Writer) { writeGC(w, report) })
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would be removed, and change nothing")
+	cmd.Flags().StringVar(&age, "older-than", "1d", "spare what was used within this `AGE`, such as 12h or 7d")
+	return cmd
+}
+
+// parseAge reads a duration, or a number of days.
+func parseAge(text string) (time.Duration, error) {
+	const mostDays = 36500
+	number, days := strings.CutSuffix(text, "d")
+	age, err := time.ParseDuration(lo.Ternary(days, number+"h", text))
+	if err != nil || age < 0 || days && (age > mostDays*time.Hour || strings.Trim(number, "0123456789.") != "") {
+		return 0, api.Errorf(api.CodeBadArgument, "--older-than takes an age such as 30m, 12h or 7d, or 0; not %.80q", text)
+	}
+	return lo.Ternary(days, 24*age, age), nil
+}
+
+func writeGC(w io.Writer, r starter.GCReport) {
+	const shownPerReason = 5
+	list := func(heading string, items []gc.Item, most int) {
+		fmt.Fprintln(w, oneLine(heading)+":")
+		table := newColumns(w)
+		for _, item := range items[:min(most, len(items))] {
+			table.row("  ", item.Kind, lo.Ternary(item.Bytes == 0, "", space(item.Bytes)), item.Name)
+		}
+		_ = table.Flush() // Like any other print.
+		if len(items) > most {
+			fmt.Fprintf(w, "  and %d more, which --json lists\n", len(items)-most)
+		}
+	}
+	for _, kept := range lo.PartitionBy(r.Kept, func(item gc.Item) string { return item.Why }) {
+		list("Kept, because "+kept[0].Why, kept, shownPerReason)
+	}
+	if len(r.Removed) == 0 {
+		fmt.Fprintln(w, "Nothing to remove.")
+		return
+	}
+	list(lo.Ternary(r.DryRun, "Would remove", "Removed"), r.Removed, len(r.Removed))
+	fmt.Fprintf(w, "%s %s.\n", lo.Ternary(r.DryRun, "Would free", "Freed"), space(r.Freed))
+}
+
+func space(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
+
+// describeDisk names the parts that are large enough to matter.
+func describeDisk(d starter.Disk) string {
+	text := lo.Ternary(d.Partial, "at least ", "") + space(d.Total)
+	var parts []string
+	for _, part := range []lo.Entry[string, int64]{
+		{Key: "worktrees", Value: d.Worktrees}, {Key: "store", Value: d.Store}, {Key: "clones", Value: d.Clones},
+		{Key: "scratch", Value: d.Scratch}, {Key: "engine", Value: d.Engine}, {Key: "logs", Value: d.Logs},
+	} {
+		if part.Value > d.Total/100 {
+			parts = append(parts, part.Key+" "+space(part.Value))
+		}
+	}
+	if len(parts) > 0 {
+		text += " (" + strings.Join(parts, ", ") + ")"
+	}
+	return text
+}

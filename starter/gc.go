@@ -1,0 +1,90 @@
+package starter
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/activities/gc"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker"
+	"github.com/baton/baton/worker/config"
+)
+
+// GCOptions configure [Client.GC].
+type GCOptions struct {
+	// Project is the directory whose merged branches go. If it is empty, no branch does.
+	Project string
+	// OlderThan spares whatever has been used more lately.
+	OlderThan time.Duration
+	DryRun    bool
+}
+
+// GCReport says what [Client.GC] removed, and what it kept and why.
+type GCReport = gc.Report
+
+// GC removes from the home, the store and the project's repository what no task, issue
+// or listener needs. It is safe beside running tasks, and can be stopped at any time.
+func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err error) {
+	if o.OlderThan < 0 {
+		return report, api.Errorf(api.CodeBadArgument, "an age cannot be negative, as %v is", o.OlderThan)
+	}
+	settings, err := config.LoadMachine(c.home)
+	if err != nil {
+		return report, err
+	}
+	err = c.once(ctx, func(conn *connection) error {
+		report, err = gc.Run(ctx, gc.Options{
+			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: worker.SandboxOf(c.home, settings),
+			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(),
+			Project: o.Project, OlderThan: o.OlderThan, DryRun: o.DryRun,
+		})
+		return err
+	})
+	if err != nil {
+		return report, err
+	}
+	return report, daemon.EachUnusedBuild(c.home, func(dir string) {
+		item := gc.Item{Kind: "binary", Name: dir, Bytes: gc.Measure(ctx, dir).Bytes}
+		if o.DryRun {
+			report.Add(item, nil)
+		} else {
+			report.Add(item, os.RemoveAll(dir))
+		}
+	})
+}
+
+// Disk is what a home takes up, in bytes. A store in a bucket is not counted.
+type Disk struct {
+	Total     int64 `json:"total"`
+	Worktrees int64 `json:"worktrees"`
+	Store     int64 `json:"store"`
+	Clones    int64 `json:"clones"`
+	Scratch   int64 `json:"scratch"`
+	Engine    int64 `json:"engine"`
+	Logs      int64 `json:"logs"`
+	// Partial is set if there was more than could be counted in time.
+	Partial bool `json:"partial"`
+}
+
+// DiskInUse counts until it is done or ctx ends. It needs no engine.
+func DiskInUse(ctx context.Context, home config.Home) (d Disk) {
+	parts := map[*int64]string{&d.Worktrees: home.Worktrees(), &d.Clones: home.Clones(), &d.Scratch: home.Scratch(), &d.Engine: home.Engine(), &d.Logs: home.Logs()}
+	if settings, err := config.LoadMachine(home); err == nil && settings.StoreDir(home) != "" {
+		parts[&d.Store] = settings.StoreDir(home)
+	}
+	var mu sync.Mutex
+	var counting sync.WaitGroup
+	for bytes, dir := range parts {
+		counting.Go(func() {
+			size := gc.Measure(ctx, dir)
+			mu.Lock()
+			defer mu.Unlock()
+			*bytes, d.Total, d.Partial = size.Bytes, d.Total+size.Bytes, d.Partial || size.Partial
+		})
+	}
+	counting.Wait()
+	return d
+}
