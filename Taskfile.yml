@@ -52,7 +52,7 @@ tasks:
     cmd: go test -tags cluster -run '^TestCluster' -count=1 -v -timeout 15m ./e2e/ {{.CLI_ARGS}}
 
   test:chaos:
-    desc: Run 200 tasks on that cluster through 36 faults, for about ten minutes
+    desc: Run 200 tasks on that cluster through 33 faults, for about ten minutes
     cmd: go test -tags cluster -run '^TestChaos$' -count=1 -v -timeout 60m ./e2e/ {{.CLI_ARGS}}
 
   test:example:

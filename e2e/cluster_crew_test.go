@@ -17,17 +17,19 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
-
-	"github.com/baton/baton/worker/config"
 )
 
 // A crew is a user's world whose commands go to a namespace of its own in a
-// cluster, and the workers of that namespace. No two of them share a home.
+// cluster, and the workers of that namespace. They share only the store and the
+// project's remote, which the workers know as widgets.
 type crew struct {
 	*world
 	*cluster
 	workers   []*service
 	namespace string
+	remote    string
+	machines  []*world // of the workers
+	plain     bool     // the project has left git
 	client    client.Client
 }
 
@@ -51,6 +53,10 @@ func (c *cluster) crew(t testing.TB, n int, settings ...string) *crew {
 
 	f.setenv(slices.Concat(s3Env, []string{"TEMPORAL_ADDRESS=" + c.address, "TEMPORAL_NAMESPACE=" + f.namespace})...)
 	f.machineSettings(f.storeSetting())
+	f.remote = filepath.Join(f.dir, "remote.git")
+	f.git("clone", "--quiet", "--bare", "--template=", ".", f.remote)
+	f.git("remote", "add", "origin", f.remote)
+	f.git("fetch", "--quiet", "origin")
 	for range n {
 		f.addWorker(settings...).launch()
 	}
@@ -60,7 +66,9 @@ func (c *cluster) crew(t testing.TB, n int, settings ...string) *crew {
 	return f
 }
 
-func (f *crew) storeSetting() string { return "store: " + filepath.Join(f.dir, "store") }
+func (f *crew) storeSetting() string {
+	return fmt.Sprintf("store: s3://%s/%s?endpoint=%s", testBucket, f.namespace, f.endpoint)
+}
 
 // addWorker returns one more worker, which has not been started.
 func (f *crew) addWorker(settings ...string) *service {
@@ -69,8 +77,11 @@ func (f *crew) addWorker(settings ...string) *service {
 	machine := *f.world
 	machine.home = filepath.Join(f.dir, name)
 	machine.setenv("BATON_HOME="+machine.home, "WORKER="+name)
-	machine.machineSettings(strings.Join(append([]string{f.storeSetting(), "pass_env: [WORKER]"}, settings...), "\n"))
-	require.NoError(f.t, config.Trust(config.Home{ConfigDir: machine.home, DataDir: machine.home}, f.project))
+	machine.machineSettings(strings.Join(append([]string{f.storeSetting(), "pass_env: [WORKER]", "projects: {widgets: " + f.remote + "}"}, settings...), "\n"))
+	f.machines = append(f.machines, &machine)
+	if f.plain {
+		machine.trust()
+	}
 	machine.bin = f.clusterProgram("baton-worker")
 
 	worker := f.adopt(&service{name: name, argv: []string{machine.bin}, env: machine.env})
@@ -90,14 +101,20 @@ func (f *crew) worker(name string) *service {
 	return f.workers[i]
 }
 
-// leaveGit makes the project a plain directory.
+// leaveGit makes the project a plain directory, which the workers share.
 func (f *crew) leaveGit() {
 	f.t.Helper()
 	require.NoError(f.t, os.RemoveAll(f.path(".git")))
+	f.plain = true
+	for _, machine := range f.machines {
+		machine.trust()
+	}
 }
 
-// delivered returns a file on a task's branch.
-func (f *crew) delivered(branch, path string) string {
+// publish pushes the roles and settings, for tasks that no checkout starts.
+func (f *crew) publish() {
 	f.t.Helper()
-	return f.branchFile(branch, path)
+	f.git("add", "--force", ".baton")
+	f.commit("Add the roles")
+	f.git("push", "--quiet", "origin", "main")
 }

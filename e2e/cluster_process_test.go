@@ -50,7 +50,7 @@ func (w *world) adopt(s *service) *service {
 		s.kill()
 		_, _ = write.Close(), read.Close()
 		if log := s.log(); w.t.Failed() {
-			w.t.Logf("the end of the log of %s:\n%s", s.name, log[max(0, len(log)-4<<10):])
+			w.t.Logf("the end of the log of %s:\n%s", s.name, log[max(0, len(log)-3<<10):])
 		}
 	})
 	return s
