@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/activities/board"
@@ -57,7 +58,7 @@ type Attempt struct {
 type Host interface {
 	// EndTurn says that the agent has been told to end its turn.
 	EndTurn()
-	// Abandon says that the workflow has given up on the attempt.
+	// Abandon stops the attempt, and leaves the turn to a later one.
 	Abandon()
 	// CheckBackend refuses a role whose backend no worker could ever have.
 	CheckBackend(api.Role) error
@@ -123,7 +124,7 @@ func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
 	offered := c.offered()
-	s.live.Store(token, s.newMCP(a.Task.ID, offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
+	s.live.Store(token, s.newMCP(a.Task.ID, lo.Map(offered, func(t tool, _ int) tool { return t.orAbandon(a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }
 
