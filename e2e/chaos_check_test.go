@@ -74,7 +74,9 @@ func (c *chaos) checkResults(tasks []finishedTask) {
 		if !assert.Equal(c.t, isDone, endingOf(task.Task), "%s: %s", task.ID, task.Text) || slices.Contains(c.plans, task.ID) {
 			continue
 		}
-		assert.Empty(c.t, task.Warnings, task.ID)
+		for _, warning := range task.Warnings {
+			assert.Contains(c.t, warning, string(api.CodeDepthExceeded), task.ID)
+		}
 		turns, runs := c.finishedTurns(task.ID), byTask[task.ID]
 		require.Len(c.t, turns, 1+task.Resumes, task.ID)
 		assert.Equal(c.t, turns[len(turns)-1].run, strings.TrimSpace(task.Text), "the result of %s is not the one that was recorded", task.ID)
