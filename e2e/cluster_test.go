@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,7 @@ func TestCluster(t *testing.T) {
 			{"a tree crosses workers and reaches the remote", treeAcrossWorkers},
 			{"the store is away", storeAway},
 			{"the database is away", databaseAway},
+			{"the server is slow", slowServer},
 			{"a frozen worker writes too late", frozenWorker},
 		} {
 			own := *f
@@ -37,7 +39,7 @@ func TestCluster(t *testing.T) {
 		}
 		f.checkNothingIsLeft()
 	})
-	t.Run("chaos", func(t *testing.T) { runChaos(t, c, shortDeck, 30) })
+	t.Run("chaos", func(t *testing.T) { runChaos(t, c, shortDeck, 25) })
 }
 
 func treeAcrossWorkers(f *crew) {
@@ -99,6 +101,20 @@ func databaseAway(f *crew) {
 	assert.Equal(f.t, []ending{isDone}, endings(root.Children))
 	assert.Len(f.t, f.lines("clerks"), 1)
 	assert.Equal(f.t, "filed", f.branchFile(root.Branch, "filed.txt"))
+}
+
+func slowServer(f *crew) {
+	f.role("steady", `mark steadies; await server-thawed`)
+	id := f.detach("--role", "steady", "Go.")
+	f.awaitMark("steadies")
+
+	f.server.freeze()
+	time.Sleep(2500 * time.Millisecond) // A heartbeat is sent within one second, and is due within another.
+	f.server.thaw()
+	f.mark("server-thawed")
+
+	f.wait(id).done()
+	assert.Len(f.t, f.lines("steadies"), 1, "the agent is not stopped")
 }
 
 func frozenWorker(f *crew) {

@@ -80,7 +80,7 @@ func dial(ctx context.Context, opts client.Options, logger *slog.Logger) (client
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	opts.Logger = log.NewStructuredLogger(logger)
-	opts.ConnectionOptions.DialOptions = append(slices.Clip(opts.ConnectionOptions.DialOptions), grpc.WithChainUnaryInterceptor(allowAnyID))
+	opts.ConnectionOptions.DialOptions = append(slices.Clip(opts.ConnectionOptions.DialOptions), grpc.WithChainUnaryInterceptor(allowAnyID, allowSlowHeartbeat))
 	return client.DialContext(ctx, opts)
 }
 
