@@ -134,7 +134,9 @@ func (c *chaos) checkIssues(tasks []finishedTask) {
 		}
 	}
 	for _, task := range tasks {
-		assert.LessOrEqual(c.t, len(held[task.ID]), 1, "the issues of %s", task.ID)
+		if task.Role == "dev" { // A reviewer that has decided, and is then retried, may go on to the next issue.
+			assert.LessOrEqual(c.t, len(held[task.ID]), 1, "the issues of %s", task.ID)
+		}
 	}
 }
 

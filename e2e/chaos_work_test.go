@@ -21,7 +21,7 @@ const (
 	treeTasks  = 1 + teamSize + teamSize*teamSize
 	planSteps  = 6
 	planWidth  = 2
-	issueBatch = 2 // each has a task that works on it, and one that reviews it
+	issueBatch = 2
 	runCost    = 0.01
 )
 
@@ -113,8 +113,9 @@ func (c *chaos) startRoot(id string, args ...string) string {
 	return id
 }
 
+// submitted leaves out the reviews, since one task may make several.
 func (c *chaos) submitted() int {
-	return len(c.trees)*treeTasks + len(c.plans)*(1+planSteps) + 2*c.issuesAdded
+	return len(c.trees)*treeTasks + len(c.plans)*(1+planSteps) + c.issuesAdded
 }
 
 // An agentRun is one line of the ledger.
