@@ -10,10 +10,31 @@ import (
 )
 
 // DiffOptions configure [Client.Diff].
-type DiffOptions = activities.DiffOptions
+type DiffOptions struct {
+	// Base is a revision. With one, the diff starts where the task's branch left
+	// it, and not where the task began.
+	Base string
+	// Binary puts the contents of binary files in the patch, as git apply needs.
+	Binary bool
+	// NoPatch asks for the list of files only.
+	NoPatch bool
+	// Dir is a checkout that stands in for a project that is not on this machine.
+	Dir string
+}
 
 // MergeOptions configure [Client.Merge].
-type MergeOptions = activities.MergeOptions
+type MergeOptions struct {
+	// Dir is in a checkout of the task's repository. The default is the task's project.
+	Dir string
+	// Into is a local branch. The default is the one that Dir has checked out.
+	Into string
+	// Squash makes one ordinary commit of the task's work.
+	Squash bool
+	// Message replaces the default one, if a commit is made.
+	Message string
+	// Partial accepts a task that has ended in another way than done.
+	Partial bool
+}
 
 // Diff returns what a task has changed since it started. If its worktree is in
 // the client's home, that includes the edits that it has not committed yet.
@@ -22,7 +43,7 @@ func (c *Client) Diff(ctx context.Context, id string, o DiffOptions) (api.Diff, 
 	if err != nil {
 		return api.Diff{}, err
 	}
-	return activities.Diff(ctx, c.store, c.home.Worktrees(), s, o)
+	return activities.Diff(ctx, c.store, c.home.Worktrees(), s, activities.DiffOptions(o))
 }
 
 // Merge merges a task's branch into one of the user's, and updates the checkout
@@ -40,7 +61,7 @@ func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Land
 	case s.Outcome.Status != api.StatusDone && !o.Partial:
 		return api.Landing{}, notAllowed(id, "ended "+string(s.Outcome.Status)+", not done; `baton retry` goes on with it, and --partial merges what it has")
 	}
-	return activities.Merge(ctx, s, o)
+	return activities.Merge(ctx, s, activities.MergeOptions(o))
 }
 
 // branched returns the state of a task whose repository is at hand. Work that

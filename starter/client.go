@@ -1,12 +1,14 @@
 // Package starter is the Go client of Baton: it starts tasks, and watches,
 // lists, steers and cancels them. The command line is built on it.
 //
-//	c, err := starter.Connect(home, starter.Options{})
-//	...
-//	defer c.Close()
-//	id, _, err := c.Start(ctx, api.Request{Project: dir, Prompt: api.Inline("Fix the build")}, "")
-//	...
-//	task, err := c.Wait(ctx, id, nil)
+// [Connect] returns a [Client]. [Client.Start] starts a task, which outlives the
+// program that started it, and [Client.Wait] returns it once it has ended. The
+// types of requests and results are in package [api].
+//
+// The client does not link the Temporal server. If no cluster is configured and
+// the home's engine is not running, it starts the baton that is on the PATH. A
+// project with roles or settings of its own must first be trusted, with
+// `baton trust` or [config.Trust].
 //
 // An error that a person can act on wraps an [*api.Error]. A task that ends
 // badly is not an error: its status and code say what happened.

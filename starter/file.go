@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/baton/baton/worker/config"
-
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
+	"github.com/baton/baton/starter/internal/preflight"
+	"github.com/baton/baton/worker/config"
 )
 
 // Started is a task of a task file, or the root of a plan, that has an ID.
@@ -42,7 +41,7 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 	}
 	keyOf := func(i int) string { return lo.Ternary(key == "", "", fmt.Sprintf("%s-%d", key, i+1)) }
 	if key != "" {
-		if err := CheckID(keyOf(len(tasks) - 1)); err != nil {
+		if err := preflight.CheckID(keyOf(len(tasks) - 1)); err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +80,7 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 
 func (c *Client) startPlan(ctx context.Context, plan roles.Task, req api.Request, key string) ([]Started, error) {
 	if key != "" {
-		if err := CheckID(key); err != nil {
+		if err := preflight.CheckID(key); err != nil {
 			return nil, err
 		}
 	}
@@ -112,14 +111,6 @@ func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) 
 	return tasks, err
 }
 
-// Agents returns what a worker with these settings and this PATH can run.
-func Agents(settings config.Settings, path string) activities.Agents {
-	return activities.Agents{
-		Path:   path,
-		Custom: lo.MapValues(settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
-	}
-}
-
 // checkAgents refuses a task whose agents could not start. It goes by the PATH and
 // the backends of the home's engine, and cannot know those of a cluster's workers.
 func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
@@ -129,7 +120,7 @@ func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 	}
 	return c.once(ctx, func(conn *connection) error {
 		for _, task := range tasks {
-			_, err := Agents(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
+			_, err := preflight.Agents(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
 			if err != nil && (!conn.info.Cluster || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
 				return task.Blame(err)
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
+	"github.com/baton/baton/starter/internal/preflight"
 )
 
 // Fork is [Client.Start] for a root that takes over the role, the conversation
@@ -13,7 +14,7 @@ import (
 // with the roles as that task read them.
 func (c *Client) Fork(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
 	if key != "" {
-		if err := CheckID(key); err != nil {
+		if err := preflight.CheckID(key); err != nil {
 			return "", false, err
 		}
 	}

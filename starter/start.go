@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -33,7 +32,7 @@ const inlinePromptBytes = 16 << 10
 // reached. [Client.Accepted] reports what only a worker can know.
 func (c *Client) Start(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
 	if key != "" {
-		if err := CheckID(key); err != nil {
+		if err := preflight.CheckID(key); err != nil {
 			return "", false, err
 		}
 	}
@@ -168,19 +167,6 @@ func startOptions(id, root string, req api.Request) client.StartWorkflowOptions 
 			keyword(api.AttrStatus, string(api.StatusPending)),
 		),
 	}
-}
-
-// CheckID refuses an ID that a root task cannot have.
-func CheckID(id string) error {
-	switch {
-	case len(id) > api.MaxIDBytes:
-		return api.Errorf(api.CodeTooLarge, "the ID has %d bytes; choose one of at most %d", len(id), api.MaxIDBytes)
-	case strings.TrimSpace(id) == "":
-		return api.Errorf(api.CodeBadArgument, "the ID is blank; give one, or leave it out to get a new one")
-	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl):
-		return api.Errorf(api.CodeBadArgument, "the ID %q has control characters or is not UTF-8; choose one of plain text", id)
-	}
-	return nil
 }
 
 // newID is short enough to type. Start draws again if it is taken.

@@ -22,6 +22,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -96,7 +97,7 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 // examineAgents looks for each agent CLI. Of the built-in ones, one is enough.
 func examineAgents(settings config.Settings, path string, live bool) (findings []finding, installed []activities.AgentCLI) {
 	var absent []finding
-	for _, cli := range starter.Agents(settings, path).CLIs() {
+	for _, cli := range preflight.Agents(settings, path).CLIs() {
 		file, err := cli.Find(path)
 		missing := found(cli.Name, lo.Ternary(live, findingFailed, findingWarning), "%s is not on PATH, so no role can run on it; %s", cli.Command[0], cli.Install)
 		switch {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/preflight"
 )
 
 func (a *app) forkCommand() *cobra.Command {
@@ -26,7 +27,7 @@ A PROMPT of - is read from stdin.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			if cmd.Flags().Changed("id") {
-				if err := starter.CheckID(o.id); err != nil {
+				if err := preflight.CheckID(o.id); err != nil {
 					return err
 				}
 			}

@@ -11,13 +11,12 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/baton/baton/starter"
-
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
+	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -60,7 +59,7 @@ func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.C
 
 // judged returns the project's roles as this machine's backends see them.
 func judged(p *config.Project) *roles.Library {
-	return p.Roles.JudgedBy(starter.Agents(p.Settings, os.Getenv("PATH")).Judge)
+	return p.Roles.JudgedBy(preflight.Agents(p.Settings, os.Getenv("PATH")).Judge)
 }
 
 func (a *app) listRoles(p *config.Project, _ []string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/daemon"
 )
 
 // Exit codes.
@@ -28,8 +29,10 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 // Main runs the command that args name, without the program's name, and returns
 // its exit code. Cancelling ctx detaches from a task and leaves it running.
 func Main(ctx context.Context, args []string, o Options) int {
+	daemon.RunningAsBaton()
 	a := &app{Options: o}
 	root := a.rootCommand()
+	args = spellVersion(root, args)
 	if named, _, err := root.Find(args); o.Default != "" && err == nil && named == root {
 		args = append([]string{o.Default}, args...)
 	}
@@ -93,7 +96,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
 	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
-	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand(), a.gcCommand())
+	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand())
 	group("Inside a task:", a.toolCommand())
 	walk(root, a.addCompletion)
 	return root

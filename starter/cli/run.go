@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -60,7 +61,7 @@ task, and replaces the budget of a plan.`,
 			}
 			// An unset shell variable must not turn "attach" into "run again".
 			if cmd.Flags().Changed("id") {
-				if err := starter.CheckID(o.id); err != nil {
+				if err := preflight.CheckID(o.id); err != nil {
 					return err
 				}
 			}

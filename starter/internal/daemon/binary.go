@@ -7,8 +7,10 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -26,9 +28,19 @@ type program struct {
 	build string
 }
 
-// executable returns the running program.
+var isBaton atomic.Bool
+
+// RunningAsBaton declares that this program has baton's commands, so that it can
+// be started again as the engine. Call it before anything else in this package.
+func RunningAsBaton() { isBaton.Store(true) }
+
+// executable returns the program that runs as the engine: this one, or the baton
+// on the PATH if this one only imports the client.
 var executable = sync.OnceValues(func() (program, error) {
 	path, err := os.Executable()
+	if !isBaton.Load() {
+		path, err = exec.LookPath("baton")
+	}
 	if err != nil {
 		return program{}, err
 	}

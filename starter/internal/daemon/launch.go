@@ -34,7 +34,7 @@ func Detach(ctx context.Context, home config.Home) (Info, error) {
 	return info, err
 }
 
-// launch runs this program again as `up`, and waits for the engine.
+// launch runs `baton up`, and waits for the engine.
 func launch(ctx context.Context, home config.Home) (Info, error) {
 	// The engine would refuse a broken settings file too, but only in its log.
 	if _, err := config.LoadMachine(home); err != nil {
@@ -55,6 +55,9 @@ func launch(ctx context.Context, home config.Home) (Info, error) {
 		return r.Info, err
 	}
 
+	if _, err := executable(); err != nil {
+		return Info{}, api.Errorf(api.CodeNoEngine, "no engine is running, and baton cannot be started (%v); put it on the PATH, or run `baton up --detach`", err)
+	}
 	bin, release, err := pin(home)
 	if err != nil {
 		return Info{}, homeError(home, err)

@@ -29,6 +29,7 @@ import (
 // TestMain lets the test binary stand in for baton, so that engines are real
 // processes with real locks and signals. Their server and worker are fakes.
 func TestMain(m *testing.M) {
+	RunningAsBaton()
 	if len(os.Args) == 2 && !strings.HasPrefix(os.Args[1], "-") {
 		if err := fakeBaton(os.Args[1]); err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", api.AsError(err).Code, err)

@@ -1,0 +1,36 @@
+// Package preflight has the checks that the client and the command line both make
+// before a task is started.
+package preflight
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+)
+
+// CheckID refuses an ID that a root task cannot have.
+func CheckID(id string) error {
+	switch {
+	case len(id) > api.MaxIDBytes:
+		return api.Errorf(api.CodeTooLarge, "the ID has %d bytes; choose one of at most %d", len(id), api.MaxIDBytes)
+	case strings.TrimSpace(id) == "":
+		return api.Errorf(api.CodeBadArgument, "the ID is blank; give one, or leave it out to get a new one")
+	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl):
+		return api.Errorf(api.CodeBadArgument, "the ID %q has control characters or is not UTF-8; choose one of plain text", id)
+	}
+	return nil
+}
+
+// Agents returns what a worker with these settings and this PATH can run.
+func Agents(settings config.Settings, path string) activities.Agents {
+	return activities.Agents{
+		Path:   path,
+		Custom: lo.MapValues(settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
+	}
+}
