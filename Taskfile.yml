@@ -5,7 +5,7 @@ env:
   CGO_ENABLED: "0"
 
 vars:
-  TAGS: agents,temporalcli,sandbox,gitea,cluster,bench
+  TAGS: install,agents,temporalcli,sandbox,gitea,cluster,bench
 
 tasks:
   default:
@@ -62,6 +62,13 @@ tasks:
       - go vet ./...
       - go test ./...
 
+  test:install:
+    desc: Install from an archive and with go install, and run the README's job (needs goreleaser)
+    preconditions:
+      - sh: command -v goreleaser
+        msg: goreleaser must be on PATH; run .ci/install and add .tools/bin to PATH
+    cmd: go test -tags install -run '^TestInstall' -count=1 -v -timeout 30m {{.CLI_ARGS}} ./e2e/
+
   knife:
     desc: Break the lock and the role filter, and see their tests fail
     cmd: .ci/knife
@@ -71,10 +78,11 @@ tasks:
     cmd: go test -tags bench -run Bench -count=1 -v -timeout 30m ./e2e/
 
   lint:
-    desc: Run golangci-lint, go vet and workflowcheck
+    desc: Run golangci-lint, go vet, crossvet and workflowcheck
     cmds:
       - task: lint:golangci
       - task: lint:vet
+      - task: lint:cross
       - task: lint:workflows
 
   lint:golangci:
@@ -85,6 +93,11 @@ tasks:
 
   lint:vet:
     cmd: go vet -tags {{.TAGS}} ./...
+
+  lint:cross:
+    cmds:
+      - go -C tools build -o ../.tools/bin/ ./crossvet
+      - .tools/bin/crossvet -tags {{.TAGS}} darwin/amd64 darwin/arm64 linux/arm64
 
   lint:workflows:
     cmds:
