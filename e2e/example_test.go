@@ -11,6 +11,26 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// exampleTests has the test that runs each directory of examples/.
+var exampleTests = map[string]func(*testing.T){
+	"go-report":      TestExampleGoReport,
+	"label-to-merge": TestExampleLabelToMerge,
+	"plan":           TestExamplePlan,
+	"planner":        TestExamplePlanner,
+	"pull-queue":     TestExamplePullQueue,
+}
+
+func TestEveryExampleIsRun(t *testing.T) {
+	t.Parallel()
+	entries, err := os.ReadDir("../examples")
+	require.NoError(t, err)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			assert.NotNil(t, exampleTests[entry.Name()], "no test runs examples/%s; write one, and add it to exampleTests", entry.Name())
+		}
+	}
+}
+
 func TestExampleGoReport(t *testing.T) {
 	t.Parallel()
 	runGoReport(t, newWorld(t))

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -160,19 +159,10 @@ func TestPrograms(t *testing.T) {
 	assert.Equal(t, []string{"a.yaml", "b.yaml", "c.yaml", "d.md"}, names)
 }
 
-func TestDocumentedRolesLoad(t *testing.T) {
+func TestEveryRoleKeyIsDocumented(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../docs/roles.md")
 	require.NoError(t, err)
-	files := map[string]string{}
-	for _, m := range regexp.MustCompile("(?s)`(\\.baton/roles/[\\w.-]+)`:\n\n```\\w+\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		files[m[1]] = m[2]
-	}
-	reports := libraryOf(fixture(t, files)).Check()
-	require.Len(t, reports, 3)
-	for _, r := range reports {
-		assert.Empty(t, append(r.Errors, r.Warnings...))
-	}
 	for _, name := range roleKeys.names() {
 		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "%s is not documented", name)
 	}

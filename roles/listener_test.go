@@ -1,8 +1,6 @@
 package roles
 
 import (
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -160,17 +158,4 @@ func TestBrokenFileThatMayDispatchIsAnError(t *testing.T) {
 func TestDispatchNeedsTrust(t *testing.T) {
 	t.Parallel()
 	assert.Len(t, libraryOf(fixture(t, map[string]string{".claude/agents/a.md": "---\ndispatch: {trigger: always}\n---\nGo."})).Programs(), 1)
-}
-
-func TestDocumentedListenersLoad(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../docs/listeners.md")
-	require.NoError(t, err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		l, err := listenerIn(t, "l.yaml", example[1])
-		require.NoError(t, err)
-		assert.Empty(t, l.Snapshot.Warnings)
-	}
 }

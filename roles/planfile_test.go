@@ -3,8 +3,6 @@ package roles
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -146,14 +144,8 @@ func TestBadPlanIsRefusedWhole(t *testing.T) {
 	require.ErrorContains(t, err, "either tasks or steps")
 }
 
-func TestThePlansInTheManualLoad(t *testing.T) {
+func TestTheExamplePlanLoads(t *testing.T) {
 	t.Parallel()
-	plans := regexp.MustCompile("(?s)```yaml\n(title:.*?)```").FindAllSubmatch(lo.Must(os.ReadFile("../docs/plans.md")), -1)
-	require.NotEmpty(t, plans)
-	for _, plan := range plans {
-		_, err := readTasks(t, "p.yaml", string(plan[1]), Defaults{})
-		require.NoError(t, err)
-	}
 	example, err := Load("../examples/plan", "").Plan("../examples/plan/plan.yaml", Defaults{}, DefaultSettings())
 	require.NoError(t, err)
 	assert.Empty(t, example.Snapshot.Warnings)

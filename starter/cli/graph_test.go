@@ -30,7 +30,7 @@ func runFileOf(t *testing.T, text string, flags ...string) (stdout string, code 
 
 func TestDryRunDrawsThePlanInTheManual(t *testing.T) {
 	page := string(lo.Must(os.ReadFile("../../docs/plans.md")))
-	parts := regexp.MustCompile("(?s)```yaml\n(.*?)```.*?--dry-run\n(.*?)```").FindStringSubmatch(page)
+	parts := regexp.MustCompile("(?s)```yaml plan\n(.*?)```.*?--dry-run\n(.*?)```").FindStringSubmatch(page)
 	stdout, code := runFileOf(t, parts[1], "--dry-run")
 	assert.Zero(t, code)
 	assert.Equal(t, parts[2], stdout)

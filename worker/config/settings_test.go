@@ -231,17 +231,10 @@ func TestStoreDir(t *testing.T) {
 	}
 }
 
-func TestTheManualIsTrue(t *testing.T) {
+func TestTheManualHasEveryKey(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "settings.md"))
 	require.NoError(t, err)
-	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(manual, -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		got, err := load(homeWith(t, string(example[1])), "", nil, nil)
-		require.NoError(t, err)
-		require.Empty(t, got.Warnings)
-	}
 	for _, k := range schema.keys {
 		require.Contains(t, string(manual), "`"+k.name)
 		for _, inner := range k.keys {
