@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/activities/gc"
 	"github.com/baton/baton/api"
@@ -115,6 +116,9 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	for _, id := range []string{"merged", "squashed", "open", "current"} {
 		w.run("--role", "writer", "--id", id, long(id)).done()
 	}
+	w.listenerFile("hourly", "source: {type: cron}", "interval_seconds: 3600", "action: {role: reader, prompt_template: later}")
+	w.role("reader", "echo heard")
+	w.baton("apply").ok()
 	w.issue("add", "Open", "--body", long("body")).ok()
 	w.issue("add", "Closed", "--body", long("closed")).ok()
 	w.issue("close", "2").ok()
@@ -176,10 +180,30 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 
 	w.mark("go")
 	w.wait("live").done()
+	require.NoError(t, w.schedule(w.temporal(), "hourly").Trigger(t.Context(), client.ScheduleTriggerOptions{}))
+	w.wait(w.awaitListener("hourly", "the listener's task", func(l starter.Listener) bool { return l.LastTask != "" }).LastTask).done()
 	assert.Contains(t, w.show("open").Text, long("open"))
 	assert.Contains(t, w.baton("logs", "open").ok().stdout, "open open")
 	assert.Contains(t, w.issue("show", "1").issue().Body, "body body")
 	assert.Contains(t, w.issue("show", "2").issue().Body, "closed closed")
 	assert.Equal(t, "2", w.branchFile(w.baton("continue", "--json", "merged", "more").done().Branch, "merged"))
 	assert.Equal(t, api.LandedMerge, decode[api.Landing](w.baton("merge", "--json", "merged").ok()).Result)
+}
+
+func TestGCOfWorkThatTravels(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	worker := f.worker()
+	f.role("writer", `[ ! -e edit ] || { cat edit; exit; }; echo precious >edit; mark written; hang`)
+	id := f.detach("--role", "writer", "go")
+	f.awaitMark("written")
+	require.NoError(t, f.hub.temporal().TerminateWorkflow(t.Context(), id, "", "a test"))
+
+	worker.eventually("the edits to be in the store", func() bool { return len(reasons(worker.gc().Removed, "worktree")) == 1 })
+	assert.Empty(t, worker.worktreesLeft())
+	report := worker.gc()
+	assert.Empty(t, report.Removed)
+	assert.Len(t, reasons(report.Kept, "clone"), 1)
+	assert.Len(t, reasons(report.Kept, "bundles"), 1)
+	assert.Equal(t, "precious\n", f.retry(id).done().Text)
 }

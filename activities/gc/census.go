@@ -67,6 +67,10 @@ func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 		refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{}, repos: map[string]bool{},
 		tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
 	}
+	// A newer build may refer to things in ways that this one cannot see.
+	if err := o.Store.CheckFormat(ctx); err != nil {
+		return nil, err
+	}
 	// Only what is listed before the histories are read can be garbage.
 	if c.inventory, err = o.Store.Inventory(ctx); err != nil {
 		return nil, err
@@ -197,6 +201,10 @@ func (c *census) readWorkflows(ctx context.Context, o Options) error {
 			return err
 		}
 		for _, listed := range page.GetExecutions() {
+			// Firings outnumber all else, and what one leaves is with a task or in the store.
+			if closed := listed.GetCloseTime(); closed != nil && listed.GetType().GetName() == api.ListenerWorkflow && time.Since(closed.AsTime()) > grace {
+				continue
+			}
 			// The list lags, so it may lack the run that has taken over from this one.
 			for run := (api.Run{ID: listed.GetExecution().GetWorkflowId(), RunID: listed.GetExecution().GetRunId()}); run.RunID != "" && !read[run.RunID]; {
 				read[run.RunID] = true

@@ -42,7 +42,7 @@ func (c *collector) sweepWorktrees(ctx context.Context) {
 
 func (c *collector) removeWorktree(ctx context.Context, key, repo string, manager func() (*workspace.Manager, error)) error {
 	if c.ids[key] == "" {
-		return errors.New("the engine knows no task of it; unless one has just begun, take what you need and run `git worktree remove --force --force` on it")
+		return errors.New("its task is forgotten, or has only just begun; if it is old, take what you need and run `git worktree remove --force --force PATH`")
 	}
 	return c.withEnded(ctx, key, func(s api.State) error {
 		if s.Work.Travels() {
