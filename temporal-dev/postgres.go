@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/common/resolver"
 	"go.temporal.io/server/schema"
-	versions "go.temporal.io/server/schema/postgresql/v12"
+	postgresschema "go.temporal.io/server/schema/postgresql/v12"
 	"go.temporal.io/server/temporal"
 )
 
@@ -27,7 +27,7 @@ import (
 // which must trust the user temporal. Its services take four ports from port up.
 func ServePostgres(database string, port, priorityLevels int, logger *slog.Logger) error {
 	executions, visibility := postgresDatabase(database, "temporal"), postgresDatabase(database, "visibility")
-	if err := errors.Join(ensureSchema(executions, versions.Version), ensureSchema(visibility, versions.VisibilityVersion)); err != nil {
+	if err := errors.Join(ensureSchema(executions, postgresschema.Version), ensureSchema(visibility, postgresschema.VisibilityVersion)); err != nil {
 		return fmt.Errorf("set up the databases at %s: %w", database, err)
 	}
 	ports := services{
