@@ -55,7 +55,7 @@ func newSite(t *testing.T) site {
 	return site{w, root}
 }
 
-func (w *world) database() string { return filepath.Join(w.home, "engine", "temporal.db") }
+func (w *world) databaseFile() string { return filepath.Join(w.home, "engine", "temporal.db") }
 
 // renames returns what changes when a site moves, as pairs of old and new.
 func renames(from, to string) []string {
@@ -91,7 +91,7 @@ func (s site) archive() []byte {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case filepath.Dir(path) == filepath.Dir(s.database()) && path != s.database(),
+		case filepath.Dir(path) == filepath.Dir(s.databaseFile()) && path != s.databaseFile(),
 			filepath.Dir(path) == s.root && !slices.Contains([]string{s.home, s.project, s.marks}, path),
 			path == filepath.Join(s.home, "logs"):
 			if entry.IsDir() {
@@ -102,7 +102,7 @@ func (s site) archive() []byte {
 			return files.WriteHeader(&tar.Header{Name: move.Replace(name) + "/", Typeflag: tar.TypeDir, Mode: 0o700})
 		}
 		content := s.read(path)
-		if path != s.database() {
+		if path != s.databaseFile() {
 			content = move.Replace(content)
 		}
 		for _, private := range []string{suiteDir, filepath.Base(suiteDir), "PRIVATE KEY"} {
@@ -139,7 +139,7 @@ func unpackSite(t *testing.T, archive string) site {
 		switch path := filepath.Join(s.root, move.Replace(header.Name)); {
 		case header.Typeflag == tar.TypeDir:
 			require.NoError(t, os.MkdirAll(path, 0o700))
-		case path == s.database():
+		case path == s.databaseFile():
 			s.write(path, string(content))
 		default:
 			s.write(path, move.Replace(string(content)))
@@ -152,7 +152,7 @@ func unpackSite(t *testing.T, archive string) site {
 // rewriteDatabase goes value by value, since the file splits long ones over pages
 // and keeps its indexes sorted.
 func (w *world) rewriteDatabase(move *strings.Replacer) {
-	db := w.openDatabase(w.database())
+	db := w.openDatabase(w.databaseFile())
 	defer db.Close()
 	db.exec(`BEGIN`)
 	for _, table := range db.list(`SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite_%'`) {

@@ -20,7 +20,7 @@ import (
 func (w *world) rebuildAtSchema08() {
 	script, err := os.ReadFile(filepath.Join("testdata", "upgrade", "schema-0.8.sql"))
 	require.NoError(w.t, err)
-	db := w.openDatabase(w.database())
+	db := w.openDatabase(w.databaseFile())
 	defer db.Close()
 	const mainTables = `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'
 		AND name NOT LIKE 'sqlite_%' AND name NOT LIKE 'executions_visibility%' AND name != 'schema_version'`
@@ -45,8 +45,8 @@ func TestUpgradeMigratesAnOlderSchemaWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	s := unpackSite(t, fixtureHome(1))
 	s.rebuildAtSchema08()
-	backup := s.database() + ".schema-0.8.bak"
-	db := s.openDatabase(s.database())
+	backup := s.databaseFile() + ".schema-0.8.bak"
+	db := s.openDatabase(s.databaseFile())
 	const histories = `SELECT data FROM history_node ORDER BY tree_id, branch_id, node_id, txn_id`
 	shape, events := db.shape(), db.list(histories)
 	require.NotEmpty(t, events)
@@ -134,9 +134,9 @@ func TestUpgradeRefusesWhatIsNewerUntouched(t *testing.T) {
 		t.Parallel()
 		s := unpackSite(t, fixtureHome(api.Format))
 		// An engine that has stopped leaves its last writes in the log.
-		db, files := s.openDatabase(s.database()), map[string]string{}
+		db, files := s.openDatabase(s.databaseFile()), map[string]string{}
 		db.exec(`PRAGMA journal_mode = wal; UPDATE schema_version SET curr_version = '0.100' WHERE db_name = 'temporal'`)
-		for _, path := range []string{s.database(), s.database() + "-wal"} {
+		for _, path := range []string{s.databaseFile(), s.databaseFile() + "-wal"} {
 			files[path] = s.read(path)
 		}
 		require.NoError(t, db.Close())

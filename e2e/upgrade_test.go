@@ -144,7 +144,7 @@ func TestUpgradeFinishesTheWorkOfEveryFormat(t *testing.T) {
 func (w *world) requireCurrentSchema() {
 	w.t.Helper()
 	fresh := sharedWorld(w.t)
-	want, got := w.openDatabase("file:"+fresh.database()+"?mode=ro&_pragma=busy_timeout=60000"), w.openDatabase(w.database())
+	want, got := w.openDatabase("file:"+fresh.databaseFile()+"?mode=ro&_pragma=busy_timeout=60000"), w.openDatabase(w.databaseFile())
 	require.Equal(w.t, want.version(), got.version())
 	require.Equal(w.t, want.shape(), got.shape())
 }
