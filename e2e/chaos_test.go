@@ -48,13 +48,13 @@ var faults = []fault{
 	{"kill", (*chaos).busyWorker, crash},
 	{"freeze", (*chaos).busyWorker, standStill},
 	{"kill", func(c *chaos) *service { return c.server }, crash},
-	{"kill", func(c *chaos) *service { return c.database }, crash},
+	{"kill", func(c *chaos) *service { return c.db }, crash},
 	{"kill", func(c *chaos) *service { return c.store }, crash},
 	{"drain", (*chaos).busyWorker, func(s *service) func() { s.stop(syscall.SIGTERM); return s.start }},
 	{"kill", (*chaos).busyWorker, crash},
 	{"freeze, but not the agents of,", (*chaos).busyWorker, func(s *service) func() { s.freezeAlone(); return s.thaw }},
 	{"freeze", func(c *chaos) *service { return c.server }, standStill},
-	{"freeze", func(c *chaos) *service { return c.database }, standStill},
+	{"freeze", func(c *chaos) *service { return c.db }, standStill},
 	{"freeze", func(c *chaos) *service { return c.store }, standStill},
 }
 
@@ -119,7 +119,7 @@ func (c *chaos) strike(round []fault) {
 	}
 	c.pause(longestOutage)
 	// In this order, since a worker or a server does not start without what it needs.
-	for _, s := range append([]*service{c.database, c.server, c.store}, c.workers...) {
+	for _, s := range append([]*service{c.db, c.server, c.store}, c.workers...) {
 		if mend := mends[s]; mend != nil {
 			mend()
 			c.note("%s is back", s.name)

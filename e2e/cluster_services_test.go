@@ -33,7 +33,7 @@ import (
 // A cluster is what a team runs for its workers, all on loopback. Tests that leave
 // it running can share it, each with a [crew] of its own.
 type cluster struct {
-	database, server, store *service
+	db, server, store *service
 
 	address  string // the server's
 	endpoint string // the store's
@@ -56,9 +56,9 @@ func startCluster(t testing.TB) *cluster {
 	w, c := makeWorld(t, ""), &cluster{}
 	port := freePorts(13)
 	c.address, c.endpoint = onLoopback(port+1), "http://"+onLoopback(port+5)
-	c.database, c.store = w.postgres(port), w.seaweed(port+5)
+	c.db, c.store = w.postgres(port), w.seaweed(port+5)
 	c.store.launch()
-	c.database.start()
+	c.db.start()
 	c.server = w.adopt(&service{
 		name: "temporal",
 		argv: []string{w.clusterProgram("pgserver"), "-database", onLoopback(port), "-port", strconv.Itoa(port + 1), "-priority-levels", strconv.Itoa(api.PriorityLevels)},

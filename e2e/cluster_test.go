@@ -92,10 +92,10 @@ func databaseAway(f *crew) {
 	run := f.start("run", "--json", "--role", "chief", "Go.")
 	first := f.awaitPIDs("chiefs", 1)
 
-	f.database.kill()
+	f.db.kill()
 	f.mark("database-gone")
 	f.awaitGone(first...) // Its call cannot be stored, and its worker cannot heartbeat.
-	f.database.start()
+	f.db.start()
 
 	root := run.wait().done()
 	assert.Equal(f.t, []ending{isDone}, endings(root.Children))
