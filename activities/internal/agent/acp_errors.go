@@ -57,7 +57,7 @@ func (r *acpRun) retrying(thought string) {
 	switch cause, delay := api.Clip(match[2], tailBytes), time.Duration(seconds)*time.Second; {
 	case delay > longWait:
 		r.retryAt = time.Now().Add(delay)
-		r.fail(r.errLimit(cause))
+		r.fail(errUsageLimit(r.name, cause))
 	case attempt > acpRetries:
 		r.fail(errProvider(cause))
 	}
@@ -76,18 +76,14 @@ func (r *acpRun) explain(err error) error {
 	case refusal.Code == rpcAuthRequired || refusesKey(refusal.Code) || saysBadKey.MatchString(cause):
 		return api.Errorf(api.CodeAuthFailed, "%s has no valid login or key (%s); %s", r.name, cause, r.dialect.login())
 	case refusal.Code == http.StatusTooManyRequests || saysLimit.MatchString(cause):
-		return r.errLimit(cause)
-	case refusal.Code >= http.StatusInternalServerError || refusal.Code == http.StatusRequestTimeout || saysOutage.MatchString(cause):
+		return errUsageLimit(r.name, cause)
+	case passing(refusal.Code) || saysOutage.MatchString(cause):
 		return errProvider(cause)
 	case errors.Is(err, errHungUp) && r.waitErr == nil:
 		return api.Errorf(api.CodeAgentFailed, "%s %s before it answered%s", r.name, exited(r.code), cmp.Or(r.stderr.ending(), r.noise.ending()))
 	default:
 		return api.Errorf(api.CodeAgentFailed, "%s failed: %s", r.name, cause)
 	}
-}
-
-func (r *acpRun) errLimit(cause string) *api.Error {
-	return api.Errorf(api.CodeUsageLimit, "%s has reached a usage limit (%s); wait for it to reset, or use another account", r.name, cause)
 }
 
 // rpcCause words an error, which may be the agent's answer to a request.

@@ -38,8 +38,7 @@ func (gemini) Variables([]string) []string {
 func (gemini) State(env []string) []string { return []string{geminiDir(env)} }
 
 func geminiDir(env []string) string {
-	home, _ := os.UserHomeDir()
-	return filepath.Join(cmp.Or(process.Getenv(env, "GEMINI_CLI_HOME"), process.Getenv(env, "HOME"), home), ".gemini")
+	return filepath.Join(cmp.Or(process.Getenv(env, "GEMINI_CLI_HOME"), homeOf(env)), ".gemini")
 }
 
 func (gemini) login() string {

@@ -78,11 +78,11 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	env := claudeEnv(turn)
-	s := &stream{
+	s := &claudeStream{
 		turn: turn, id: from.ID, stop: stop, meter: newMeter(c.tariff, turn.Spend),
 		input:   newInput(turn, from, message),
 		stderr:  &relay{observer: turn.Observer, kind: api.EventStderr},
-		trouble: trouble{retries: process.Getenv(env, envMaxRetries) != "0"},
+		trouble: claudeTrouble{retries: process.Getenv(env, envMaxRetries) != "0"},
 	}
 	defer func() { s.input.finish(s.began, result.Err == nil) }()
 	stdout := &lineWriter{line: s.line}

@@ -30,9 +30,7 @@ const (
 var notInProjectName = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
 func conversationsOf(turn Turn) conversations {
-	home, _ := os.UserHomeDir()
-	home = cmp.Or(process.Getenv(turn.Env, "HOME"), home)
-	config := cmp.Or(process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+	config := cmp.Or(process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR"), filepath.Join(homeOf(turn.Env), ".claude"))
 	if !filepath.IsAbs(config) {
 		config = filepath.Join(turn.Dir, config)
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 
@@ -133,27 +132,3 @@ func (usage modelUsage) statement(guessed bool) statement {
 
 // maxLineBytes has room for the largest result with every character escaped.
 const maxLineBytes = 8 * api.MaxResultBytes
-
-// A lineWriter hands over what is written to it a line at a time. It cuts a line
-// at maxLineBytes.
-type lineWriter struct {
-	line    func([]byte)
-	pending []byte
-}
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		w.pending = append(w.pending, part[:min(len(part), maxLineBytes-len(w.pending))]...)
-		if part[len(part)-1] == '\n' {
-			w.flush()
-		}
-	}
-	return len(p), nil
-}
-
-func (w *lineWriter) flush() {
-	if line := bytes.TrimSpace(w.pending); len(line) > 0 {
-		w.line(line)
-	}
-	w.pending = nil
-}

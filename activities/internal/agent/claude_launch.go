@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	batonServer   = "baton"
 	envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
 )
 

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// stepBytes is how much of a tool's arguments or answer reaches the transcript.
-	stepBytes = 16 << 10
 	// exitWait is how long the CLI may go on after its result, for instance waiting
 	// for a command that it put in the background.
 	exitWait = 5 * time.Second
@@ -22,8 +20,8 @@ const (
 	nudgeWait = time.Minute
 )
 
-// A stream follows one run of the CLI through its output.
-type stream struct {
+// A claudeStream follows one run of the CLI through its output.
+type claudeStream struct {
 	turn   Turn
 	id     string // the conversation's
 	stop   func()
@@ -37,7 +35,7 @@ type stream struct {
 	result   *claudeEvent
 	interim  bool        // the result is a success, and a nudge is still queued
 	overdue  *time.Timer // stops a CLI that lingers after its result
-	trouble  trouble
+	trouble  claudeTrouble
 	fatal    *api.Error // why the stream itself stopped the run
 	warnings []string
 
@@ -50,7 +48,7 @@ type stream struct {
 	saying  strings.Builder
 }
 
-func (s *stream) line(line []byte) {
+func (s *claudeStream) line(line []byte) {
 	var e claudeEvent
 	// A field of a surprising type is an error that leaves the others decoded.
 	_ = json.Unmarshal(line, &e)
@@ -86,7 +84,7 @@ func (s *stream) line(line []byte) {
 	}
 }
 
-func (s *stream) conclude(e *claudeEvent) {
+func (s *claudeStream) conclude(e *claudeEvent) {
 	if s.result != nil && !s.result.succeeded() {
 		return
 	}
@@ -102,7 +100,7 @@ func (s *stream) conclude(e *claudeEvent) {
 }
 
 // reopen sets a result aside, because the CLI goes on to answer a nudge.
-func (s *stream) reopen() {
+func (s *claudeStream) reopen() {
 	if s.result != nil && s.result.succeeded() {
 		s.overdue.Stop()
 		s.result, s.interim, s.further = nil, false, true
@@ -110,7 +108,7 @@ func (s *stream) reopen() {
 }
 
 // complete books a model call that has ended.
-func (s *stream) complete(r reading, stopReason string) {
+func (s *claudeStream) complete(r reading, stopReason string) {
 	if !s.meter.calls[r.id].complete {
 		s.calls++
 	}
@@ -125,13 +123,13 @@ func (s *stream) complete(r reading, stopReason string) {
 
 // pace refuses nudges once the next model call may be the last, since one that
 // missed it would need a call more.
-func (s *stream) pace() {
+func (s *claudeStream) pace() {
 	if s.calls+1 >= s.turn.MaxCalls {
 		s.input.refuse()
 	}
 }
 
-func (s *stream) abort(err *api.Error) {
+func (s *claudeStream) abort(err *api.Error) {
 	if err != nil && s.fatal == nil {
 		s.fatal = err
 		s.stop()
@@ -139,7 +137,7 @@ func (s *stream) abort(err *api.Error) {
 }
 
 // begin checks the servers, because the CLI goes on, and succeeds, without them.
-func (s *stream) begin(e *claudeEvent) {
+func (s *claudeStream) begin(e *claudeEvent) {
 	if s.began {
 		s.reopen()
 		return
@@ -166,7 +164,7 @@ func (s *stream) begin(e *claudeEvent) {
 	}
 }
 
-func (s *stream) partial(e *claudeEvent) {
+func (s *claudeStream) partial(e *claudeEvent) {
 	switch event := e.Event; event.Type {
 	case "message_start":
 		s.open, s.trouble.retried = event.Message, false
@@ -186,7 +184,7 @@ func (s *stream) partial(e *claudeEvent) {
 }
 
 // assistant takes one whole block of a message, or the CLI's word on a failure.
-func (s *stream) assistant(e *claudeEvent) {
+func (s *claudeStream) assistant(e *claudeEvent) {
 	m := e.Message
 	if e.Error != "" || m.Model == "<synthetic>" {
 		s.trouble.kind = e.Error
@@ -213,7 +211,7 @@ func (s *stream) assistant(e *claudeEvent) {
 	}
 }
 
-func (s *stream) speak(message string) {
+func (s *claudeStream) speak(message string) {
 	if message != s.speaker {
 		s.speaker, s.said = message, nil
 		s.saying.Reset()
@@ -221,7 +219,7 @@ func (s *stream) speak(message string) {
 }
 
 // flush reports what was under way when the run ended.
-func (s *stream) flush() {
+func (s *claudeStream) flush() {
 	if text := s.saying.String(); text != "" {
 		s.said = append(s.said, text)
 		s.turn.Event(api.Event{Kind: api.EventText, Text: text})
@@ -229,7 +227,7 @@ func (s *stream) flush() {
 	s.stderr.flush()
 }
 
-func (s *stream) text() string {
+func (s *claudeStream) text() string {
 	if s.result != nil && s.result.succeeded() && s.result.Result != "" {
 		return s.result.Result
 	}

@@ -8,12 +8,10 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/baton/baton/api"
-
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/api"
 )
 
 // codexArgs switch off what the server would fetch as it starts.
@@ -46,8 +44,7 @@ type codexUser struct {
 }
 
 func codexHome(env []string) string {
-	home, _ := os.UserHomeDir()
-	return cmp.Or(process.Getenv(env, "CODEX_HOME"), filepath.Join(cmp.Or(process.Getenv(env, "HOME"), home), ".codex"))
+	return cmp.Or(process.Getenv(env, "CODEX_HOME"), filepath.Join(homeOf(env), ".codex"))
 }
 
 func (codex) State(env []string) []string {

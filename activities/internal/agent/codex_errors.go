@@ -78,7 +78,7 @@ func (t *codexTrouble) explain(e codexError) *api.Error {
 		if t.resetsAt.IsZero() {
 			t.resetsAt = resetIn(e.Message, time.Now())
 		}
-		return api.Errorf(api.CodeUsageLimit, "codex has reached a usage limit (%s); wait for it to reset, or use another account", api.Clip(e.Message, tailBytes))
+		return errUsageLimit(api.BackendCodex, api.Clip(e.Message, tailBytes))
 	case passing(status), status == 0 && passingKinds.MatchString(kind), strings.HasPrefix(e.Message, "stream disconnected"):
 		return errProvider(e.cause())
 	}
@@ -86,11 +86,6 @@ func (t *codexTrouble) explain(e codexError) *api.Error {
 }
 
 var passingKinds = regexp.MustCompile(`^(rateLimitExceeded|serverOverloaded|internalServerError|responseTooManyFailedAttempts|.*(Unavailable|ConnectionFailed|Disconnected))$`)
-
-// passing reports whether an HTTP status may be gone at a later try.
-func passing(status int) bool {
-	return status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError
-}
 
 var tryAgainAt = regexp.MustCompile(`(?i:try again at) (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/baton/baton/activities/internal/process"
-
 	"github.com/baton/baton/roles"
 )
 
@@ -59,6 +59,12 @@ func rolePath(role *roles.Role, path string) string {
 		return own
 	}
 	return path
+}
+
+// homeOf returns the home directory of a program whose environment is env.
+func homeOf(env []string) string {
+	home, _ := os.UserHomeDir()
+	return cmp.Or(process.Getenv(env, "HOME"), home)
 }
 
 // directToTools exempts Baton's tools from any proxy. The CLIs would send even a

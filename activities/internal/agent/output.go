@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"syscall"
@@ -17,6 +18,8 @@ const (
 	relayBytes = 1 << 20
 	// tailBytes is how much of the end of stderr explains a failure.
 	tailBytes = 2 << 10
+	// stepBytes is how much of a tool's arguments or answer reaches the transcript.
+	stepBytes = 16 << 10
 )
 
 // A relay passes one of a program's streams on to the transcript as it comes,
@@ -91,4 +94,28 @@ func exited(code int) string {
 // step reports a step, with Baton's own tools under their bare names.
 func (t Turn) step(kind api.EventKind, tool, text string) {
 	t.Event(api.Event{Kind: kind, Tool: strings.TrimPrefix(tool, serverRule(batonServer)+"__"), Text: api.Clip(text, stepBytes)})
+}
+
+// A lineWriter hands over what is written to it a line at a time. It cuts a line
+// at maxLineBytes.
+type lineWriter struct {
+	line    func([]byte)
+	pending []byte
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		w.pending = append(w.pending, part[:min(len(part), maxLineBytes-len(w.pending))]...)
+		if part[len(part)-1] == '\n' {
+			w.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (w *lineWriter) flush() {
+	if line := bytes.TrimSpace(w.pending); len(line) > 0 {
+		w.line(line)
+	}
+	w.pending = nil
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/baton/baton/roles"
 )
 
+// A role names its tools as Claude Code does. This file reads those names, and the
+// other backends translate the result.
+
 var (
 	editingTools = []string{"Edit", "Write", "NotebookEdit"}
 	// workingTools are all that a role can get of the CLI's own. It is a list of
@@ -25,9 +28,13 @@ var (
 	notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 )
 
-const mcpPrefix = "mcp__"
+const (
+	mcpPrefix = "mcp__"
+	// batonServer is the name under which an agent knows Baton's MCP server.
+	batonServer = "baton"
+)
 
-// A toolSet is a role's limits in the CLI's terms.
+// A toolSet is a role's limits in Claude Code's terms.
 type toolSet struct {
 	offered     []string // the CLI's own tools that the model sees
 	allow, deny []string // permission rules; a call that none allows is refused
