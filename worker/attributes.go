@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -64,7 +65,7 @@ func missingAttributes(ctx context.Context, c client.Client, namespace string) (
 		if listErr != nil {
 			// A managed cluster keeps its operator service to itself, but anyone may search.
 			err := search(ctx, c, namespace, name)
-			if found = err == nil; !found && !is[*serviceerror.InvalidArgument](err) {
+			if found = err == nil; !found && !errors.As(err, new(*serviceerror.InvalidArgument)) {
 				return nil, fmt.Errorf("look for the search attributes of namespace %s: %w", namespace, err)
 			}
 		} else if found && kind != enums.INDEXED_VALUE_TYPE_KEYWORD {

@@ -25,7 +25,7 @@ func checkNamespace(ctx context.Context, o Options) error {
 	switch {
 	case err == nil:
 		return nil
-	case is[*serviceerror.NamespaceNotFound](err):
+	case errors.As(err, new(*serviceerror.NamespaceNotFound)):
 		return api.Errorf(api.CodeNoEngine, "the cluster has no namespace %s; correct TEMPORAL_NAMESPACE, or have an administrator run: "+
 			"temporal operator namespace create --namespace %[1]s --retention 30d", o.Namespace)
 	default:
@@ -66,9 +66,4 @@ func warnOfLocalStore(o Options) {
 		o.Logger.Warn("`store` is a plain directory, so a task in a git repository cannot move between workers; " +
 			"with more than one, set it to a URL such as s3://bucket or file:///dir")
 	}
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

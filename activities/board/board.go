@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
@@ -68,7 +69,7 @@ func (c Client) Reserve(ctx context.Context, job api.Job) (reserved api.Job, err
 // Ended tells the board that a task has ended, or with no status that it will not
 // start. A project without a board has nobody to tell.
 func (c Client) Ended(ctx context.Context, end api.TaskEnd) error {
-	if err := c.Temporal.SignalWorkflow(ctx, api.BoardID(c.Project), "", api.EndedSignal, end); !is[*serviceerror.NotFound](err) {
+	if err := c.Temporal.SignalWorkflow(ctx, api.BoardID(c.Project), "", api.EndedSignal, end); !errors.As(err, new(*serviceerror.NotFound)) {
 		return err
 	}
 	return nil
@@ -100,13 +101,13 @@ func (c Client) query(ctx context.Context, name string, out any, args ...any) er
 
 func (c Client) withBoard(ctx context.Context, call func() error) error {
 	err := patiently(ctx, call)
-	if is[*serviceerror.NotFound](err) && c.Apply != nil {
+	if errors.As(err, new(*serviceerror.NotFound)) && c.Apply != nil {
 		if err := c.Apply(ctx); err != nil {
 			return err
 		}
 		err = patiently(ctx, call)
 	}
-	if is[*serviceerror.NotFound](err) {
+	if errors.As(err, new(*serviceerror.NotFound)) {
 		return fmt.Errorf("%s: %w", c.Project, ErrNoBoard)
 	}
 	return err
@@ -121,25 +122,11 @@ func patiently(ctx context.Context, call func() error) error {
 		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.HasDetails() && failure.Details(&refusal) == nil {
 			err = &refusal
 		}
-		if refusal.Code != api.CodeBusy && !is[*serviceerror.ResourceExhausted](err) && !is[*serviceerror.WorkflowNotReady](err) {
+		if refusal.Code != api.CodeBusy && !errors.As(err, new(*serviceerror.ResourceExhausted)) && !errors.As(err, new(*serviceerror.WorkflowNotReady)) {
 			return err
 		}
-		if err := pause(ctx, 20*time.Millisecond); err != nil {
+		if err := sleep.For(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy/issues"
 )
@@ -104,7 +106,7 @@ func (c Client) asHolder(ctx context.Context, by api.Actor, issue int, signal st
 	if card.Status.Closed() || !card.Holder.Is(by.Holder) {
 		// This may be the repeat of a release whose answer was lost.
 		switch verdict, err := c.verdict(ctx, api.LockID(key, issue), bid.Request); {
-		case err != nil && !is[*serviceerror.NotFound](err):
+		case err != nil && !errors.As(err, new(*serviceerror.NotFound)):
 			return "", err
 		case verdict != nil && verdict.Granted:
 			return key, nil
@@ -131,7 +133,7 @@ func (c Client) bid(ctx context.Context, key string, card api.Card, signal strin
 		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 		StaticSummary:         api.Literal(fmt.Sprintf("#%d %s", card.ID, card.Title)),
 	}, api.LockWorkflow, api.Lock{Project: c.Project, Holding: api.Holding{Issue: card.ID, Token: card.Token, Holder: card.Holder}})
-	if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
 		return api.Verdict{}, nil
 	} else if err != nil {
 		return api.Verdict{}, fmt.Errorf("signal the lock of issue %d: %w", card.ID, err)
@@ -140,7 +142,7 @@ func (c Client) bid(ctx context.Context, key string, card api.Card, signal strin
 	var verdict *api.Verdict
 	for wait := time.Millisecond; verdict == nil; wait = min(2*wait, time.Second) {
 		if verdict, err = c.verdict(ctx, id, bid.Request); err == nil && verdict == nil {
-			err = pause(ctx, wait)
+			err = sleep.For(ctx, wait)
 		}
 		if err != nil {
 			return api.Verdict{}, fmt.Errorf("read the verdict on issue %d: %w", card.ID, err)

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -44,7 +45,7 @@ func Update(ctx context.Context, c client.Client, run api.Run, name string, arg 
 		return r, fmt.Errorf("the engine did not answer: %w", err)
 	case r.Refusal == nil:
 		return r, nil
-	case r.Refusal.Code == api.CodeBusy && sleep(ctx):
+	case r.Refusal.Code == api.CodeBusy && sleep.For(ctx, poll) == nil:
 		return Update(ctx, c, run, name, arg)
 	}
 	return r, r.Refusal
@@ -66,8 +67,8 @@ func Await(ctx context.Context, c client.Client, run api.Run, until func(*api.St
 		if err != nil || until(&s) {
 			return s, err
 		}
-		if !sleep(ctx) {
-			return s, ctx.Err()
+		if err := sleep.For(ctx, poll); err != nil {
+			return s, err
 		}
 	}
 }
@@ -105,13 +106,4 @@ func Nudge(ctx context.Context, c client.Client, id string, n api.Nudge, moment 
 		return api.Nudged{}, policy.HasEnded(id)
 	}
 	return api.Nudged{TaskID: id, Status: api.NudgeQueued}, nil
-}
-
-func sleep(ctx context.Context) bool {
-	select {
-	case <-time.After(poll):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

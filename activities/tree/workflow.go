@@ -30,7 +30,7 @@ func (r Reader) workflow(ctx context.Context, id string) (reading, error) {
 	described, err := r.Client.DescribeWorkflowExecution(ctx, id, "")
 	info := described.GetWorkflowExecutionInfo()
 	switch {
-	case is[*serviceerror.NotFound](err) || is[*serviceerror.InvalidArgument](err),
+	case errors.As(err, new(*serviceerror.NotFound)) || errors.As(err, new(*serviceerror.InvalidArgument)),
 		err == nil && info.GetType().GetName() != api.TaskWorkflow:
 		return reading{}, api.Errorf(api.CodeUnknownTask, "there is no task %q; `baton list --all` shows the root tasks", api.Clip(id, api.ReasonBytes))
 	case err != nil:
@@ -70,7 +70,7 @@ func (r Reader) query(ctx context.Context, info *workflowpb.WorkflowExecutionInf
 		return s, nil
 	case ctx.Err() != nil:
 		return known, ctx.Err()
-	case errors.Is(err, context.DeadlineExceeded), is[*serviceerror.DeadlineExceeded](err), is[*serviceerror.FailedPrecondition](err):
+	case errors.Is(err, context.DeadlineExceeded), errors.As(err, new(*serviceerror.DeadlineExceeded)), errors.As(err, new(*serviceerror.FailedPrecondition)):
 		return known, api.Errorf(api.CodeNoEngine, "no worker answers for task %s; check `baton status`, or start baton-worker on a cluster of your own", known.ID)
 	default:
 		return known, fmt.Errorf("query task %s: %w", known.ID, err)
@@ -95,7 +95,7 @@ func (r Reader) closed(ctx context.Context, info *workflowpb.WorkflowExecutionIn
 	s, err := r.query(ctx, info)
 	if ctx.Err() != nil {
 		return reading{}, ctx.Err()
-	} else if is[*api.Error](err) {
+	} else if errors.As(err, new(*api.Error)) {
 		s.Warnings = append(s.Warnings, "its details are missing: "+err.Error())
 	}
 	s.Ended = info.GetCloseTime().AsTime()
@@ -118,11 +118,11 @@ func outcomeOf(cause error) api.Outcome {
 		return given
 	}
 	switch {
-	case is[*temporal.TerminatedError](cause):
+	case errors.As(cause, new(*temporal.TerminatedError)):
 		return api.Outcome{Status: api.StatusCancelled, Code: api.CodeTerminated}
-	case is[*temporal.CanceledError](cause):
+	case errors.As(cause, new(*temporal.CanceledError)):
 		return api.Outcome{Status: api.StatusCancelled}
-	case is[*temporal.TimeoutError](cause):
+	case errors.As(cause, new(*temporal.TimeoutError)):
 		return api.Outcome{Status: api.StatusUnfinished, Code: api.CodeTimeLimit}
 	}
 	message, code := fmt.Sprint(cause), api.CodeInternal
@@ -194,9 +194,4 @@ func live(s api.State, activities []*workflowpb.PendingActivityInfo) reading {
 		t.Status, t.WaitingOn = api.StatusPending, "its work and its result to be stored; the worker's log says what is wrong, if anything"
 	}
 	return t
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

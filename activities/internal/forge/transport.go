@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/baton/baton/activities/internal/sleep"
 )
 
 const (
@@ -64,7 +66,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		case !harmless:
 			return nil, fmt.Errorf("%w: %w", errUnsure, err)
 		}
-		if tries == maxTries || sleep(ctx, firstPause<<(tries-1)) != nil {
+		if tries == maxTries || sleep.For(ctx, firstPause<<(tries-1)) != nil {
 			return nil, err
 		}
 		tries++
@@ -127,15 +129,6 @@ func unsent(err error) bool {
 	return errors.As(err, &op) && op.Op == "dial"
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // poll calls done, ever more slowly, until it is true or fails. It returns false
 // once the pauses add up to the limit.
 func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) (bool, error) {
@@ -143,7 +136,7 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) (
 		if ok, err := done(); ok || err != nil || waited >= limit {
 			return ok, err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return false, err
 		}
 		waited += pause

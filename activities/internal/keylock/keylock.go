@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/baton/baton/activities/internal/sleep"
 )
 
 // ErrHeld is the error of [Take] for a task that something is at work on.
@@ -21,10 +23,8 @@ func Share(ctx context.Context, scratch, key string) (release func(), err error)
 		if release, err = lock(scratch, key, syscall.LOCK_SH); !errors.Is(err, ErrHeld) {
 			return release, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(10 * time.Millisecond):
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/baton/baton/activities/internal/sleep"
 )
 
 const (
@@ -93,10 +95,8 @@ func sweep(ctx context.Context, marked func(pid int) bool) error {
 		if sig == syscall.SIGSTOP {
 			continue
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("process %d of an earlier attempt has not ended; kill it as its owner: %w", victims[0].pid, ctx.Err())
-		case <-time.After(10 * time.Millisecond):
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
+			return fmt.Errorf("process %d of an earlier attempt has not ended; kill it as its owner: %w", victims[0].pid, err)
 		}
 	}
 }
