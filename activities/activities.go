@@ -5,14 +5,11 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/semaphore"
 
@@ -140,54 +137,4 @@ func (a *Activities) RegisterAgents(agents worker.ActivityRegistry) {
 
 func add(r worker.ActivityRegistry, name string, fn any) {
 	r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
-}
-
-// step makes an activity of a function. It heartbeats for it, and classifies its
-// error: one with a code is final, and any other is retried.
-func step[In, Out any](a *Activities, fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
-	return func(ctx context.Context, in In) (Out, error) {
-		defer every(time.Second, func() { activity.RecordHeartbeat(ctx, api.Progress{Waiting: a.stalled(ctx)}) })()
-		out, err := fn(ctx, in)
-		if err != nil && ctx.Err() != nil {
-			return out, ctx.Err()
-		}
-		if _, coded := errors.AsType[*api.Error](err); coded {
-			final := api.AsError(err)
-			return out, temporal.NewNonRetryableApplicationError(final.Message, string(final.Code), nil, final)
-		}
-		return out, err
-	}
-}
-
-// whenWorkerStops calls fn if the activity's worker shuts down before stop is called.
-func whenWorkerStops(ctx context.Context, fn func()) (stop func()) {
-	quit := make(chan struct{})
-	go func() {
-		select {
-		case <-activity.GetWorkerStopChannel(ctx):
-			fn()
-		case <-quit:
-		}
-	}()
-	return func() { close(quit) }
-}
-
-// every calls fn at each interval. When stop returns, it will not be called again.
-func every(interval time.Duration, fn func()) (stop func()) {
-	ticker, quit, done := time.NewTicker(interval), make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		for {
-			select {
-			case <-ticker.C:
-				fn()
-			case <-quit:
-				return
-			}
-		}
-	}()
-	return func() {
-		close(quit)
-		<-done
-	}
 }
