@@ -4,27 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
+	"go.temporal.io/sdk/client"
+
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/internal/telemetry"
 )
 
-// A Monitor is a worker's HTTP listener, for whatever watches the process. It
-// opens before the worker starts and closes after it has drained. It admits
-// anyone, so it changes nothing and serves no secret.
+// A Monitor is what a worker shows to whatever watches the process: its log, its
+// traces, and an HTTP listener for health checks and metrics. It opens before the
+// worker starts and closes after it has drained. The listener admits anyone, so it
+// changes nothing and serves no secret.
 type Monitor struct {
-	mux    *http.ServeMux
-	server *http.Server
-	worker atomic.Pointer[Worker]
+	telemetry *telemetry.Telemetry
+	address   string
+	mux       *http.ServeMux
+	server    *http.Server
+	worker    atomic.Pointer[Worker]
 }
 
-// NewMonitor returns a monitor that serves /healthz and /readyz once it listens.
-func NewMonitor() *Monitor {
-	m := &Monitor{mux: http.NewServeMux()}
+// NewMonitor logs to out, and sends traces if the OTEL_* variables ask for them.
+func NewMonitor(ctx context.Context, out io.Writer, s config.Settings) *Monitor {
+	m := &Monitor{telemetry: telemetry.New(ctx, out, s), address: s.Worker.Listen, mux: http.NewServeMux()}
 	m.server = &http.Server{Handler: m.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	// A restart does not mend the cluster or the store, so this asks neither.
 	m.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
@@ -38,29 +46,38 @@ func NewMonitor() *Monitor {
 	return m
 }
 
-// Handle serves one more path, such as "GET /metrics".
-func (m *Monitor) Handle(pattern string, handler http.Handler) { m.mux.Handle(pattern, handler) }
+// Logger returns the log, which leaves out every secret that the worker knows of.
+func (m *Monitor) Logger() *slog.Logger { return m.telemetry.Logger }
 
-// Listen serves at an address until stop is called. With no address it does nothing.
-func (m *Monitor) Listen(ctx context.Context, address string, logger *slog.Logger) (stop func(), _ error) {
-	if address == "" {
+// Instrument prepares the options of the worker's Temporal client.
+func (m *Monitor) Instrument(o *client.Options) { m.telemetry.Instrument(o) }
+
+// Close sends the spans that are left. The worker must have stopped.
+func (m *Monitor) Close() { m.telemetry.Close() }
+
+// Listen serves at the setting worker.listen, if there is one, until stop is called.
+func (m *Monitor) Listen(ctx context.Context) (stop func(), _ error) {
+	if m.address == "" {
 		return func() {}, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", m.address)
 	if err != nil {
 		return nil, api.Errorf(api.CodeBadArgument, "%v; set --listen or worker.listen to a free address of this machine, such as 127.0.0.1:9464", err)
 	}
-	logger.Info("listening", "address", listener.Addr().String())
+	m.Logger().Info("listening", "address", listener.Addr().String())
 	go func() {
 		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error("the HTTP listener has failed", "error", err)
+			m.Logger().Error("the HTTP listener has failed", "error", err)
 		}
 	}()
 	return func() { _ = m.server.Close() }, nil
 }
 
-// Watch makes /readyz answer for a worker that has started.
-func (m *Monitor) Watch(w *Worker) { m.worker.Store(w) }
+// watch makes /metrics and /readyz answer for a worker that has started.
+func (m *Monitor) watch(w *Worker, c client.Client, namespace string) {
+	m.mux.Handle("GET /metrics", m.telemetry.Metrics(c, namespace))
+	m.worker.Store(w)
+}
 
 func (m *Monitor) ready(ctx context.Context) error {
 	if w := m.worker.Load(); w != nil {

@@ -21,7 +21,6 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
-	"github.com/baton/baton/worker/telemetry"
 	"github.com/baton/baton/workflows"
 )
 
@@ -39,8 +38,9 @@ type Options struct {
 	Bin    string
 	Logger *slog.Logger
 	// Failed, if set, is told when the cluster has turned the worker away for good.
-	Failed    func(error)
-	Telemetry *telemetry.Telemetry
+	Failed func(error)
+	// Monitor is required, and serves one worker.
+	Monitor *Monitor
 }
 
 // Worker runs tasks and their agents.
@@ -78,7 +78,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	projects := projectsOf(o.Home, o.Settings, w.store.Patient())
 	w.activities, err = activities.New(activities.Options{
-		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Telemetry,
+		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Monitor.telemetry,
 		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
 		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Clones: o.Home.Clones(), Bin: o.Bin,
 		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
@@ -99,7 +99,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 
 	options := worker.Options{
-		Interceptors: o.Telemetry.Interceptors(),
+		Interceptors: o.Monitor.telemetry.Interceptors(),
 		// A cancel reaches an activity only in the reply to a heartbeat.
 		MaxHeartbeatThrottleInterval: time.Second,
 		// Enough for an agent that ignores SIGTERM to be killed and its work saved.
@@ -114,6 +114,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		w.Stop()
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
+	o.Monitor.watch(w, o.Client, o.Namespace)
 	return w, nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
-	"github.com/baton/baton/worker/telemetry"
 )
 
 type (
@@ -81,10 +80,9 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	if settings.Worker.LogFormat == "" && a.Embed == nil {
 		settings.Worker.LogFormat = "json"
 	}
-	tel := telemetry.New(ctx, a.Stderr, settings)
-	defer tel.Close()
-	logger := tel.Logger
-	monitor := worker.NewMonitor()
+	monitor := worker.NewMonitor(ctx, a.Stderr, settings)
+	defer monitor.Close()
+	logger := monitor.Logger()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	announced := false
@@ -92,11 +90,11 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 		Embed:      a.Embed,
 		PassEnv:    settings.KeyVariables(),
 		Logger:     logger,
-		Begin:      func(ctx context.Context) (func(), error) { return monitor.Listen(ctx, settings.Worker.Listen, logger) },
-		Instrument: tel.Instrument,
+		Begin:      monitor.Listen,
+		Instrument: monitor.Instrument,
 		Work: func(ctx context.Context, c client.Client, info daemon.Info, bin string) (func(), error) {
 			w, err := worker.Start(ctx, worker.Options{
-				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger, Telemetry: tel,
+				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger, Monitor: monitor,
 				Failed: func(err error) {
 					fail(api.Errorf(api.CodeNoEngine, "the cluster no longer gives this worker work (%v); check its namespace and its credentials", err))
 				},
@@ -104,8 +102,6 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 			if err != nil {
 				return nil, err
 			}
-			monitor.Handle("GET /metrics", tel.Metrics(c, info.Namespace))
-			monitor.Watch(w)
 			return w.Stop, nil
 		},
 		Ready: func(info daemon.Info) error {
