@@ -2,47 +2,11 @@ package store
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/baton/baton/api"
 )
-
-// PutRecord stores v as JSON under a key of the caller's, which ends in ".json".
-func (s *Store) PutRecord(ctx context.Context, key string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return s.write(ctx, key, data)
-}
-
-// Record decodes what [Store.PutRecord] stored into v, and reports whether there was one.
-func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err error) {
-	data, err := s.read(ctx, key)
-	if errors.Is(err, errMissing) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	return true, json.Unmarshal(data, v)
-}
-
-// Records returns the records whose keys start with prefix, in the order of their keys.
-func Records[T any](ctx context.Context, s *Store, prefix string) (records []T, err error) {
-	keys, err := s.keys(ctx, prefix, ".json")
-	for _, key := range keys {
-		var record T
-		if found, err := s.Record(ctx, key, &record); err != nil {
-			return nil, err
-		} else if found {
-			records = append(records, record)
-		}
-	}
-	return records, err
-}
 
 func closedPrefix(board string) string { return "boards/" + board + "/closed/" }
 

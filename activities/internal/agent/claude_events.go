@@ -129,6 +129,3 @@ func (usage modelUsage) statement(guessed bool) statement {
 	}
 	return s
 }
-
-// maxLineBytes has room for the largest result with every character escaped.
-const maxLineBytes = 8 * api.MaxResultBytes

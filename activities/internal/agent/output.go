@@ -96,6 +96,9 @@ func (t Turn) step(kind api.EventKind, tool, text string) {
 	t.Event(api.Event{Kind: kind, Tool: strings.TrimPrefix(tool, serverRule(batonServer)+"__"), Text: api.Clip(text, stepBytes)})
 }
 
+// maxLineBytes has room for the largest result with every character escaped.
+const maxLineBytes = 8 * api.MaxResultBytes
+
 // A lineWriter hands over what is written to it a line at a time. It cuts a line
 // at maxLineBytes.
 type lineWriter struct {
