@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
@@ -86,6 +87,12 @@ type ending struct {
 	Status api.Status
 	Code   api.Code
 }
+
+var (
+	isDone      = ending{Status: api.StatusDone}
+	isCancelled = ending{Status: api.StatusCancelled}
+	isBlocked   = ending{api.StatusBlocked, api.CodeDependencyFailed}
+)
 
 func endingOf(task api.Task) ending { return ending{task.Status, task.Code} }
 
@@ -174,4 +181,14 @@ func flatten(task api.Task) []api.Task {
 		tasks = append(tasks, flatten(child)...)
 	}
 	return tasks
+}
+
+func endings(tasks []api.Task) []ending {
+	return lo.Map(tasks, func(task api.Task, _ int) ending { return endingOf(task) })
+}
+
+// tasks lists the project's root tasks.
+func (w *world) tasks(args ...string) []api.Task {
+	w.t.Helper()
+	return decode[[]api.Task](w.baton(append([]string{"list", "--json"}, args...)...).ok())
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -236,4 +237,20 @@ func (w *world) branchFile(branch, path string) string {
 func (w *world) branchFiles(branch string) []string {
 	w.t.Helper()
 	return strings.Split(w.git("ls-tree", "-r", "--name-only", branch), "\n")
+}
+
+// outsideGit returns the same world with a trusted project that is no repository.
+func (w *world) outsideGit() *world {
+	w.t.Helper()
+	plain := w.at(filepath.Join(w.dir, "plain"))
+	plain.trust()
+	return plain
+}
+
+// uniqueID is an --id that no other world uses.
+func (w *world) uniqueID() string { return filepath.Base(w.dir) }
+
+// digestOf stands for a text that is too long to print when it differs.
+func digestOf(text string) string {
+	return fmt.Sprintf("%d bytes, %.8x", len(text), sha256.Sum256([]byte(text)))
 }

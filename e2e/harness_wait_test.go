@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -172,4 +173,17 @@ func (w *world) logOnFailure() {
 	if data, err := os.ReadFile(filepath.Join(w.home, "logs", "engine.log")); err == nil && w.t.Failed() {
 		w.t.Logf("the end of the engine's log:\n%s", data[max(0, len(data)-tail):])
 	}
+}
+
+// markedJSON decodes a mark.
+func markedJSON[T any](w *world, name string) (v T) {
+	w.t.Helper()
+	require.NoError(w.t, json.Unmarshal([]byte(w.marked(name)), &v), "the mark %q is %q", name, w.marked(name))
+	return v
+}
+
+// refusal decodes a mark that holds a tool's refusal.
+func (w *world) refusal(name string) api.Error {
+	w.t.Helper()
+	return markedJSON[api.Error](w, name)
 }
