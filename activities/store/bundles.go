@@ -70,12 +70,12 @@ func checkoutKey(project string) string { return "projects/" + api.SafeName(proj
 
 // PutCheckout replaces what is known of a project's directory.
 func (s *Store) PutCheckout(ctx context.Context, project string, c Checkout) error {
-	return s.PutRecord(ctx, checkoutKey(project), c)
+	return s.putRecord(ctx, checkoutKey(project), c)
 }
 
 // Checkout returns what is known of a project's directory, which may be nothing.
 func (s *Store) Checkout(ctx context.Context, project string) (c Checkout, err error) {
-	_, err = s.Record(ctx, checkoutKey(project), &c)
+	_, err = s.getRecord(ctx, checkoutKey(project), &c)
 	return c, err
 }
 
@@ -84,11 +84,11 @@ func endedKey(task string) string { return "ended/" + task + ".json" }
 // PutEnded says whether the task with the given key has ended with all its work in
 // the store, so that any worktree of it that a worker still has can go.
 func (s *Store) PutEnded(ctx context.Context, task string, ended bool) error {
-	return s.PutRecord(ctx, endedKey(task), ended)
+	return s.putRecord(ctx, endedKey(task), ended)
 }
 
 // Ended returns what [Store.PutEnded] last said.
 func (s *Store) Ended(ctx context.Context, task string) (ended bool, err error) {
-	_, err = s.Record(ctx, endedKey(task), &ended)
+	_, err = s.getRecord(ctx, endedKey(task), &ended)
 	return ended, err
 }

@@ -76,7 +76,7 @@ func (s *Store) PutCheckpoint(ctx context.Context, task string, c Checkpoint) er
 			return ErrSuperseded
 		}
 	}
-	return s.PutRecord(ctx, key, c)
+	return s.putRecord(ctx, key, c)
 }
 
 // Checkpoint returns the checkpoint of the task with the given key. It is the
@@ -84,7 +84,7 @@ func (s *Store) PutCheckpoint(ctx context.Context, task string, c Checkpoint) er
 func (s *Store) Checkpoint(ctx context.Context, task string) (c Checkpoint, err error) {
 	key, err := s.latestCheckpoint(ctx, task)
 	if key != "" && err == nil {
-		_, err = s.Record(ctx, key, &c)
+		_, err = s.getRecord(ctx, key, &c)
 	}
 	return c, err
 }
@@ -103,7 +103,7 @@ func (s *Store) Checkpoints(ctx context.Context) iter.Seq2[Checkpoint, error] {
 				continue
 			}
 			var c Checkpoint
-			if _, err = s.Record(ctx, key, &c); err != nil {
+			if _, err = s.getRecord(ctx, key, &c); err != nil {
 				err = fmt.Errorf("%s: %w", key, err)
 			}
 			if !yield(c, err) {

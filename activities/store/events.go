@@ -50,7 +50,7 @@ func stateKey(l api.Listener, rest string) string {
 // PutListener records a listener, before its Schedule is made. Temporal's own
 // list of Schedules lags, and would miss one that has only just been applied.
 func (s *Store) PutListener(ctx context.Context, l api.Listener) error {
-	return s.PutRecord(ctx, appliedKey(l), l)
+	return s.putRecord(ctx, appliedKey(l), l)
 }
 
 // DropListener forgets a listener, after its Schedule is deleted.
@@ -60,28 +60,28 @@ func (s *Store) DropListener(ctx context.Context, l api.Listener) error {
 
 // Listeners returns the listeners that were applied for a project.
 func (s *Store) Listeners(ctx context.Context, project string) ([]api.Listener, error) {
-	return Records[api.Listener](ctx, s, appliedPrefix(project))
+	return listRecords[api.Listener](ctx, s, appliedPrefix(project))
 }
 
 // PutFiringReport replaces a listener's report.
 func (s *Store) PutFiringReport(ctx context.Context, l api.Listener, r FiringReport) error {
-	return s.PutRecord(ctx, stateKey(l, "report.json"), r)
+	return s.putRecord(ctx, stateKey(l, "report.json"), r)
 }
 
 // FiringReport returns a listener's report, which is empty before it has fired.
 func (s *Store) FiringReport(ctx context.Context, l api.Listener) (r FiringReport, err error) {
-	_, err = s.Record(ctx, stateKey(l, "report.json"), &r)
+	_, err = s.getRecord(ctx, stateKey(l, "report.json"), &r)
 	return r, err
 }
 
 // PutPending adds an event to those that wait for a task.
 func (s *Store) PutPending(ctx context.Context, l api.Listener, e Event) error {
-	return s.PutRecord(ctx, stateKey(l, "pending/"+e.ID+".json"), e)
+	return s.putRecord(ctx, stateKey(l, "pending/"+e.ID+".json"), e)
 }
 
 // Pending returns the events that wait for a task, oldest first.
 func (s *Store) Pending(ctx context.Context, l api.Listener) ([]Event, error) {
-	events, err := Records[Event](ctx, s, stateKey(l, "pending/"))
+	events, err := listRecords[Event](ctx, s, stateKey(l, "pending/"))
 	slices.SortFunc(events, func(a, b Event) int { return cmp.Or(a.At.Compare(b.At), a.Line-b.Line) })
 	return events, err
 }
@@ -89,7 +89,7 @@ func (s *Store) Pending(ctx context.Context, l api.Listener) ([]Event, error) {
 // MarkSeen records that a pending event has its task.
 func (s *Store) MarkSeen(ctx context.Context, l api.Listener, e Event) error {
 	if !e.Tick {
-		if err := s.PutRecord(ctx, stateKey(l, "seen/"+e.ID+".json"), e); err != nil {
+		if err := s.putRecord(ctx, stateKey(l, "seen/"+e.ID+".json"), e); err != nil {
 			return err
 		}
 	}
@@ -98,5 +98,5 @@ func (s *Store) MarkSeen(ctx context.Context, l api.Listener, e Event) error {
 
 // Seen reports whether the event with that ID has had its task.
 func (s *Store) Seen(ctx context.Context, l api.Listener, id string) (bool, error) {
-	return s.Record(ctx, stateKey(l, "seen/"+id+".json"), new(Event))
+	return s.getRecord(ctx, stateKey(l, "seen/"+id+".json"), new(Event))
 }

@@ -36,13 +36,13 @@ type SeenPull struct {
 // Lookout returns a listener's memory, whose maps are never nil.
 func (s *Store) Lookout(ctx context.Context, l api.Listener) (Lookout, error) {
 	o := Lookout{Strangers: map[string]time.Time{}, Pulls: map[int]SeenPull{}}
-	_, err := s.Record(ctx, stateKey(l, "lookout.json"), &o)
+	_, err := s.getRecord(ctx, stateKey(l, "lookout.json"), &o)
 	return o, err
 }
 
 // PutLookout replaces a listener's memory.
 func (s *Store) PutLookout(ctx context.Context, l api.Listener, o Lookout) error {
-	return s.PutRecord(ctx, stateKey(l, "lookout.json"), o)
+	return s.putRecord(ctx, stateKey(l, "lookout.json"), o)
 }
 
 func madeFromKey(board string, from api.ForgeIssue) string {
@@ -52,6 +52,6 @@ func madeFromKey(board string, from api.ForgeIssue) string {
 // ClosedFrom returns the number of the closed issue that was made from one on a
 // forge, or zero.
 func (s *Store) ClosedFrom(ctx context.Context, board string, from api.ForgeIssue) (issue int, err error) {
-	_, err = s.Record(ctx, madeFromKey(board, from), &issue)
+	_, err = s.getRecord(ctx, madeFromKey(board, from), &issue)
 	return issue, err
 }

@@ -109,9 +109,9 @@ func (e Engine) Key() string { return "engines/" + e.ID + ".json" }
 
 // PutEngine records that an engine uses the store, so that no other takes its blobs
 // for garbage.
-func (s *Store) PutEngine(ctx context.Context, e Engine) error { return s.PutRecord(ctx, e.Key(), e) }
+func (s *Store) PutEngine(ctx context.Context, e Engine) error { return s.putRecord(ctx, e.Key(), e) }
 
 // Engines returns all that have used the store.
 func (s *Store) Engines(ctx context.Context) ([]Engine, error) {
-	return Records[Engine](ctx, s, "engines/")
+	return listRecords[Engine](ctx, s, "engines/")
 }

@@ -17,22 +17,22 @@ func closedKey(board string, issue int) string {
 // PutClosed stores a closed issue of the board with the given key.
 func (s *Store) PutClosed(ctx context.Context, board string, c api.Card) error {
 	if c.From.Number != 0 {
-		if err := s.PutRecord(ctx, madeFromKey(board, c.From), c.ID); err != nil {
+		if err := s.putRecord(ctx, madeFromKey(board, c.From), c.ID); err != nil {
 			return err
 		}
 	}
-	return s.PutRecord(ctx, closedKey(board, c.ID), c)
+	return s.putRecord(ctx, closedKey(board, c.ID), c)
 }
 
 // Closed returns a closed issue.
 func (s *Store) Closed(ctx context.Context, board string, issue int) (c api.Card, found bool, err error) {
-	found, err = s.Record(ctx, closedKey(board, issue), &c)
+	found, err = s.getRecord(ctx, closedKey(board, issue), &c)
 	return c, found, err
 }
 
 // AllClosed returns a board's closed issues, by number.
 func (s *Store) AllClosed(ctx context.Context, board string) ([]api.Card, error) {
-	return Records[api.Card](ctx, s, closedPrefix(board))
+	return listRecords[api.Card](ctx, s, closedPrefix(board))
 }
 
 func commentPrefix(board string, issue int) string {
@@ -42,12 +42,12 @@ func commentPrefix(board string, issue int) string {
 // PutComment stores a comment under the ID of the request that made it, so that
 // a repeated request adds no second one.
 func (s *Store) PutComment(ctx context.Context, board string, issue int, request string, c api.Comment) error {
-	return s.PutRecord(ctx, commentPrefix(board, issue)+api.SafeName(request)+".json", c)
+	return s.putRecord(ctx, commentPrefix(board, issue)+api.SafeName(request)+".json", c)
 }
 
 // Comments returns an issue's comments, oldest first.
 func (s *Store) Comments(ctx context.Context, board string, issue int) ([]api.Comment, error) {
-	comments, err := Records[api.Comment](ctx, s, commentPrefix(board, issue))
+	comments, err := listRecords[api.Comment](ctx, s, commentPrefix(board, issue))
 	slices.SortStableFunc(comments, func(a, b api.Comment) int { return a.Time.Compare(b.Time) })
 	return comments, err
 }

@@ -75,10 +75,10 @@ func TestOnlyAMissingKeyIsMissingInS3(t *testing.T) {
 	t.Cleanup(server.Close)
 	s := open(t, "s3://bucket/in?endpoint="+server.URL)
 
-	found, err := s.Record(t.Context(), "absent.json", new(int))
+	found, err := s.getRecord(t.Context(), "absent.json", new(int))
 	require.NoError(t, err)
 	require.False(t, found)
-	_, err = s.Record(t.Context(), "gone.json", new(int))
+	_, err = s.getRecord(t.Context(), "gone.json", new(int))
 	require.True(t, IsOutage(err), "%v", err)
 	require.ErrorContains(t, err, "NoSuchBucket")
 }

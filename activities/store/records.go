@@ -6,8 +6,8 @@ import (
 	"errors"
 )
 
-// PutRecord stores v as JSON under a key of the caller's, which ends in ".json".
-func (s *Store) PutRecord(ctx context.Context, key string, v any) error {
+// putRecord stores v as JSON under a key of the caller's, which ends in ".json".
+func (s *Store) putRecord(ctx context.Context, key string, v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
@@ -15,8 +15,8 @@ func (s *Store) PutRecord(ctx context.Context, key string, v any) error {
 	return s.write(ctx, key, data)
 }
 
-// Record decodes what [Store.PutRecord] stored into v, and reports whether there was one.
-func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err error) {
+// getRecord decodes what putRecord stored into v, and reports whether there was one.
+func (s *Store) getRecord(ctx context.Context, key string, v any) (found bool, err error) {
 	data, err := s.read(ctx, key)
 	if errors.Is(err, errMissing) {
 		return false, nil
@@ -26,12 +26,12 @@ func (s *Store) Record(ctx context.Context, key string, v any) (found bool, err 
 	return true, json.Unmarshal(data, v)
 }
 
-// Records returns the records whose keys start with prefix, in the order of their keys.
-func Records[T any](ctx context.Context, s *Store, prefix string) (records []T, err error) {
+// listRecords returns the records whose keys start with prefix, in the order of their keys.
+func listRecords[T any](ctx context.Context, s *Store, prefix string) (records []T, err error) {
 	keys, err := s.keys(ctx, prefix, ".json")
 	for _, key := range keys {
 		var record T
-		if found, err := s.Record(ctx, key, &record); err != nil {
+		if found, err := s.getRecord(ctx, key, &record); err != nil {
 			return nil, err
 		} else if found {
 			records = append(records, record)

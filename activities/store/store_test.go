@@ -14,14 +14,14 @@ func TestListingWhileOthersWriteAndDelete(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	ctx := t.Context()
-	require.NoError(t, s.PutRecord(ctx, "r/kept.json", -1))
+	require.NoError(t, s.putRecord(ctx, "r/kept.json", -1))
 
 	var writer errgroup.Group
 	done := make(chan struct{})
 	writer.Go(func() (err error) {
 		defer close(done)
 		for i := 0; i < 500 && err == nil; i++ {
-			if err = s.PutRecord(ctx, fmt.Sprintf("r/%d.json", i), i); err == nil {
+			if err = s.putRecord(ctx, fmt.Sprintf("r/%d.json", i), i); err == nil {
 				err = s.remove(ctx, fmt.Sprintf("r/%d.json", i-20))
 			}
 		}
@@ -33,7 +33,7 @@ func TestListingWhileOthersWriteAndDelete(t *testing.T) {
 			writing = false
 		default:
 		}
-		records, err := Records[int](ctx, s, "r/")
+		records, err := listRecords[int](ctx, s, "r/")
 		require.NoError(t, err)
 		require.Contains(t, records, -1)
 	}
