@@ -133,6 +133,11 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	w.detach("--role", "lead", "--id", "live", long("live"))
 	w.awaitMark("waiting")
 
+	// A record that outlives every history, and reaches a blob only through another.
+	blobs := w.boardClient().Store
+	inner := lo.Must(blobs.Put(t.Context(), []byte("inner")))
+	require.NoError(t, blobs.PutRecord(t.Context(), "boards/old/closed/1.json", lo.Must(blobs.PutJSON(t.Context(), []string{inner}))))
+
 	// What a task that the engine has forgotten would have left.
 	orphan := filepath.Join(w.home, "blobs", "blobs", fmt.Sprintf("%x", sha256.Sum256([]byte("orphan"))))
 	garbage := []string{orphan, orphan + ".1234.tmp"}
@@ -167,6 +172,7 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 		assert.NoFileExists(t, path)
 	}
 	assert.FileExists(t, stranger)
+	assert.FileExists(t, filepath.Join(w.home, "blobs", "blobs", inner))
 	assert.DirExists(t, unpushed)
 	assert.Equal(t, map[string]string{"2 in the store": ""}, reasons(report.Removed, "blobs"))
 	assert.Equal(t, map[string]string{"1 in the store": ""}, reasons(report.Removed, "transcripts"))
