@@ -1,27 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/baton/baton/activities"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/api"
-	"github.com/baton/baton/starter"
-	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
@@ -185,94 +176,4 @@ func someOf(files []string) string {
 		return files[0]
 	}
 	return fmt.Sprintf("%s and %d more", files[0], len(files)-1)
-}
-
-// examineEngine checks the engine without starting it.
-func examineEngine(ctx context.Context, home config.Home, settings config.Settings, installed []activities.AgentCLI) []finding {
-	c, info, err := daemon.Connect(ctx, home, daemon.ConnectOptions{})
-	if errors.Is(err, daemon.ErrNotRunning) {
-		return []finding{found("engine", findingOK, "not running; the first command that needs it starts it")}
-	} else if err != nil {
-		return []finding{found("engine", findingFailed, "%v", err)}
-	}
-	defer c.Close()
-	if info.PID == 0 {
-		return []finding{examineCluster(ctx, c, info)}
-	}
-	return compareEngine(info, daemon.KeyNames(os.Environ(), settings.KeyVariables()), installed)
-}
-
-func examineCluster(ctx context.Context, c client.Client, info daemon.Info) finding {
-	queue, err := c.DescribeTaskQueue(ctx, api.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	switch {
-	case err != nil:
-		return found("engine", findingFailed, "the cluster at %s: %v; check TEMPORAL_NAMESPACE and your credentials", info.Address, err)
-	case len(queue.GetPollers()) == 0:
-		return found("engine", findingWarning, "the cluster at %s has no worker, so tasks would wait; start `baton-worker`", info.Address)
-	}
-	return found("engine", findingOK, "the cluster at %s has a worker", info.Address)
-}
-
-// compareEngine reports what this shell has and the engine, which keeps the
-// environment that it started with, lacks.
-func compareEngine(info daemon.Info, shellKeys []string, installed []activities.AgentCLI) []finding {
-	const remedy = "run `baton down`, then `baton up --detach` in this shell"
-	findings := []finding{found("engine", findingOK, "running at %s (pid %d)", info.Address, info.PID)}
-	if warning := info.BuildWarning(); warning != "" {
-		findings = append(findings, found("build", findingWarning, "%s", warning))
-	}
-	if lacking := lo.Without(shellKeys, info.Keys...); len(lacking) > 0 {
-		findings = append(findings, found("keys", findingWarning,
-			"this shell has %s and the running engine does not; %s", strings.Join(lacking, ", "), remedy))
-	}
-	for _, cli := range installed {
-		if _, err := cli.Find(info.Path); err != nil {
-			findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH; %s", cli.Command[0], remedy))
-		}
-	}
-	return findings
-}
-
-// examineLive runs a tiny task on a backend, the way any other task is run.
-func (a *app) examineLive(ctx context.Context, backend string) finding {
-	a.note("Asking a model through %s…", backend)
-	var task api.Task
-	err := a.withClient(func(c *starter.Client) (err error) {
-		task, err = runTrial(ctx, c, backend)
-		return err
-	})
-	switch {
-	case err != nil:
-		return found("live", findingFailed, "%s: %v", backend, err)
-	case task.Status != api.StatusDone:
-		return found("live", findingFailed, "%s: %s; see `baton logs %s`", backend, cmp.Or(task.Text, string(task.Status)), task.ID)
-	}
-	return found("live", findingOK, "%s answered on %s, for %v", backend, cmp.Or(task.Grant.Model, "its default model"), api.FromUSD(task.Usage.USD))
-}
-
-func runTrial(ctx context.Context, c *starter.Client, backend string) (api.Task, error) {
-	const patience = 2 * time.Minute
-	dir, err := os.MkdirTemp("", "baton-doctor")
-	if err != nil {
-		return api.Task{}, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	id, _, err := c.Start(ctx, api.Request{
-		Project: dir, Role: "researcher", Backend: backend, Model: lo.Ternary(backend == api.BackendClaude, "nano", ""), Budget: new(0.25),
-		Title: "baton doctor", Prompt: api.Inline("Use no tools. Reply with the single word OK."),
-	}, "")
-	if err != nil {
-		return api.Task{}, err
-	}
-	waiting, stop := context.WithTimeout(ctx, patience)
-	defer stop()
-	task, err := c.Wait(waiting, id, nil)
-	if waiting.Err() == nil {
-		return task, err
-	}
-	// Its directory is about to go, so this task cannot be left running.
-	cancelling, stop := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
-	defer stop()
-	_, err = c.Cancel(cancelling, id)
-	return api.Task{}, errors.Join(fmt.Errorf("no answer came in time; see `baton logs %s`", id), err)
 }
