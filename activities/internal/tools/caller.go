@@ -68,7 +68,7 @@ func (c *caller) notOffered(name string, offered []tool) *api.Error {
 	if member, ok := strings.CutPrefix(name, assignPrefix); ok && len(c.Task.Role.Team) > 0 {
 		err = api.Errorf(api.CodeUnknownRole, "%q is not in your team", api.Title(member))
 	}
-	return err.Allowing(slices.Sorted(slices.Values(lo.Map(offered, func(t tool, _ int) string { return t.name }))))
+	return err.Allowing(slices.Sorted(slices.Values(lo.Map(offered, func(t tool, _ int) string { return t.Name }))))
 }
 
 // reply answers a call that changed the task.

@@ -2,148 +2,26 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"reflect"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/mcptool"
 	"github.com/baton/baton/api"
 )
 
-// tool is one tool, ready to be offered.
-type tool struct {
-	name, description string
-	schema            *jsonschema.Schema
-	call              func(ctx context.Context, args json.RawMessage) (any, error)
-}
-
-// define makes a tool whose arguments are the fields of A. They are checked
-// against A's schema first, so that none is mistyped, unknown or missing.
-func define[A, R any](name, description string, run func(context.Context, A) (R, error)) tool {
-	schema := schemaOf(reflect.TypeFor[A]())
-	return tool{name, description, schema.Schema(), func(ctx context.Context, raw json.RawMessage) (any, error) {
-		args, err := decode[A](schema, raw)
-		if err != nil {
-			return nil, api.Errorf(api.CodeBadArgument, "%s: %s; its arguments are: %s",
-				name, api.Clip(err.Error(), api.ReasonBytes), strings.Join(schema.Schema().PropertyOrder, ", "))
-		}
-		return run(ctx, args)
-	}}
-}
-
-func decode[A any](schema *jsonschema.Resolved, raw json.RawMessage) (args A, err error) {
-	if len(raw) == 0 || string(raw) == "null" {
-		raw = json.RawMessage("{}")
-	}
-	var instance any
-	if err := json.Unmarshal(raw, &instance); err != nil {
-		return args, err
-	}
-	if err := schema.Validate(instance); err != nil {
-		return args, errors.New(plainly(err.Error()))
-	}
-	err = json.Unmarshal(raw, &args)
-	return args, err
-}
-
-var (
-	validatorPath = regexp.MustCompile(`^(validating \S+: )*validating (root|\S*/properties/(\w+)\S*): `)
-	wrongType     = regexp.MustCompile(`(?s)type: .* has type "(\w+)", want (one of )?"(.*)"$`)
-	outOfRange    = regexp.MustCompile(`(min|max)imum: .*`)
+type (
+	tool     = mcptool.Tool
+	priority = mcptool.Priority
 )
 
-// plainly rewords the validator's complaint, leaving out the offending value.
-func plainly(complaint string) string {
-	complaint = strings.TrimSpace(validatorPath.ReplaceAllString(complaint, "$3 "))
-	return outOfRange.ReplaceAllString(wrongType.ReplaceAllString(complaint, "has the type $1, and must have $3"), "is out of range")
+func define[A, R any](name, description string, run func(context.Context, A) (R, error)) tool {
+	return mcptool.Define(name, description, run)
 }
 
-var schemas sync.Map // reflect.Type -> *jsonschema.Resolved
-
-// schemaOf panics on a type that has no schema, which is a mistake in this package.
-func schemaOf(t reflect.Type) *jsonschema.Resolved {
-	if cached, ok := schemas.Load(t); ok {
-		return cached.(*jsonschema.Resolved)
-	}
-	schema := lo.Must(jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {},
-		reflect.TypeFor[priority]():        {Types: []string{"integer", "string"}},
-	}}))
-	// Null is not a way to leave an argument out: "tools": null could mean either
-	// none or all.
-	for _, property := range schema.Properties {
-		if property.Types = lo.Without(property.Types, "null"); len(property.Types) <= 1 {
-			property.Type, property.Types = lo.FirstOr(property.Types, property.Type), nil
-		}
-	}
-	resolved := lo.Must(schema.Resolve(nil))
-	schemas.Store(t, resolved)
-	return resolved
-}
-
-// priority is a number, or a word that stands for one.
-type priority int
-
-func (p *priority) UnmarshalJSON(data []byte) error {
-	var word string
-	if json.Unmarshal(data, &word) != nil {
-		return json.Unmarshal(data, (*int)(p))
-	}
-	n, ok := api.PriorityWords()[strings.ToLower(word)]
-	if !ok {
-		return fmt.Errorf("priority is a number, or low, normal, high or urgent, not %q", word)
-	}
-	*p = priority(n)
-	return nil
-}
-
-// newMCP returns a server of the given tools. A call of any other is answered
-// with a refusal, which an agent can act on, and not with a protocol error.
-func (s *Server) newMCP(task string, tools []tool, refusal func(name string) *api.Error) *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "baton", Version: "1"}, nil)
-	refuse := func(name string, why *api.Error) (*mcp.CallToolResult, error) {
-		s.refused(task, name, why.Code)
-		return answer(nil, why)
-	}
-	for _, t := range tools {
-		server.AddTool(&mcp.Tool{Name: t.name, Description: t.description, InputSchema: t.schema},
-			func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				reply, err := t.call(ctx, req.Params.Arguments)
-				if err != nil {
-					return refuse(t.name, api.AsError(err))
-				}
-				return answer(reply, nil)
-			})
-	}
-	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			call, ok := req.(*mcp.CallToolRequest)
-			if ok && !slices.ContainsFunc(tools, func(t tool) bool { return t.name == call.Params.Name }) {
-				return refuse(call.Params.Name, refusal(call.Params.Name))
-			}
-			return next(ctx, method, req)
-		}
+// newMCP returns a server of a task's tools.
+func (s *Server) newMCP(task string, tools []tool, unknown func(name string) *api.Error) *mcp.Server {
+	return mcptool.NewServer(tools, mcptool.Options{
+		Unknown: unknown,
+		Refused: func(name string, code api.Code) { s.refused(task, name, code) },
 	})
-	return server
-}
-
-func answer(reply any, refusal error) (*mcp.CallToolResult, error) {
-	if refusal != nil {
-		reply = api.AsError(refusal)
-	}
-	var text strings.Builder
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false) // The reader is a model, and escapes cost it tokens.
-	if err := enc.Encode(reply); err != nil {
-		return nil, err
-	}
-	return &mcp.CallToolResult{IsError: refusal != nil, Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace(text.String())}}}, nil
 }

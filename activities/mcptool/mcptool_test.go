@@ -1,4 +1,4 @@
-package tools
+package mcptool
 
 import (
 	"context"
@@ -18,9 +18,9 @@ func TestABadArgumentIsNamedInPlainWords(t *testing.T) {
 		Budget   *float64  `json:"budget,omitempty"`
 		Count    uint32    `json:"count,omitempty"`
 		Tools    []string  `json:"tools,omitempty"`
-		Priority *priority `json:"priority,omitempty"`
+		Priority *Priority `json:"priority,omitempty"`
 	}
-	try := define("try", "", func(_ context.Context, a args) (args, error) { return a, nil })
+	try := Define("try", "", func(_ context.Context, a args) (args, error) { return a, nil })
 	for given, says := range map[string]string{
 		`{"prompt": "x", "budget": null}`:     "try: budget has the type null, and must have number;",
 		`{"prompt": "x", "tools": [1]}`:       "try: tools has the type integer, and must have string;",
