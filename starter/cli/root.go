@@ -92,7 +92,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand())
-	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand())
+	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand(), a.mcpCommand())
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
 	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
