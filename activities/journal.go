@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/agent"
@@ -107,7 +108,7 @@ func (j *journal) event(e api.Event) {
 		case api.EventText:
 			c.Text += e.Text
 			c.Text = strings.ToValidUTF8(c.Text[max(0, len(c.Text)-keptTextBytes):], "")
-			j.doing = lo.CoalesceOrEmpty(api.Title(api.Head(e.Text, 1<<10)), j.doing)
+			j.doing = lo.CoalesceOrEmpty(api.Title(ansi.Strip(api.Head(e.Text, 1<<10))), j.doing)
 		case api.EventTool:
 			j.doing = api.Title(e.Tool + " " + api.Head(e.Text, 1<<10))
 		}

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 )
@@ -32,10 +31,7 @@ func (a *app) print(v any, human func(w io.Writer)) error {
 		human(a.Stdout)
 		return nil
 	}
-	enc := json.NewEncoder(a.Stdout)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	return writeJSON(a.Stdout, v, "  ")
 }
 
 // note writes a line to stderr.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,9 +49,7 @@ func (a *app) printEvents(read func(visit func(api.Event) error) error) error {
 		if _, err := io.WriteString(a.Stdout, before); err != nil {
 			return err
 		}
-		enc := json.NewEncoder(a.Stdout)
-		enc.SetEscapeHTML(false)
-		return enc.Encode(e)
+		return writeJSON(a.Stdout, e, "")
 	})
 	if errors.Is(err, context.Canceled) {
 		err = nil // Ctrl-C is how a person stops following.

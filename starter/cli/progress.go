@@ -12,6 +12,8 @@ import (
 type progress struct {
 	steps    map[string]step // by task ID
 	warnings map[string]bool
+	// terse leaves out all but warnings and questions, for a screen that shows the rest.
+	terse bool
 }
 
 type step struct {
@@ -27,7 +29,7 @@ func (p *progress) news(t api.Task) (lines []string) {
 	}
 	last, known := p.steps[t.ID]
 	var own []string
-	if t.Status != last.status {
+	if t.Status != last.status && !p.terse {
 		if len(t.Needs) > 0 {
 			t.WaitingOn = "a person" // The plea has the rest.
 		}
@@ -37,7 +39,7 @@ func (p *progress) news(t api.Task) (lines []string) {
 		}
 		own = append(own, oneLine(line))
 	}
-	if t.Doing != "" && t.Doing != last.doing {
+	if t.Doing != "" && t.Doing != last.doing && !p.terse {
 		own = append(own, oneLine(t.ID+" > "+t.Doing))
 		last.doing = t.Doing
 	}

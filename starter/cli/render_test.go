@@ -19,6 +19,7 @@ func TestPlain(t *testing.T) {
 		"\x1b[31mred\x1b[0m":      "red",
 		"a\x1b]52;c;aGk=\x07b":    "ab",
 		"over\rwrite\b\x00\u009b": "overwrite",
+		"a\u202eb\u2066c":         "abc",
 		"raw \x9b byte":           "raw \ufffd byte",
 		"café 日本語 👩‍💻\n\tok":      "café 日本語 👩‍💻\n\tok",
 	} {

@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
@@ -17,7 +15,7 @@ import (
 )
 
 // maxWatched is how many tasks of a file are followed at once. The others run
-// all the same, and are followed as these end.
+// all the same, get a glance in turn, and are followed as these end.
 const maxWatched = 16
 
 func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
@@ -91,34 +89,6 @@ func eachTask(ctx context.Context, ids []string, get func(context.Context, strin
 		})
 	}
 	return tasks, group.Wait()
-}
-
-// watchAll is [app.watch] for several tasks.
-func (a *app) watchAll(ctx context.Context, c *starter.Client, ids []string) ([]api.Task, error) {
-	var mu sync.Mutex
-	var seen progress
-	show := func(task api.Task) {
-		mu.Lock()
-		defer mu.Unlock()
-		a.noteNews(&seen, task)
-	}
-	tasks, err := eachTask(ctx, ids, func(ctx context.Context, id string) (api.Task, error) {
-		task, err := c.Wait(ctx, id, show)
-		if err == nil {
-			show(task)
-		}
-		return task, err
-	})
-	if !errors.Is(err, context.Canceled) {
-		return tasks, err
-	}
-	a.note("Detached.")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
-	defer cancel()
-	if tasks, lookErr := eachTask(ctx, ids, c.Show); lookErr == nil {
-		return tasks, nil
-	}
-	return nil, err
 }
 
 // reportAll prints each result under its title on stdout, and how the tasks stand

@@ -1,28 +1,18 @@
 package cli
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
-	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"github.com/baton/baton/starter/internal/termtext"
 )
 
-// plain makes text safe for a terminal: it strips escape sequences, and every
-// control character but the newline and the tab.
-func plain(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, ansi.Strip(strings.ToValidUTF8(s, "\ufffd")))
-}
-
-// oneLine is plain for text that must stay within its line or column.
-func oneLine(s string) string { return strings.Join(strings.Fields(plain(s)), " ") }
+func plain(s string) string   { return termtext.Plain(s) }
+func oneLine(s string) string { return termtext.OneLine(s) }
 
 // endLine adds the newline that keeps what follows s off its last line.
 func endLine(s string) string {
@@ -42,6 +32,24 @@ func isTerminal(w io.Writer) bool {
 func writeResult(w io.Writer, text string) error {
 	if isTerminal(w) {
 		text = endLine(plain(text))
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// writeJSON writes v as one document. JSON lets some characters through that act on
+// a terminal, so there they are escaped, which leaves the values as they are.
+func writeJSON(w io.Writer, v any, indent string) error {
+	var doc strings.Builder
+	enc := json.NewEncoder(&doc)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	text := doc.String()
+	if isTerminal(w) {
+		text = visible(text)
 	}
 	_, err := io.WriteString(w, text)
 	return err

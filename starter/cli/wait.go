@@ -56,35 +56,6 @@ func (a *app) watchFor(ctx context.Context, c *starter.Client, id string, timeou
 	return task, err
 }
 
-// lastLook is how long a command that was interrupted tries to read its tasks.
-const lastLook = 2 * time.Second
-
-func (a *app) noteNews(seen *progress, task api.Task) {
-	for _, line := range seen.news(task) {
-		a.note("%s %s", time.Now().Format(time.TimeOnly), line)
-	}
-}
-
-// watch shows a task's progress until it ends. After Ctrl-C it returns the task
-// as it stands.
-func (a *app) watch(ctx context.Context, c *starter.Client, id string) (api.Task, error) {
-	var seen progress
-	show := func(task api.Task) { a.noteNews(&seen, task) }
-	task, err := c.Wait(ctx, id, show)
-	if errors.Is(err, context.Canceled) {
-		a.note("Detached.")
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
-		defer cancel()
-		if task, err = c.Show(ctx, id); err != nil {
-			return task, api.Errorf(api.CodeInterrupted, "task %s goes on. %s", id, reattach(id))
-		}
-	}
-	if err == nil {
-		show(task)
-	}
-	return task, err
-}
-
 // report prints the result on stdout and how the task stands on stderr. The
 // command fails unless the task is done.
 func (a *app) report(task api.Task) error {
