@@ -23,7 +23,8 @@ import (
 // Tool is one tool, ready to be offered.
 type Tool struct {
 	mcp.Tool
-	call func(ctx context.Context, args json.RawMessage) (any, error)
+	// Call checks the arguments and runs the tool.
+	Call func(ctx context.Context, args json.RawMessage) (any, error)
 }
 
 // Define makes a tool whose arguments are the fields of A. They are checked
@@ -130,7 +131,7 @@ func NewServer(tools []Tool, o Options) *mcp.Server {
 	for _, t := range tools {
 		server.AddTool(&t.Tool,
 			func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				reply, err := t.call(ctx, req.Params.Arguments)
+				reply, err := t.Call(ctx, req.Params.Arguments)
 				if err != nil {
 					return refuse(t.Name, api.AsError(err))
 				}

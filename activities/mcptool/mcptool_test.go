@@ -30,7 +30,7 @@ func TestABadArgumentIsNamedInPlainWords(t *testing.T) {
 		`{}`:                                  `"prompt"`,
 		`[]`:                                  "must have object",
 	} {
-		_, err := try.call(t.Context(), json.RawMessage(given))
+		_, err := try.Call(t.Context(), json.RawMessage(given))
 		require.Error(t, err, given)
 		assert.Equal(t, api.CodeBadArgument, api.AsError(err).Code)
 		assert.ErrorContains(t, err, says)

@@ -124,7 +124,7 @@ func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
 	offered := c.offered()
-	s.live.Store(token, s.newMCP(a.Task.ID, lo.Map(offered, func(t tool, _ int) tool { return t.orAbandon(a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
+	s.live.Store(token, s.newMCP(a.Task.ID, lo.Map(offered, func(t tool, _ int) tool { return orAbandon(t, a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }
 

@@ -11,9 +11,9 @@ import (
 // orAbandon gives up the attempt when the engine leaves a call unanswered. Nobody
 // knows whether such a call took effect, so the agent could only fail, go on without
 // it, or make a twin. The turn's next attempt can repeat it and get the same answer.
-func (t tool) orAbandon(abandon func()) tool {
-	call := t.call
-	t.call = func(ctx context.Context, args json.RawMessage) (any, error) {
+func orAbandon(t tool, abandon func()) tool {
+	call := t.Call
+	t.Call = func(ctx context.Context, args json.RawMessage) (any, error) {
 		reply, err := call(ctx, args)
 		if ctx.Err() == nil && unanswered(err) {
 			abandon()

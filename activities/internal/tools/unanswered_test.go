@@ -16,7 +16,7 @@ func TestOnlyACallThatTheEngineLeftUnansweredEndsTheAttempt(t *testing.T) {
 	t.Parallel()
 	abandons := func(ctx context.Context, err error) (abandoned bool) {
 		failing := define("try", "", func(context.Context, struct{}) (any, error) { return nil, fmt.Errorf("try: %w", err) })
-		_, got := failing.orAbandon(func() { abandoned = true }).call(ctx, nil)
+		_, got := orAbandon(failing, func() { abandoned = true }).Call(ctx, nil)
 		assert.ErrorIs(t, got, err)
 		return abandoned
 	}
