@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -115,4 +116,18 @@ func Head(s string, n int) string {
 		n--
 	}
 	return s[:n]
+}
+
+// Visible spells out, as JSON would, the characters that act on a terminal or
+// reorder a line. It drops nothing: a reviewer must see it all.
+func Visible(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }

@@ -144,6 +144,7 @@ const (
 	EventText       EventKind = "text"        // the agent's words, or a command's stdout
 	EventTool       EventKind = "tool"        // a tool call; Text has its arguments
 	EventToolResult EventKind = "tool_result" // what the tool answered
+	EventRefusal    EventKind = "refusal"     // of a call of one of Baton's tools; Text is "code: message"
 	EventStderr     EventKind = "stderr"
 	EventNote       EventKind = "note" // Baton to the reader
 )

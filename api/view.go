@@ -19,6 +19,7 @@ type Task struct {
 	Resumes   int             `json:"resumes"`
 	SpawnedBy string          `json:"spawned_by"`
 	IssueID   *int            `json:"issue_id"`
+	DependsOn []string        `json:"depends_on,omitempty"` // its siblings, when it is read with its parent
 	Branch    string          `json:"branch"`
 	PR        string          `json:"pr,omitempty"` // the address of its pull request
 	WaitingOn string          `json:"waiting_on"`

@@ -88,6 +88,7 @@ var benchmarks = []benchmark{
 	single("claim on a full board", asRatio, atMost(1.5), byMedian, measureFullBoard),
 	single("plan", asRatio, atMost(1.15), byMedian, measurePlan),
 	single("sandbox", inMillis, atMost(0.050), byMedian, measureSandbox),
+	single("dashboard", inMillis, atMost(0.5), byMedian, measureDashboard),
 	single("fan-out", asRatio, atMost(1.25), byMedian, measureFanOut),
 	{"growth", measureGrowth, []figure{
 		{"growth: time", asRatio, atMost(12), byMedian},

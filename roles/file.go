@@ -23,6 +23,7 @@ type file struct {
 	alias string
 	// inherited has the warnings of the role that a task is laid over.
 	inherited []string
+	unsaved   *unsaved // read in place of the disk if it has this file's path; may be nil
 }
 
 var extensions = []string{".md", ".markdown", ".yaml", ".yml", ".json"}

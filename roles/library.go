@@ -27,7 +27,8 @@ const maxEntries = 10_000
 // name, so that asking for it never falls back to a role that may do more.
 type Library struct {
 	judge         Judge // may be nil
-	dir           string
+	dir, homeDir  string
+	unsaved       *unsaved // may be nil
 	project, home []*file
 	byName        map[string]*file
 	// blocked is a directory that could not be searched. It might hold any
@@ -38,8 +39,10 @@ type Library struct {
 // Load reads the roles in the project's .baton/roles and .claude/agents, in
 // homeRolesDir, and those built in. The first of a name wins. A directory may
 // be missing, and a broken file is an error only for those who ask for it.
-func Load(projectDir, homeRolesDir string) *Library {
-	l := &Library{dir: projectDir, byName: map[string]*file{}}
+func Load(projectDir, homeRolesDir string) *Library { return load(projectDir, homeRolesDir, nil) }
+
+func load(projectDir, homeRolesDir string, u *unsaved) *Library {
+	l := &Library{dir: projectDir, homeDir: homeRolesDir, unsaved: u, byName: map[string]*file{}}
 	l.project = slices.Concat(
 		l.search(filepath.Join(projectDir, ".baton", "roles")),
 		l.search(filepath.Join(projectDir, ".claude", "agents")))
@@ -56,10 +59,11 @@ func Load(projectDir, homeRolesDir string) *Library {
 }
 
 func (l *Library) search(dir string) []*file {
-	if _, err := os.Lstat(dir); missing(err) {
-		return nil
+	w := &walker{}
+	if _, err := os.Lstat(dir); !missing(err) {
+		w = walk(dir)
 	}
-	w := walk(dir)
+	w.files = l.unsaved.over(dir, w.files)
 	l.register(w.files)
 	if l.blocked == nil {
 		l.blocked = w.blocked

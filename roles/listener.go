@@ -86,7 +86,7 @@ type listenerFile struct {
 
 func (l *Library) readListener(path string, settings Settings) listenerFile {
 	f := listenerFile{file: newFile(path)}
-	f.Name, f.Enabled = f.role.Name, true
+	f.Name, f.Enabled, f.unsaved = f.role.Name, true, l.unsaved
 	root := f.document(`{"source": {"type": "cron", "schedule": "@daily"}, "action": {"prompt_template": "…"}}`)
 	if root == nil {
 		return f

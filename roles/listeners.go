@@ -55,7 +55,7 @@ func (l *Library) CheckListeners(settings Settings, paths ...string) []ListenerR
 func (l *Library) listenerFiles(paths []string, settings Settings) (files []listenerFile) {
 	if len(paths) == 0 {
 		dir := filepath.Join(l.dir, ".baton", "listeners")
-		if _, err := os.Lstat(dir); missing(err) {
+		if _, err := os.Lstat(dir); missing(err) && !l.unsaved.in(dir) {
 			return nil
 		}
 		return l.listenersIn(dir, settings)
@@ -72,22 +72,27 @@ func (l *Library) listenerFiles(paths []string, settings Settings) (files []list
 
 func (l *Library) listenersIn(dir string, settings Settings) (files []listenerFile) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
+	added := l.unsaved.in(dir)
+	if err != nil && (!added || !missing(err)) {
 		return []listenerFile{{file: brokenFile(dir, unreadable(err))}}
 	}
-	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
-		return strings.HasPrefix(e.Name(), ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension(e.Name()))
+	names := lo.Map(entries, func(e os.DirEntry, _ int) string { return e.Name() })
+	if added {
+		names = lo.Uniq(append(names, filepath.Base(l.unsaved.path)))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension(name))
 	})
-	if len(entries) > maxListeners {
-		return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "has %d listeners; keep at most %d", len(entries), maxListeners))}}
+	if len(names) > maxListeners {
+		return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "has %d listeners; keep at most %d", len(names), maxListeners))}}
 	}
 	first := map[string]string{}
-	for _, entry := range entries {
-		f := l.readListener(filepath.Join(dir, entry.Name()), settings)
+	for _, name := range names {
+		f := l.readListener(filepath.Join(dir, name), settings)
 		if other, taken := first[foldName(f.Name)]; taken {
 			f.fail(position{line: 1}, "name", "the listener in %s is also called %s; rename one", other, f.Name)
 		}
-		files, first[foldName(f.Name)] = append(files, f), entry.Name()
+		files, first[foldName(f.Name)] = append(files, f), name
 	}
 	return files
 }

@@ -2,8 +2,6 @@ package roles
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,7 +113,7 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 // document parses a JSON or YAML file, or returns nil. The example is for one that is empty.
 func (f *file) document(example string) *node {
 	path := f.role.File
-	text, p := readText(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	text, p := f.unsaved.read(path)
 	var root *node
 	switch {
 	case p != nil:

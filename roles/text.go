@@ -34,10 +34,14 @@ func readText(fsys fs.FS, name string) (string, *problem) {
 	if err != nil {
 		return "", unreadable(err)
 	}
+	return decodeText(data)
+}
+
+func decodeText(data []byte) (string, *problem) {
 	if len(data) > api.MaxFileBytes {
 		return "", tooLarge(position{}, "is larger than 1 MiB; move the bulk to another file and tell the agent to read that")
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", unreadable(err)
 	}

@@ -30,6 +30,9 @@ type Options struct {
 	// Warn is told, once each, of trouble that does not end a call, such as a
 	// lost connection. The default is to say nothing.
 	Warn func(message string)
+	// NoStart makes a call fail with no-engine where it would start the engine. A
+	// client that keeps looking needs it, or it would undo `baton down`.
+	NoStart bool
 }
 
 // Client is safe for concurrent use.

@@ -25,7 +25,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conn == nil {
-		temporal, info, err := daemon.Connect(ctx, c.home, daemon.ConnectOptions{Start: true, Warn: c.warn})
+		temporal, info, err := daemon.Connect(ctx, c.home, daemon.ConnectOptions{Start: !c.opts.NoStart, Warn: c.warn})
 		if err != nil {
 			return nil, err
 		}

@@ -30,6 +30,7 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 	tasks := []api.Task{}
 	err := c.once(ctx, func(conn *connection) error {
 		req := &workflowservice.ListWorkflowExecutionsRequest{Query: rootsQuery(project), PageSize: listPageSize}
+		read := func(ctx context.Context, id string) (api.Task, error) { return conn.Task(ctx, id, listTextBytes) }
 		seen := map[string]bool{}
 		for {
 			page, err := conn.Client.ListWorkflow(ctx, req)
@@ -43,7 +44,7 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 					return nil
 				}
 				more := unseen(runs, project, seen)
-				if err := c.fill(ctx, conn, more); err != nil {
+				if err := c.fill(ctx, more, read); err != nil {
 					return err
 				}
 				tasks = append(tasks, more...)
@@ -85,12 +86,12 @@ func unseen(runs []*workflowpb.WorkflowExecutionInfo, project string, seen map[s
 
 // fill replaces each outline with its task. One that cannot be read keeps its
 // outline and gets a warning, so that it does not hide the others.
-func (c *Client) fill(ctx context.Context, conn *connection, outlines []api.Task) error {
+func (c *Client) fill(ctx context.Context, outlines []api.Task, read func(context.Context, string) (api.Task, error)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(listReaders)
 	for i, outline := range outlines {
 		group.Go(func() error {
-			task, err := conn.Task(ctx, outline.ID, listTextBytes)
+			task, err := read(ctx, outline.ID)
 			switch {
 			case err == nil:
 				outlines[i] = task

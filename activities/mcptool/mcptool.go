@@ -115,7 +115,7 @@ type Options struct {
 	// Unknown is the refusal of a call of a tool that is not offered.
 	Unknown func(name string) *api.Error
 	// Refused, if set, is told of each refusal.
-	Refused func(name string, code api.Code)
+	Refused func(name string, why *api.Error)
 }
 
 // NewServer returns a server of the given tools. A call of any other is answered
@@ -124,7 +124,7 @@ func NewServer(tools []Tool, o Options) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "baton", Version: "1"}, &mcp.ServerOptions{Instructions: o.Instructions})
 	refuse := func(name string, why *api.Error) (*mcp.CallToolResult, error) {
 		if o.Refused != nil {
-			o.Refused(name, why.Code)
+			o.Refused(name, why)
 		}
 		return answer(nil, why)
 	}

@@ -93,3 +93,11 @@ func (r Reader) record(ctx context.Context, id string, outcome api.Outcome) (rea
 	s.Outcome = &outcome
 	return reading{State: s}, nil
 }
+
+// Ancestors returns the IDs that a child's ID is made from, nearest first.
+func Ancestors(id string) (ids []string) {
+	for match := childID.FindStringSubmatch(id); match != nil; match = childID.FindStringSubmatch(match[1]) {
+		ids = append(ids, match[1])
+	}
+	return ids
+}

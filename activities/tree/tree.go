@@ -45,6 +45,13 @@ func (r Reader) Task(ctx context.Context, id string, textLimit int) (api.Task, e
 	return walk{r, textLimit, semaphore.NewWeighted(maxReads), new(sync.Map)}.task(ctx, top)
 }
 
+// Alone returns a task without its descendants or its texts. Its usage covers
+// them only once it has ended.
+func (r Reader) Alone(ctx context.Context, id string) (api.Task, error) {
+	found, err := r.find(ctx, id)
+	return view(found, "", "", nil), err
+}
+
 // State returns a task's latest state, with its Outcome set if it has ended in
 // any way. The Key of a task that has not begun is empty.
 func (r Reader) State(ctx context.Context, id string) (api.State, error) {
@@ -76,6 +83,9 @@ func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 			w.reads.Release(1)
 			if err == nil {
 				children[i], err = w.task(groupCtx, child)
+				for _, d := range t.Children[i].DependsOn {
+					children[i].DependsOn = append(children[i].DependsOn, t.ChildID(d))
+				}
 			}
 			return err
 		})

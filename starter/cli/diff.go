@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -69,31 +68,17 @@ func (a *app) printVisibly(v any, human func(io.Writer)) error {
 	if err := buffered.print(v, human); err != nil {
 		return err
 	}
-	_, err := io.WriteString(a.Stdout, visible(out.String()))
+	_, err := io.WriteString(a.Stdout, api.Visible(out.String()))
 	return err
-}
-
-// visible spells out, as JSON would, the characters that act on a terminal or
-// reorder a line. Unlike [plain] it drops nothing: a reviewer must see it all.
-func visible(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }
 
 var breaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
-func fileName(path string) string { return breaks.Replace(visible(path)) }
+func fileName(path string) string { return breaks.Replace(api.Visible(path)) }
 
 // showPatch is a patch for a terminal.
 func showPatch(patch string, color bool) string {
-	if patch = visible(patch); !color {
+	if patch = api.Visible(patch); !color {
 		return patch
 	}
 	var b strings.Builder

@@ -91,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand())
+	group("Tasks:", a.runCommand(), a.waitCommand(), a.showCommand(), a.listCommand(), a.logsCommand(), a.cancelCommand(), a.retryCommand(), a.costsCommand(), a.dashboardCommand())
 	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand(), a.mcpCommand())
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/baton/baton/starter/internal/termtext"
+
+	"github.com/baton/baton/api"
 )
 
 func plain(s string) string   { return termtext.Plain(s) }
@@ -49,7 +51,7 @@ func writeJSON(w io.Writer, v any, indent string) error {
 	}
 	text := doc.String()
 	if isTerminal(w) {
-		text = visible(text)
+		text = api.Visible(text)
 	}
 	_, err := io.WriteString(w, text)
 	return err

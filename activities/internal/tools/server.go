@@ -56,6 +56,8 @@ type Attempt struct {
 
 // Host is the running attempt, as its tools need it.
 type Host interface {
+	// Event adds to the task's transcript.
+	Event(api.Event)
 	// EndTurn says that the agent has been told to end its turn.
 	EndTurn()
 	// Abandon stops the attempt, and leaves the turn to a later one.
@@ -103,7 +105,7 @@ func Listen(c client.Client, st *store.Store, refused func(task, tool string, co
 		return nil, fmt.Errorf("open a port for agents' tools: %w", err)
 	}
 	s := &Server{client: c, store: st, refused: refused, url: "http://" + listener.Addr().String() + "/mcp", secret: []byte(rand.Text())}
-	s.over = s.newMCP("", nil, func(string) *api.Error {
+	s.over = s.newMCP("", func(api.Event) {}, nil, func(string) *api.Error {
 		return api.Errorf(api.CodeStaleAttempt, "the attempt that this token belongs to is over; stop working")
 	})
 	handler := mcp.NewStreamableHTTPHandler(s.serverFor,
@@ -124,7 +126,7 @@ func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
 	offered := c.offered()
-	s.live.Store(token, s.newMCP(a.Task.ID, lo.Map(offered, func(t tool, _ int) tool { return orAbandon(t, a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
+	s.live.Store(token, s.newMCP(a.Task.ID, a.Event, lo.Map(offered, func(t tool, _ int) tool { return orAbandon(t, a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }
 

@@ -18,10 +18,13 @@ func define[A, R any](name, description string, run func(context.Context, A) (R,
 	return mcptool.Define(name, description, run)
 }
 
-// newMCP returns a server of a task's tools.
-func (s *Server) newMCP(task string, tools []tool, unknown func(name string) *api.Error) *mcp.Server {
+// newMCP returns a server of a task's tools. Every refusal is given to record.
+func (s *Server) newMCP(task string, record func(api.Event), tools []tool, unknown func(name string) *api.Error) *mcp.Server {
 	return mcptool.NewServer(tools, mcptool.Options{
 		Unknown: unknown,
-		Refused: func(name string, code api.Code) { s.refused(task, name, code) },
+		Refused: func(name string, why *api.Error) {
+			s.refused(task, name, why.Code)
+			record(api.Event{Kind: api.EventRefusal, Tool: api.Title(name), Text: string(why.Code) + ": " + why.Message})
+		},
 	})
 }

@@ -101,7 +101,7 @@ func withoutToken(r *http.Request) *http.Request {
 }
 
 func refuse(w http.ResponseWriter, status int) {
-	http.Error(w, "This page needs the engine's key. Run `baton status` and open the link that it prints.", status)
+	http.Error(w, "This page needs the engine's key. Run `baton dashboard`, or `baton status` for the Web UI, and open the link that it prints.", status)
 }
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }

@@ -1,0 +1,134 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+type boardPage struct {
+	*api.Overview // nil without a board
+	Lanes         []*lane
+	Beyond        int // issues that the overview leaves out
+}
+
+// lane is one role's part of the board.
+type lane struct {
+	api.Queue
+	Seats []seat
+	Cards []api.Card
+}
+
+// seat is a member, or a task that holds an issue without being one.
+type seat struct {
+	api.Holder
+	Issue    int // zero if it holds none
+	External bool
+}
+
+// overview returns nil for a project without a board.
+func (s *Server) overview(ctx context.Context) (*api.Overview, error) {
+	return s.opts.Client.Issues(s.opts.Project).Overview(ctx)
+}
+
+// needsPerson reports whether an issue is blocked, or in a review that no agent will do.
+func needsPerson(o *api.Overview, c api.Card) bool {
+	reviewed := slices.ContainsFunc(o.Config.Members, func(m api.Member) bool { return m.Reviews && !m.External }) ||
+		slices.ContainsFunc(o.Config.Dispatchers, func(d api.Dispatcher) bool { return d.Trigger == api.TriggerReview })
+	return c.Status == api.IssueBlocked || c.Status == api.IssueInReview && !reviewed && !c.Approved && c.Holder.Name() == ""
+}
+
+func (s *Server) board(ctx context.Context, _ url.Values) (view, error) {
+	o, err := s.overview(ctx)
+	p := boardPage{Overview: o}
+	if o != nil {
+		p.Lanes, p.Beyond = lanesOf(o), o.Open-len(o.Top)
+	}
+	return view{Title: "Board", Section: "board", Data: p}, err
+}
+
+func lanesOf(o *api.Overview) []*lane {
+	lanes := map[string]*lane{}
+	of := func(role string) *lane {
+		name := strings.ToLower(role)
+		lanes[name] = cmp.Or(lanes[name], &lane{Queue: api.Queue{Role: role}})
+		return lanes[name]
+	}
+	for _, q := range o.Queues {
+		of(q.Role).Queue = q
+	}
+	for _, d := range o.Config.Dispatchers {
+		of(d.Role)
+	}
+	for _, m := range o.Config.Members {
+		held, _ := lo.Find(o.Top, func(c api.Card) bool { return c.Holder.Member == m.Name })
+		job, _ := lo.Find(o.Jobs, func(j api.Job) bool { return j.Member == m.Name })
+		l := of(m.Role)
+		l.Seats = append(l.Seats, seat{api.Holder{Member: m.Name, Task: cmp.Or(held.Holder.Task, job.Task)}, held.ID, m.External})
+	}
+	for _, c := range o.Top {
+		l := of(c.Role)
+		if l.Cards = append(l.Cards, c); c.Holder.Member == "" && c.Holder.Task != "" {
+			l.Seats = append(l.Seats, seat{Holder: c.Holder, Issue: c.ID})
+		}
+	}
+	last := func(l *lane) int { return lo.Ternary(l.Role == "", 1, 0) }
+	return slices.SortedFunc(slices.Values(lo.Values(lanes)), func(a, b *lane) int {
+		return cmp.Or(last(a)-last(b), cmp.Compare(a.Role, b.Role))
+	})
+}
+
+func issueIn(values url.Values) (int, error) {
+	id, err := strconv.Atoi(values.Get("id"))
+	if err != nil || id < 1 {
+		return 0, api.Errorf(api.CodeBadArgument, "%q is not the number of an issue; the board shows them", api.Title(values.Get("id")))
+	}
+	return id, nil
+}
+
+// needBoard keeps a mere look from making a board, which would start its work.
+func (s *Server) needBoard(ctx context.Context) error {
+	o, err := s.overview(ctx)
+	if err == nil && o == nil {
+		return api.Errorf(api.CodeNotAllowed, "the project has no board yet; `baton apply` or `baton issue add` makes it")
+	}
+	return err
+}
+
+func (s *Server) issue(ctx context.Context, query url.Values) (view, error) {
+	id, err := issueIn(query)
+	if err == nil {
+		err = s.needBoard(ctx)
+	}
+	if err != nil {
+		return view{}, err
+	}
+	issue, err := s.opts.Client.Issues(s.opts.Project).Get(ctx, id)
+	return view{Title: fmt.Sprintf("#%d %s", id, issue.Title), Section: "board", Data: issue}, err
+}
+
+func (s *Server) changeIssue(ctx context.Context, form url.Values) (reply, error) {
+	id, err := issueIn(form)
+	if err != nil {
+		return reply{}, err
+	}
+	kind := api.ChangeKind(form.Get("change"))
+	if !slices.Contains([]api.ChangeKind{api.ChangeComment, api.ChangeApprove, api.ChangeReject, api.ChangeReopen, api.ChangeAbandon}, kind) {
+		return reply{}, api.Errorf(api.CodeBadArgument, "the dashboard makes no change called %q; see `baton issue --help`", api.Title(string(kind)))
+	}
+	issue, err := s.opts.Client.Issues(s.opts.Project).Change(ctx, id, kind, typed(form))
+	return reply{Message: fmt.Sprintf("Issue #%d is %s.", id, strings.ReplaceAll(string(issue.Status), "_", " "))}, err
+}
+
+func (s *Server) apply(ctx context.Context, _ url.Values) (reply, error) {
+	report, err := s.opts.Client.Apply(ctx, s.opts.Project)
+	return reply{Message: strings.Join(append([]string{"The engine follows the project's files."}, report.Warnings...), "\n")}, err
+}

@@ -1,0 +1,143 @@
+// Package dashboard serves one project's pages to a browser on this machine.
+//
+// Every page is made by html/template, so what agents and issues wrote stays text.
+// One script fetches the page again and patches it in place, and posts the forms.
+// The package reaches the engine only through a [starter.Client].
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html/template"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/key"
+	"github.com/baton/baton/worker/config"
+)
+
+// DefaultPort gives way to a free one if it is taken.
+const DefaultPort = 8234
+
+// contentPolicy allows our own script and style sheet, and nothing inline or from elsewhere.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Options say what a dashboard shows, and to whom.
+type Options struct {
+	Client  *starter.Client
+	Home    config.Home
+	Project string // as config.FindProject gives it
+	Key     *key.Key
+	Port    int // zero for DefaultPort, or else any that is free
+}
+
+// Server is a dashboard that holds its port.
+type Server struct {
+	opts      Options
+	templates *template.Template
+	listeners []net.Listener
+	saving    sync.Mutex // from reading a file's version to replacing it
+}
+
+// Listen opens the dashboard's port.
+func Listen(o Options) (*Server, error) {
+	templates, err := parseTemplates()
+	if err != nil {
+		return nil, err
+	}
+	ports := []int{o.Port}
+	if o.Port == 0 {
+		ports = []int{DefaultPort, 0, 0, 0}
+	}
+	for _, port := range ports {
+		var listeners []net.Listener
+		if listeners, err = holdPort(port); err == nil {
+			return &Server{opts: o, templates: templates, listeners: listeners}, nil
+		}
+	}
+	return nil, api.Errorf(api.CodeBadArgument, "the dashboard cannot have its port (%v); choose another with --port, or leave that out", err)
+}
+
+// holdPort listens on both loopback addresses, as [key.Key.Guard] requires.
+func holdPort(port int) ([]net.Listener, error) {
+	v4, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err != nil {
+		return nil, err
+	}
+	v6, err := net.Listen("tcp", net.JoinHostPort("::1", strconv.Itoa(v4.Addr().(*net.TCPAddr).Port)))
+	switch {
+	case err == nil:
+		return []net.Listener{v4, v6}, nil
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, errors.Join(err, v4.Close())
+	}
+	return []net.Listener{v4}, nil // The machine has no IPv6.
+}
+
+// URL returns a link to the first page. It admits whoever reads it.
+func (s *Server) URL() string {
+	return s.opts.Key.Link("http://" + s.listeners[0].Addr().String() + "/")
+}
+
+// Serve answers until ctx is done, and then gives up the port.
+func (s *Server) Serve(ctx context.Context) error {
+	server := &http.Server{Handler: withHeaders(s.opts.Key.Guard(s.routes())), ReadHeaderTimeout: time.Minute}
+	defer func() { _ = server.Close() }()
+	failed := make(chan error, len(s.listeners))
+	for _, l := range s.listeners {
+		go func() { failed <- server.Serve(l) }()
+	}
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve the dashboard: %w", err)
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /static/{file}", http.FileServerFS(assets))
+	mux.Handle("GET /{$}", s.page("home", s.home))
+	mux.Handle("GET /history", s.page("history", s.history))
+	mux.Handle("GET /queue", s.page("queue", s.queue))
+	mux.Handle("GET /task", s.page("task", s.task))
+	mux.Handle("GET /board", s.page("board", s.board))
+	mux.Handle("GET /issue", s.page("issue", s.issue))
+	mux.Handle("GET /spend", s.page("spend", s.spend))
+	mux.Handle("GET /roles", s.page("roles", s.roles))
+	mux.Handle("GET /listeners", s.page("listeners", s.listenerList))
+	mux.Handle("GET /edit", s.page("edit", s.edit))
+	mux.HandleFunc("GET /trace", s.trace)
+
+	mux.Handle("POST /answer", action(s.answer))
+	mux.Handle("POST /nudge", action(s.nudge))
+	mux.Handle("POST /cancel", action(s.cancel))
+	mux.Handle("POST /fork", action(s.fork))
+	mux.Handle("POST /retry", action(s.retry))
+	mux.Handle("POST /continue", action(s.followUp))
+	mux.Handle("POST /issue", action(s.changeIssue))
+	mux.Handle("POST /listener", action(s.enableListener))
+	mux.Handle("POST /apply", action(s.apply))
+	mux.Handle("POST /save", action(s.save))
+	return mux
+}
+
+func withHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		// A page on another port of this host, such as an agent's test server, is another origin.
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,106 @@
+package dashboard
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/roles"
+	"github.com/baton/baton/starter"
+	"github.com/baton/baton/worker/config"
+)
+
+// files is the project as it is on disk now. Reading it needs no trust.
+type files struct{ *config.Project }
+
+func (s *Server) files() (files, error) {
+	p, err := config.ReadProject(s.opts.Home, s.opts.Project, nil)
+	if err == nil {
+		p.Roles = p.Roles.JudgedBy(starter.Agents(p.Settings, os.Getenv("PATH")).Judge)
+	}
+	return files{p}, err
+}
+
+// short leaves the project's directory out of the paths in a text.
+func (f files) short(text string) string {
+	return strings.ReplaceAll(text, f.Dir+string(filepath.Separator), "")
+}
+
+// verdict is what is wrong with a role or listener file.
+type verdict struct {
+	File             string
+	Errors, Warnings []string
+}
+
+func (f files) verdict(file string, errors, warnings []string) verdict {
+	short := func(text string, _ int) string { return f.short(text) }
+	return verdict{f.short(file), lo.Map(errors, short), lo.Map(warnings, short)}
+}
+
+// verdicts has one for each file of a kind, whether or not it is in use.
+func (f files) verdicts(library *roles.Library, k kind) []verdict {
+	if k == listenerKind {
+		return lo.Map(library.CheckListeners(f.Settings.Settings), func(r roles.ListenerReport, _ int) verdict {
+			return f.verdict(r.File, r.Errors, r.Warnings)
+		})
+	}
+	return lo.Map(library.Check(), func(r roles.Report, _ int) verdict { return f.verdict(r.File, r.Errors, r.Warnings) })
+}
+
+type roleRow struct {
+	verdict
+	Name, Description, Model string
+	BuiltIn                  bool
+}
+
+func (s *Server) roles(context.Context, url.Values) (view, error) {
+	f, err := s.files()
+	if err != nil {
+		return view{}, err
+	}
+	reports := lo.UniqBy(append(f.Roles.Check(), f.Roles.List()...), func(r roles.Report) string { return r.File })
+	return view{Title: "Roles", Section: "roles", Data: lo.Map(reports, func(r roles.Report, _ int) roleRow {
+		return roleRow{f.verdict(r.File, r.Errors, r.Warnings), r.Name, r.Description, r.Model, !filepath.IsAbs(r.File)}
+	})}, nil
+}
+
+type listenerRow struct {
+	verdict // without a File if that is gone
+	starter.Listener
+	Applied bool
+}
+
+func (s *Server) listenerList(ctx context.Context, _ url.Values) (view, error) {
+	f, err := s.files()
+	if err != nil {
+		return view{}, err
+	}
+	o, err := s.overview(ctx)
+	var applied []starter.Listener
+	if err == nil && o != nil {
+		applied, err = s.opts.Client.Listeners(ctx, s.opts.Project)
+	}
+	left := lo.KeyBy(applied, func(l starter.Listener) string { return strings.ToLower(l.Name) })
+	var rows []listenerRow
+	for _, r := range f.Roles.CheckListeners(f.Settings.Settings) {
+		l, found := left[strings.ToLower(r.Name)]
+		delete(left, strings.ToLower(r.Name))
+		l.Name, l.Source = r.Name, r.Source
+		rows = append(rows, listenerRow{f.verdict(r.File, r.Errors, r.Warnings), l, found})
+	}
+	for _, l := range applied {
+		if lo.HasKey(left, strings.ToLower(l.Name)) {
+			rows = append(rows, listenerRow{Listener: l, Applied: true})
+		}
+	}
+	return view{Title: "Listeners", Section: "listeners", Data: rows}, err
+}
+
+func (s *Server) enableListener(ctx context.Context, form url.Values) (reply, error) {
+	l, err := s.opts.Client.EnableListener(ctx, s.opts.Project, form.Get("name"), form.Has("enable"))
+	return reply{Message: "The listener " + l.Name + " is " + lo.Ternary(l.Enabled, "enabled.", "disabled.")}, err
+}

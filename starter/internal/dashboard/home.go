@@ -1,0 +1,133 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+)
+
+// How many finished runs are on the first page, and on each of the history.
+const recentRuns, historyRuns = 10, 50
+
+type homePage struct {
+	Needs    []need
+	Issues   []api.Card // that wait for a person
+	Notices  []string   // of the board
+	Underway []run
+	Finished historyPage
+}
+
+// need is what a task waits for, with the task.
+type need struct {
+	api.Need
+	Task api.Task
+}
+
+// Version tells one question of a task from its next.
+func (n need) Version() string { return digest(n.TaskID + "\n" + n.Question) }
+
+// run is a tree with how far it has come.
+type run struct {
+	api.Task
+	Ended, Total float64 // of its descendants
+}
+
+type historyPage struct {
+	Runs []api.Task
+	Next string // the page after this one
+}
+
+func (s *Server) home(ctx context.Context, _ url.Values) (view, error) {
+	var p homePage
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		trees, err := s.opts.Client.Underway(ctx, s.opts.Project)
+		p.Needs, p.Underway = needsOf(trees...), lo.Map(trees, func(t api.Task, _ int) run {
+			below := flatten(t.Children...)
+			return run{t, float64(lo.CountBy(below, func(t api.Task) bool { return t.Status.Ended() })), float64(len(below))}
+		})
+		return err
+	})
+	group.Go(func() (err error) {
+		p.Finished, err = s.finished(ctx, recentRuns, nil)
+		return err
+	})
+	group.Go(func() error {
+		o, err := s.overview(ctx)
+		if err == nil && o != nil {
+			p.Issues, p.Notices = lo.Filter(o.Top, func(c api.Card, _ int) bool { return needsPerson(o, c) }), o.Waiting
+		}
+		return err
+	})
+	err := group.Wait()
+	title := "Runs"
+	if n := len(p.Needs) + len(p.Issues); n > 0 {
+		title = fmt.Sprintf("(%d) Runs", n)
+	}
+	return view{Title: title, Section: "runs", Data: p}, err
+}
+
+func (s *Server) history(ctx context.Context, query url.Values) (view, error) {
+	page, err := base64.RawURLEncoding.DecodeString(query.Get("page"))
+	if err != nil {
+		return view{}, api.Errorf(api.CodeBadArgument, "that is not a page of the history; start from its first")
+	}
+	p, err := s.finished(ctx, historyRuns, page)
+	return view{Title: "History", Section: "runs", Still: true, Data: p}, err
+}
+
+func (s *Server) finished(ctx context.Context, size int32, page []byte) (historyPage, error) {
+	runs, next, err := s.opts.Client.Finished(ctx, s.opts.Project, size, page)
+	return historyPage{runs, base64.RawURLEncoding.EncodeToString(next)}, err
+}
+
+type queuePage struct {
+	Tasks  []api.Task
+	Issues []api.Card
+	Beyond int // open issues that the board's overview leaves out
+}
+
+func (s *Server) queue(ctx context.Context, _ url.Values) (view, error) {
+	trees, err := s.opts.Client.Underway(ctx, s.opts.Project)
+	if err != nil {
+		return view{}, err
+	}
+	slices.Reverse(trees) // Among equals, the oldest goes first.
+	p := queuePage{Tasks: lo.Reject(flatten(trees...), func(t api.Task, _ int) bool { return t.Status.Ended() })}
+	rank := map[api.Status]int{api.StatusRunning: 0, api.StatusPending: 1, api.StatusWaiting: 2}
+	slices.SortStableFunc(p.Tasks, func(a, b api.Task) int {
+		return cmp.Or(rank[a.Status]-rank[b.Status], cmp.Compare(b.Grant.Priority, a.Grant.Priority))
+	})
+	o, err := s.overview(ctx)
+	if o != nil {
+		p.Issues = lo.Filter(o.Top, func(c api.Card, _ int) bool { return c.Status == api.IssueOpen && c.Role != "" })
+		p.Beyond = lo.SumBy(o.Queues, func(q api.Queue) int { return q.Depth }) - len(p.Issues)
+	}
+	return view{Title: "Queue", Section: "queue", Data: p}, err
+}
+
+// flatten lists tasks and their descendants, each before its children.
+func flatten(trees ...api.Task) (tasks []api.Task) {
+	for _, t := range trees {
+		tasks = append(append(tasks, t), flatten(t.Children...)...)
+	}
+	return tasks
+}
+
+func needsOf(trees ...api.Task) (needs []need) {
+	for _, t := range flatten(trees...) {
+		if own, waits := starter.OwnNeed(t); waits {
+			needs = append(needs, need{own, t})
+		}
+	}
+	return needs
+}

@@ -1,0 +1,133 @@
+package dashboard
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/api"
+)
+
+const (
+	// patience outlasts a query to a worker that has just died.
+	patience = time.Minute
+	// maxFormBytes fits the largest file or prompt with every byte escaped.
+	maxFormBytes = 4 * api.MaxFileBytes
+)
+
+//go:embed pages static
+var embedded embed.FS
+
+var assets fs.FS = embedded
+
+func parseTemplates() (*template.Template, error) {
+	return template.New("").Funcs(formats).ParseFS(assets, "pages/*.html")
+}
+
+// view is what a page's handler returns.
+type view struct {
+	Title   string
+	Section string // of the navigation
+	Still   bool   // the page does not update itself
+	Data    any    // for the page's template
+}
+
+// frame is what the layout's template is given.
+type frame struct {
+	view
+	Project string
+}
+
+// page serves a template between the top and the bottom of the layout.
+func (s *Server) page(name string, read func(context.Context, url.Values) (view, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		defer cancel()
+		name, status := name, http.StatusOK
+		v, err := read(ctx, r.URL.Query())
+		if err != nil && !strings.Contains(r.Header.Get("Accept"), "text/html") {
+			refuse(w, err) // The script keeps the page that it has.
+			return
+		} else if err != nil {
+			refusal := explain(err)
+			name, status, v = "error", statusOf(refusal.Code), view{Title: string(refusal.Code), Data: refusal}
+		}
+		var html bytes.Buffer
+		f := frame{v, filepath.Base(s.opts.Project)}
+		if err := errors.Join(
+			s.templates.ExecuteTemplate(&html, "top", f),
+			s.templates.ExecuteTemplate(&html, name, v.Data),
+			s.templates.ExecuteTemplate(&html, "bottom", f),
+		); err != nil {
+			refuse(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = html.WriteTo(w) // The browser has gone.
+	}
+}
+
+// reply tells the script what came of a form.
+type reply struct {
+	Message  string `json:"message,omitempty"`
+	Location string `json:"location,omitempty"` // a page to go to
+	Version  string `json:"version,omitempty"`  // of a file that was saved
+}
+
+// action serves a form. It is seen through even if the person leaves the page.
+func action(do func(context.Context, url.Values) (reply, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
+		defer cancel()
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		if err := r.ParseForm(); err != nil {
+			refuse(w, api.Errorf(api.CodeBadArgument, "the form cannot be read (%v); a text may have at most 1 MiB", err))
+			return
+		}
+		done, err := do(ctx, r.PostForm)
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, done)
+	}
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	refusal := explain(err)
+	writeJSON(w, statusOf(refusal.Code), refusal)
+}
+
+func explain(err error) *api.Error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return api.Errorf(api.CodeNoEngine, "the engine has not answered in a minute; check `baton status`")
+	}
+	return api.AsError(err)
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // The browser has gone.
+}
+
+func statusOf(code api.Code) int {
+	return cmp.Or(map[api.Code]int{
+		api.CodeBadArgument: http.StatusBadRequest,
+		api.CodeBadFile:     http.StatusBadRequest,
+		api.CodeUnknownTask: http.StatusNotFound,
+		api.CodeNoEngine:    http.StatusServiceUnavailable,
+		api.CodeInternal:    http.StatusInternalServerError,
+	}[code], http.StatusConflict)
+}

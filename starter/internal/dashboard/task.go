@@ -1,0 +1,78 @@
+package dashboard
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter"
+)
+
+// textBytes is how much of a prompt, a result or one event is shown.
+const textBytes = 64 << 10
+
+type taskPage struct {
+	starter.Details
+	Waits  []need
+	Live   bool // it or a descendant has not ended
+	Traced bool
+	Cut    bool // its text is longer than what is shown
+
+	Tabs []string
+	Tab  string
+	// Each tab fills in one of these.
+	Rows       []row
+	Graph      graph
+	Timeline   timeline
+	Transcript transcript
+	Changes    changes
+}
+
+func (s *Server) task(ctx context.Context, query url.Values) (view, error) {
+	d, err := s.opts.Client.Inspect(ctx, query.Get("id"), textBytes)
+	if err != nil {
+		return view{}, err
+	}
+	p := taskPage{
+		Details: d, Waits: needsOf(d.Task), Traced: s.opts.Client.TraceURL(d.ID) != "" && !d.CreatedAt.IsZero(),
+		Cut: len(d.Text) > textBytes-utf8.UTFMax, Live: !d.Status.Ended() || len(starter.Unended(d.Task)) > 0, Tab: query.Get("tab"),
+	}
+	p.Tabs = slices.Concat(
+		lo.Ternary(len(d.Children) > 0, []string{"tree", "graph", "timeline"}, nil),
+		[]string{"transcript", "diff", "refusals", "todos"})
+	if !slices.Contains(p.Tabs, p.Tab) {
+		p.Tab = p.Tabs[0]
+	}
+	now := time.Now()
+	switch p.Tab {
+	case "tree":
+		p.Rows = rowsOf(d.Task, now)
+	case "graph":
+		p.Graph, err = graphOf(rowsOf(d.Task, now))
+	case "timeline":
+		p.Timeline = timelineOf(rowsOf(d.Task, now), now)
+	case "transcript":
+		p.Transcript, err = s.transcript(ctx, d.ID, "")
+	case "refusals":
+		p.Transcript, err = s.transcript(ctx, d.ID, api.EventRefusal)
+	case "diff":
+		p.Changes, err = s.changes(ctx, d.ID)
+	}
+	return view{Title: d.Title, Section: "runs", Data: p}, err
+}
+
+// trace sends the browser to the Web UI, so that no page holds the link's token.
+func (s *Server) trace(w http.ResponseWriter, r *http.Request) {
+	to := s.opts.Client.TraceURL(r.URL.Query().Get("id"))
+	if to == "" {
+		refuse(w, api.Errorf(api.CodeNoEngine, "the address of the Temporal Web UI is not known; check `baton status`"))
+		return
+	}
+	http.Redirect(w, r, to, http.StatusSeeOther)
+}
