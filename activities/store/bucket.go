@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
-	"time"
 
-	"github.com/samber/lo"
 	"gocloud.dev/blob"
 )
 
@@ -41,33 +38,4 @@ func (s *Store) remove(ctx context.Context, key string) error {
 		return nil
 	}
 	return err
-}
-
-// keys lists, in order, the objects whose keys have the prefix and the suffix. One
-// that is still being written has another suffix.
-func (s *Store) keys(ctx context.Context, prefix, suffix string) ([]string, error) {
-	objects, err := s.list(ctx, prefix)
-	return lo.FilterMap(objects, func(o Object, _ int) (string, bool) { return o.Key, strings.HasSuffix(o.Key, suffix) }), err
-}
-
-func (s *Store) list(ctx context.Context, prefix string) (listed []Object, err error) {
-	err = s.do(ctx, "list", callTimeout, func(ctx context.Context) error {
-		listed = nil
-		for objects := s.bucket.List(&blob.ListOptions{Prefix: prefix}); ctx.Err() == nil; {
-			switch object, err := objects.Next(ctx); {
-			case errors.Is(err, io.EOF):
-				return nil
-			case errors.Is(s.missing(err), errMissing):
-				// A directory's listing fails if a file is renamed or deleted under it.
-				// Next asks for the same page again.
-				time.Sleep(time.Millisecond)
-			case err != nil:
-				return err
-			default:
-				listed = append(listed, Object{object.Key, object.Size, object.ModTime.UTC()})
-			}
-		}
-		return ctx.Err()
-	})
-	return listed, err
 }
