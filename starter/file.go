@@ -104,11 +104,7 @@ func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) 
 	if req.Budget != nil {
 		defaults.Budget = new(api.FromUSD(*req.Budget))
 	}
-	tasks, err := project.Roles.Tasks(path, defaults, project.Settings.Settings)
-	for _, task := range tasks {
-		task.Snapshot.Warnings = append(task.Snapshot.Warnings, project.Settings.Warnings...)
-	}
-	return tasks, err
+	return project.Roles.Tasks(path, defaults, project.Settings.Settings)
 }
 
 // checkAgents refuses a task whose agents could not start. It goes by the PATH and

@@ -103,7 +103,6 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	req.Role, req.Title = snapshot.Roles[0].Name, api.Title(cmp.Or(req.Title, prompt))
 	if c.store.Remote() && req.Snapshot == "" {
 		// The workers cannot read this directory.
-		snapshot.Warnings = append(snapshot.Warnings, project.Settings.Warnings...)
 		if req.Snapshot, err = c.store.PutJSON(ctx, snapshot); err != nil {
 			return req, err
 		}

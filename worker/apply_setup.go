@@ -30,7 +30,7 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 		return nil, err
 	}
 	settings := project.Settings
-	s := &Setup{warnings: settings.Warnings, Board: api.BoardConfig{
+	s := &Setup{Board: api.BoardConfig{
 		DailyBudget:    api.FromUSD(settings.DailyBudget),
 		MaxGenerations: settings.Orchestration.MaxGenerations,
 		MaxHandBacks:   settings.Orchestration.MaxHandBacks,

@@ -51,7 +51,7 @@ func snapshot(ctx context.Context, home config.Home, projects activities.Project
 		if r.Snapshot != "" {
 			s, err = stored(ctx, projects.Store, r.Snapshot, name)
 		} else if s, err = project.Roles.Snapshot(cmp.Or(r.Role, api.DefaultRole), project.Settings.Settings); err == nil {
-			s.Project, s.Warnings = name, append(s.Warnings, project.Settings.Warnings...)
+			s.Project = name
 		}
 		return err
 	})

@@ -143,10 +143,7 @@ func examineProject(home config.Home, flag string) []finding {
 	if err != nil {
 		return []finding{found("settings", findingFailed, "%v", err)}
 	}
-	findings := lo.Map(project.Settings.Warnings, func(w string, _ int) finding { return found("settings", findingWarning, "%s", w) })
-	if len(findings) == 0 {
-		findings = append(findings, found("settings", findingOK, "valid"))
-	}
+	findings := []finding{found("settings", findingOK, "valid")}
 
 	if _, err := config.OpenProject(home, dir, nil); err != nil {
 		findings = append(findings, found("project", findingWarning, "%v", err))

@@ -54,7 +54,7 @@ func (a *app) dryRun(o runOptions) error {
 			return a.refuseFile(err)
 		}
 		warnings := lo.FlatMap(tasks, func(t roles.Task, _ int) []string { return t.Snapshot.Warnings })
-		for _, warning := range lo.Uniq(append(warnings, p.Settings.Warnings...)) {
+		for _, warning := range lo.Uniq(warnings) {
 			a.warn("%s", warning)
 		}
 		if len(tasks[0].Snapshot.Plan) == 0 {

@@ -14,8 +14,7 @@ import (
 
 // loader lays sources of settings over one another, the weakest first.
 type loader struct {
-	merged   *viper.Viper
-	warnings []string
+	merged *viper.Viper
 }
 
 // A source is a file or a variable that is being checked against the schema.
@@ -25,7 +24,6 @@ type source struct {
 	// machineFile is set for a project's file, and is where its author should
 	// put the settings that belong to the machine.
 	machineFile string
-	warnings    []string
 }
 
 // add checks a source's content and lays it over what came before.
@@ -34,7 +32,6 @@ func (l *loader) add(s *source, root *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	l.warnings = append(l.warnings, s.warnings...)
 	return l.merged.MergeConfigMap(values)
 }
 

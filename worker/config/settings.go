@@ -47,9 +47,6 @@ type Settings struct {
 	// Backends are the operator's own, keyed by name in lower case.
 	Backends map[string]Backend `mapstructure:"backends"`
 	Forge    Forge              `mapstructure:"forge"`
-
-	// Warnings name the keys that are set but have no effect.
-	Warnings []string `mapstructure:"-"`
 }
 
 // Price is what a model charges, in USD per million tokens.
@@ -124,7 +121,7 @@ func load(home Home, project string, environ, overrides []string) (Settings, err
 		return Settings{}, err
 	}
 
-	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Sandbox: "auto", Warnings: l.warnings}
+	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Sandbox: "auto"}
 	s.Worker.MaxAgents = defaultMaxAgents
 	if err := l.merged.Unmarshal(&s); err != nil {
 		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)
