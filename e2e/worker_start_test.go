@@ -35,7 +35,7 @@ func TestWorkerStopsAtStartUpWithTheCause(t *testing.T) {
 	}{
 		{"no cluster", []string{"TEMPORAL_ADDRESS="}, 3, "set TEMPORAL_ADDRESS"},
 		{"unreachable", []string{"TEMPORAL_ADDRESS=" + closed.Addr().String()}, 3, "connection refused"},
-		{"unknown authority", []string{"TEMPORAL_TLS_SERVER_CA_CERT_PATH=" + stranger}, 3, "signed by unknown authority"},
+		{"other issuer", []string{"TEMPORAL_TLS_SERVER_CA_CERT_PATH=" + stranger}, 3, "signed by unknown authority"},
 		{"wrong name", []string{"TEMPORAL_TLS_SERVER_NAME=other.test"}, 3, "not other.test"},
 		{"no certificate", clientCertificate(""), 3, "tls: certificate required"},
 		{"wrong certificate", clientCertificate(c.gatewayKey()), 3, "TEMPORAL_TLS_CLIENT_CERT_PATH"},
@@ -44,12 +44,14 @@ func TestWorkerStopsAtStartUpWithTheCause(t *testing.T) {
 		{"no namespace", []string{"TEMPORAL_NAMESPACE=nowhere"}, 3, "namespace create --namespace nowhere"},
 		{"no store", []string{"BATON_STORE=" + c.gatewayKey()}, 1, "gateway.pem"},
 		{"unwritable store", []string{"BATON_STORE=" + blocked}, 1, "write to the blob store"},
+		{"odd store", []string{"BATON_STORE=s3://b?pin=hunter2hunter2&endpoint=http://" + closed.Addr().String(), "A_SECRET=hunter2hunter2", "AWS_EC2_METADATA_DISABLED=true"}, 1, `parameter "pin"`},
 		{"taken port", []string{"BATON_WORKER_LISTEN=" + c.gateway.Listener.Addr().String()}, 2, "address already in use"},
 		{"no port", []string{"BATON_WORKER_LISTEN=9464"}, 2, "an address with a port"},
 	} {
 		r := c.machine(fault.name, fault.env...).baton()
 		assert.Equal(t, fault.exit, r.code, "%s: %s", fault.name, r)
 		assert.Contains(t, r.stderr, fault.says, fault.name)
+		assert.NotContains(t, r.stderr, "hunter2", fault.name)
 		assert.Empty(t, r.stdout, fault.name)
 	}
 }

@@ -118,12 +118,17 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	if failure, failed := errors.AsType[*api.Error](context.Cause(ctx)); failed {
 		err = failure
 	}
-	if err != nil && announced {
+	if err == nil {
+		return nil
+	}
+	// This line goes where the log goes.
+	last := api.AsError(err)
+	if last.Message = tel.Redact(last.Message); announced {
 		// Stdout has had its one document.
-		a.note("baton: %v", err)
+		a.note("baton: %v", last)
 		return exitError(exitFailed)
 	}
-	return err
+	return last
 }
 
 func (a *app) printUp(info daemon.Info, headline string) error {

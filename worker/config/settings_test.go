@@ -210,11 +210,15 @@ func TestProjects(t *testing.T) {
 
 	for text, want := range map[string]string{
 		"projects: {a: b}": "a git address or a full path",
-		`projects: {a: "https://ada:hunter2@host/a"}`: "must not hold a login",
-		`projects: {a: "https://hunter2@host/a"}`:     "must not hold a login",
-		"store: s3://ada:hunter2@bucket":              "must not hold a login",
-		"store: gs://hunter2":                         "s3://bucket",
-		"store: file://relative/hunter2":              "file:///mnt/baton",
+		`projects: {a: "https://ada:hunter2@host/a"}`:    "must not hold a login",
+		`projects: {a: "https://hunter2@host/a"}`:        "must not hold a login",
+		"store: s3://ada:hunter2@bucket":                 "must not hold a login",
+		`projects: {a: "https://ada:hunter2/@host/a"}`:   "must not hold a login",
+		`projects: {a: "https://host/a?token=hunter2"}`:  "must not hold a login",
+		"store: s3://b?secret_key=hunter2":               "must not hold a login",
+		"store: s3://b?endpoint=http://ada:hunter2@host": "must not hold a login",
+		"store: gs://hunter2":                            "s3://bucket",
+		"store: file://relative/hunter2":                 "file:///mnt/baton",
 	} {
 		_, err := load(homeWith(t, text), "", nil, nil)
 		requireRefusal(t, err, api.CodeBadFile, want)

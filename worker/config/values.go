@@ -106,7 +106,7 @@ func storePlace(n *yaml.Node) (any, error) {
 	}
 	if strings.Contains(text(n), "://") {
 		switch u, err := url.Parse(text(n)); {
-		case err == nil && u.User != nil:
+		case err == nil && (u.User != nil || loginInQuery(u)):
 			return nil, errors.New("must not hold a login; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use an AWS profile")
 		case err == nil && u.Scheme == "s3" && u.Host != "",
 			err == nil && u.Scheme == "file" && u.Host == "" && u.Path != "" && u.RawQuery == "":
@@ -121,12 +121,24 @@ func storePlace(n *yaml.Node) (any, error) {
 	return dir, nil
 }
 
-// gitAddress accepts what git can clone from wherever the worker was started.
+var loginParameter = regexp.MustCompile(`(?i)access_?key|secret|token|password`)
+
+func loginInQuery(u *url.URL) bool {
+	return strings.Contains(u.Query().Get("endpoint"), "@") || lo.SomeBy(lo.Keys(u.Query()), loginParameter.MatchString)
+}
+
+// gitAddress accepts what git can clone from wherever the worker was started. Errors and
+// warnings of tasks quote it, so it may hold no secret.
 func gitAddress(n *yaml.Node) (any, error) {
 	address, err := expandTilde(text(n))
-	if u, _ := url.Parse(address); u != nil && u.User != nil {
-		if _, secret := u.User.Password(); secret || strings.HasPrefix(u.Scheme, "http") {
-			return nil, errors.New("must not hold a login; give the worker an SSH key or a git credential helper")
+	if strings.Contains(address, "://") {
+		const remedy = "; give the worker an SSH key or a git credential helper"
+		u, err := url.Parse(address)
+		if err != nil { // as for a password with a slash in it
+			return nil, errors.New("must be a valid URL, and must not hold a login" + remedy)
+		}
+		if _, secret := u.User.Password(); secret || u.User != nil && strings.HasPrefix(u.Scheme, "http") || loginInQuery(u) {
+			return nil, errors.New("must not hold a login" + remedy)
 		}
 	}
 	if err != nil || strings.HasPrefix(address, "-") || !filepath.IsAbs(address) && !strings.Contains(address, ":") {

@@ -93,3 +93,6 @@ func (t *Telemetry) Refused(task, tool string, code api.Code) {
 
 // Conceal keeps values out of the log from now on.
 func (t *Telemetry) Conceal(values ...string) { t.secrets.add(values...) }
+
+// Redact returns text as the log would have it.
+func (t *Telemetry) Redact(text string) string { return t.secrets.hide(text) }
