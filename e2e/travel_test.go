@@ -178,3 +178,23 @@ func TestPullRequestsTravel(t *testing.T) {
 	assert.Equal(t, "theirs", person.read("theirs.txt"))
 	assert.Contains(t, person.baton("diff", task.ID).ok().stdout, "+One")
 }
+
+func TestUnattendedWorkTravelsFromTheForgesTip(t *testing.T) {
+	t.Parallel()
+	hub := forges.NewGitHub(t)
+	world := watchingWorld(t, hub)
+	world.setenv("BATON_STORE=file://" + world.dir + "/store")
+	world.write("diary", "mine")
+	world.commit("Not for the forge")
+	world.role("dev", `echo >made; must create_pr '{"title": "Made", "body": "As asked."}'`, "permissions: [create_pr]")
+	world.forgeListener("github", "label: baton")
+	hub.OpenIssue(watchedRepo, "ann", "Make it", "", "baton")
+
+	w := world.teamWith("")
+	w.awaitOpenIssues(1)
+	w.awaitIssue(1, api.IssueInReview)
+
+	h := hosted{world, hub, watchedRepo}
+	pull := h.onlyPull()
+	assert.Equal(t, []string{"README.md", "made"}, h.byHand(pull.HeadRepo, pull.Head).branchFiles("HEAD"))
+}

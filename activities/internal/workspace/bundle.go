@@ -31,6 +31,8 @@ type Relay struct {
 	Shelf Shelf
 	// Fetch, unless it is nil, brings the upstream's latest history into Repo.
 	Fetch func(context.Context) error
+
+	unpacking []string // the commits whose bundles wait for a prerequisite
 }
 
 // Send shelves a commit, less the history of bases, which any receiver must be able to get.
@@ -38,7 +40,7 @@ func (r Relay) Send(ctx context.Context, commit string, bases []string) error {
 	if slices.Contains(bases, commit) {
 		return nil
 	}
-	// Bundles are never replaced, so none can come to need one that needs it.
+	// A bundle is never replaced: its receivers may be reading it.
 	if has, err := r.Shelf.Has(ctx, commit); has || err != nil {
 		return err
 	}
@@ -93,9 +95,15 @@ func (r Relay) Receive(ctx context.Context, commits ...string) error {
 func (r Relay) receive(ctx context.Context, commit string) error {
 	var shelved bool
 	failure := withTempFile(func(file *os.File) (err error) {
+		// Bundles need each other if a commit of the upstream was shelved after one that
+		// builds on it. The upstream breaks the circle.
+		if slices.Contains(r.unpacking, commit) {
+			return nil
+		}
 		if shelved, err = r.Shelf.Get(ctx, commit, file); !shelved {
 			return err
 		}
+		r.unpacking = append(slices.Clip(r.unpacking), commit)
 		return r.unpack(ctx, file)
 	})
 	if shelved && failure == nil || failure != nil && api.AsError(failure).Code != api.CodeNotFound {
