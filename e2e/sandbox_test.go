@@ -240,3 +240,15 @@ func TestSandboxRunsTasks(t *testing.T) {
 		assert.Equal(t, "attempt\nattempt\ngoodbye", w.branchFile(task.Branch, "notes.txt"))
 	})
 }
+
+func TestSandboxWithWorkThatTravels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	store := filepath.Join(w.dir, "store")
+	w.confine("store: file://" + store)
+	w.role("lead", `echo plan >plan.txt; create A scribe`, "team: [scribe]")
+	w.role("scribe", `git show HEAD:plan.txt >copy.txt; git status --short | grep -q copy.txt
+		if git branch other || ls '`+store+`' | grep -q .; then exit 1; fi`)
+
+	assert.Equal(t, "plan", w.branchFile(w.run("go").done().Branch, "copy.txt"))
+}

@@ -14,11 +14,11 @@ import (
 	"github.com/baton/baton/api"
 )
 
+// The tenant's store is a directory, which on a cluster stands for its file URL.
 func TestWorkerDrainsItsTurnToAnother(t *testing.T) {
 	t.Parallel()
 	c := newTenant(t, tls.RequireAndVerifyClientCert)
-	c.world = c.outsideGit()
-	c.role("lead", `echo "$WHO"; mark started "$WHO"; await finish`)
+	c.role("lead", `echo "$WHO"; echo "$WHO" >>diary; mark started "$WHO"; await finish`)
 
 	old := c.machine("m0").startMonitored().ready()
 	id := c.detach("go")
@@ -31,7 +31,7 @@ func TestWorkerDrainsItsTurnToAnother(t *testing.T) {
 	c.awaitLines("started", 4)
 	c.mark("finish")
 
-	c.wait(id).done()
+	assert.Equal(t, "m0\nm1\nm2\nm3", c.branchFile(c.wait(id).done().Branch, "diary"))
 	assert.Regexp(t, `(?s)m0.*m1.*m2.*m3`, c.baton("logs", id).ok().stdout)
 	assert.Equal(t, []api.Stop{api.StopHandedBack, api.StopHandedBack, api.StopHandedBack, api.StopFinished}, c.stops(id))
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -54,6 +55,9 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	settings, err := config.LoadMachine(home)
 	if err != nil {
 		return nil, err
+	}
+	if daemon.UsesCluster(home) {
+		settings = settings.OnCluster(home)
 	}
 	blobs, err := store.Open(settings.StorePlace(home))
 	if err != nil {

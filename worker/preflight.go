@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -60,10 +59,10 @@ func enrol(ctx context.Context, o Options, s *store.Store) error {
 	return s.PutEngine(ctx, store.Engine{ID: described.GetNamespaceInfo().GetId(), Namespace: o.Namespace})
 }
 
-// warnOfLocalStore is no refusal, because a cluster may have just one worker.
-func warnOfLocalStore(o Options) {
-	if o.Cluster && !strings.Contains(o.Settings.Store, "://") {
-		o.Logger.Warn("`store` is a plain directory, so a task in a git repository cannot move between workers; " +
-			"with more than one, set it to a URL such as s3://bucket or file:///dir")
+// warnOfOwnStore is no refusal, because a cluster may have one worker, in its user's home.
+func warnOfOwnStore(o Options) {
+	if o.Settings.Store == "" {
+		o.Logger.Warn("`store` is not set, so only commands with this worker's home can read its tasks, and no other worker can share them; " +
+			"give all of them one `store`, such as s3://bucket or a directory on a shared disk")
 	}
 }

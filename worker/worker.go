@@ -58,7 +58,10 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err := checkNamespace(ctx, o); err != nil {
 		return nil, err
 	}
-	warnOfLocalStore(o)
+	if o.Cluster {
+		o.Settings = o.Settings.OnCluster(o.Home)
+		warnOfOwnStore(o)
+	}
 	if err := registerAttributes(ctx, o.Client, o.Namespace); err != nil {
 		return nil, err
 	}

@@ -94,6 +94,15 @@ func (s Settings) StorePlace(home Home) string {
 	}
 }
 
+// OnCluster returns the settings as they hold with a Temporal cluster. Its workers have
+// homes of their own, so a store that names a directory is that directory's file URL.
+func (s Settings) OnCluster(home Home) Settings {
+	if s.Store != "" && !strings.Contains(s.Store, "://") {
+		s.Store = (&url.URL{Scheme: "file", Path: s.StorePlace(home)}).String()
+	}
+	return s
+}
+
 // StoreDir returns the directory that the blob store is in, or "" for a bucket.
 func (s Settings) StoreDir(home Home) string {
 	switch u, err := url.Parse(s.Store); {

@@ -235,6 +235,16 @@ func TestStoreDir(t *testing.T) {
 	}
 }
 
+func TestOnAClusterANamedDirectoryIsAURL(t *testing.T) {
+	t.Parallel()
+	home := Home{ConfigDir: "/config", DataDir: "/data"}
+	for store, want := range map[string]string{"": "/data/blobs", "s": "file:///config/s", "/a b?#%": "file:///a%20b%3F%23%25", "s3://b": "s3://b"} {
+		s := Settings{Store: store}
+		require.Equal(t, want, s.OnCluster(home).StorePlace(home))
+		require.Equal(t, s.StoreDir(home), s.OnCluster(home).StoreDir(home))
+	}
+}
+
 func TestTheManualHasEveryKey(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "settings.md"))

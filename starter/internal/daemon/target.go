@@ -59,6 +59,13 @@ func findCluster(home config.Home) (*client.Options, error) {
 	return &opts, nil
 }
 
+// UsesCluster reports whether the home's commands go to a cluster. Whoever connects
+// reports settings that cannot be read.
+func UsesCluster(home config.Home) bool {
+	cluster, _ := findCluster(home)
+	return cluster != nil
+}
+
 // serves returns an error unless the engine works for the given cluster, or for
 // its own server when that is nil.
 func (i Info) serves(cluster *client.Options) error {
