@@ -34,6 +34,9 @@ func TestWorkerDrainsItsTurnToAnother(t *testing.T) {
 	assert.Equal(t, "m0\nm1\nm2\nm3", c.branchFile(c.wait(id).done().Branch, "diary"))
 	assert.Regexp(t, `(?s)m0.*m1.*m2.*m3`, c.baton("logs", id).ok().stdout)
 	assert.Equal(t, []api.Stop{api.StopHandedBack, api.StopHandedBack, api.StopHandedBack, api.StopFinished}, c.stops(id))
+
+	c.setenv("BATON_STORE=")
+	assert.Contains(t, c.baton("run", "--detach", "go").stderr, "`store` is not set")
 }
 
 func TestWorkerIsGivenOnlyTurnsWhoseBackendItHas(t *testing.T) {

@@ -45,6 +45,10 @@ func (c *Client) Start(ctx context.Context, req api.Request, key string) (id str
 // launch starts a request that is complete.
 func (c *Client) launch(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
 	err = c.once(ctx, func(conn *connection) error {
+		if conn.info.Cluster && conn.info.PID == 0 && !c.store.Remote() {
+			c.warn("`store` is not set and this home has no worker, so the cluster's workers may not see this checkout's " +
+				"roles and commits, nor you their results; set `store` as they have it")
+		}
 		for {
 			id = cmp.Or(key, newID())
 			if req.Checkout, err = c.offer(ctx, id, req); err != nil {
