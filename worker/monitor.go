@@ -49,6 +49,9 @@ func NewMonitor(ctx context.Context, out io.Writer, s config.Settings) *Monitor 
 // Logger returns the log, which leaves out every secret that the worker knows of.
 func (m *Monitor) Logger() *slog.Logger { return m.telemetry.Logger }
 
+// Redact returns text without those secrets.
+func (m *Monitor) Redact(text string) string { return m.telemetry.Redact(text) }
+
 // Instrument prepares the options of the worker's Temporal client.
 func (m *Monitor) Instrument(o *client.Options) { m.telemetry.Instrument(o) }
 

@@ -98,7 +98,7 @@ func (k kind) try(t *testing.T, extension, text string) (warnings []string, err 
 	case err != nil:
 		return nil, err
 	case k.load == nil:
-		return p.Settings.Warnings, nil
+		return nil, nil
 	}
 	return k.load(p, filepath.Join(dir, file))
 }

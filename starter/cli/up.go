@@ -123,7 +123,7 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	}
 	// This line goes where the log goes.
 	last := api.AsError(err)
-	if last.Message = tel.Redact(last.Message); announced {
+	if last.Message = monitor.Redact(last.Message); announced {
 		// Stdout has had its one document.
 		a.note("baton: %v", last)
 		return exitError(exitFailed)
