@@ -136,7 +136,7 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	// A record that outlives every history, and reaches a blob only through another.
 	blobs := w.boardClient().Store
 	inner := lo.Must(blobs.Put(t.Context(), []byte("inner")))
-	require.NoError(t, blobs.PutRecord(t.Context(), "boards/old/closed/1.json", lo.Must(blobs.PutJSON(t.Context(), []string{inner}))))
+	w.write(filepath.Join(w.home, "blobs", "boards", "old", "closed", "1.json"), fmt.Sprintf("%q", lo.Must(blobs.PutJSON(t.Context(), []string{inner}))))
 
 	// What a task that the engine has forgotten would have left.
 	orphan := filepath.Join(w.home, "blobs", "blobs", fmt.Sprintf("%x", sha256.Sum256([]byte("orphan"))))
