@@ -130,8 +130,11 @@ func TestClaimsAcrossAKilledEngine(t *testing.T) {
 	w.add(api.Draft{}, api.Draft{})
 	kept, closed := w.awaitMark("ran-1"), w.awaitMark("ran-2")
 
+	// The pause keeps the tasks down until the issue is closed, however slow the restart.
+	w.baton("pause").ok()
 	w.killEngine()
 	w.issue("close", "2", "--abandon").ok()
+	w.baton("unpause").ok()
 	w.board = w.boardClient()
 	w.awaitLines("ran-1", 2)
 	w.mark("restarted")

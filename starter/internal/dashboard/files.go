@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -20,7 +21,7 @@ type files struct{ *config.Project }
 func (s *Server) files() (files, error) {
 	p, err := config.ReadProject(s.opts.Home, s.opts.Project, nil)
 	if err == nil {
-		p.Roles = p.Roles.JudgedBy(starter.Agents(p.Settings, os.Getenv("PATH")).Judge)
+		p.Roles = p.Roles.JudgedBy(preflight.Agents(p.Settings, os.Getenv("PATH")).Judge)
 	}
 	return files{p}, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/activities/mcptool"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
+	"github.com/baton/baton/starter/internal/preflight"
 )
 
 type startArgs struct {
@@ -23,7 +24,7 @@ func (s server) startTask() mcptool.Tool {
 	const description = "Start a durable task, and return at once. It goes on after this session ends."
 	return define(s, "start_task", description, func(ctx context.Context, c *starter.Client, a startArgs) (*taskView, error) {
 		if a.ID != nil {
-			if err := starter.CheckID(*a.ID); err != nil {
+			if err := preflight.CheckID(*a.ID); err != nil {
 				return nil, err
 			}
 		}
