@@ -50,3 +50,12 @@ type TaskUsage struct {
 	USD    float64 `json:"usd"`
 	Tokens int64   `json:"tokens"`
 }
+
+// Under returns t with no higher a budget than its parent's, out of which it spends.
+// A queued task has a budget of its own.
+func (t Task) Under(parent Task) Task {
+	if t.SpawnedBy == "" && parent.Grant.Budget > 0 {
+		t.Grant.Budget = min(t.Grant.Budget, parent.Grant.Budget)
+	}
+	return t
+}

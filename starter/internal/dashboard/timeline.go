@@ -27,7 +27,7 @@ func rowsOf(top api.Task, now time.Time) (rows []row) {
 		rows = append(rows, r)
 		path := criticalPath(r.Children, now)
 		for _, child := range r.Children {
-			add(row{child, r.ID, r.Level + 1, r.Critical && path[child.ID]})
+			add(row{child.Under(r.Task), r.ID, r.Level + 1, r.Critical && path[child.ID]})
 		}
 	}
 	add(row{Task: top, Critical: true})

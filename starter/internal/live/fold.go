@@ -56,7 +56,7 @@ type node struct {
 func (n *node) grow(tasks []api.Task) (all []*node) {
 	n.folded = len(tasks)
 	for _, t := range tasks {
-		child := &node{Task: t, state: stateOf(t), parent: n}
+		child := &node{Task: t.Under(n.Task), state: stateOf(t), parent: n}
 		n.below = append(n.below, child)
 		all = append(append(all, child), child.grow(t.Children)...)
 	}

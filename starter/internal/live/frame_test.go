@@ -45,6 +45,23 @@ k3x9qa lead    waiting  2m10s  $0.42/$4  Add a flag
 1 running, 1 waiting, 1 pending, 1 done (Ctrl-C detaches)`, draw(79, 22, root))
 }
 
+func TestFrameShowsTheBudgetThatBinds(t *testing.T) {
+	t.Parallel()
+	rich := func(children ...api.Task) api.Task {
+		child := task("c", "dev", "", api.StatusDone, children...)
+		child.Grant.Budget = 1000
+		return child
+	}
+	queued := rich()
+	queued.SpawnedBy = "r"
+	assert.Equal(t, `
+r lead       done  40s  $0.42/$4
+├─ 1 dev     done  40s  $0.42/$4
+│  └─ 1 dev  done  40s  $0.42/$4
+└─ 2 dev     done  40s  $0.42/$1000  (queued)
+4 done`, draw(79, 22, task("r", "lead", "", api.StatusDone, rich(rich()), queued)))
+}
+
 func TestFrameFoldsWhatHasEndedAndKeepsWhatNeedsAPerson(t *testing.T) {
 	t.Parallel()
 	root := task("r", "plan", "Port", api.StatusWaiting)
