@@ -128,7 +128,8 @@ func (l *Library) plan(f *file, root *node, defaults Defaults, settings Settings
 		return Task{}, err
 	}
 	snapshot.Plan = steps
-	return Task{Prompt: "Run the plan " + name, Title: d.title, Snapshot: snapshot, file: f.role.File, agent: list}, nil
+	prompt := "Run the plan" + lo.Ternary(strings.EqualFold(name, "plan"), "", " "+name)
+	return Task{Prompt: prompt, Title: d.title, Snapshot: snapshot, file: f.role.File, agent: list}, nil
 }
 
 // freeName returns name, numbered if a role has it.

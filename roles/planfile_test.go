@@ -73,6 +73,13 @@ steps:
 	}
 }
 
+func TestPlanCalledPlanSaysSoOnce(t *testing.T) {
+	t.Parallel()
+	tasks, err := readTasks(t, "plan.yaml", "steps: [{id: a, prompt: x}]", Defaults{})
+	require.NoError(t, err)
+	assert.Equal(t, "Run the plan", tasks[0].Prompt)
+}
+
 func TestPlanTakesDefaults(t *testing.T) {
 	t.Parallel()
 	const steps = "steps: [{id: a, prompt: x}, {id: b, prompt: x, role: lead}]"
