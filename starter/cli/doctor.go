@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -72,6 +73,9 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 	}
 	findings = append(findings, examineHome(home))
 	findings = append(findings, examineProject(home, a.dir)...)
+	if dir, err := config.FindProject(a.dir); err == nil && findings[0].Status == findingOK {
+		findings = append(findings, examineCheckout(ctx, dir))
+	}
 	findings = append(findings, examineSandbox(home))
 
 	settings, _ := config.LoadMachine(home) // Broken settings have a finding of their own.
@@ -119,6 +123,24 @@ func examineGit(out []byte, err error) finding {
 		return found("git", findingOK, "%s", text)
 	}
 	return found("git", findingFailed, "%s; install git %d.%d or later", text, oldest[0], oldest[1])
+}
+
+// examineCheckout says whether a task in dir gets a worktree with the project's files.
+func examineCheckout(ctx context.Context, dir string) finding {
+	const name, remedy = "checkout", "`git add -A && git commit`"
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "git", "rev-parse", "--quiet", "--verify", "HEAD")
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "LC_ALL=C"), &stderr
+	switch head, err := cmd.Output(); {
+	case err == nil:
+		return found(name, findingOK, "tasks start from commit %.12s", head)
+	case cmd.ProcessState.ExitCode() == 1:
+		return found(name, findingWarning, "the repository has no commit yet, so a task starts with no files; run %s", remedy)
+	case strings.Contains(stderr.String(), "not a git repository (or any"):
+		return found(name, findingWarning, "%s is not in a git repository, so agents change its files directly, with nothing to review or undo; run `git init`, then %s", dir, remedy)
+	default:
+		return found(name, findingFailed, "git cannot read the repository (%s); mend it until `git status` works", cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+	}
 }
 
 func examineHome(home config.Home) finding {

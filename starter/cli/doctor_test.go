@@ -51,6 +51,24 @@ func TestDoctorExaminesAProject(t *testing.T) {
 	}
 }
 
+func TestDoctorExaminesTheCheckout(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, step := range []struct{ script, status, detail string }{
+		{"true", findingWarning, "`git init`"},
+		{"git init -q", findingWarning, "no commit yet"},
+		{"git -c user.name=a -c user.email=a@b -c commit.gpgSign=false commit -q --allow-empty -m a", findingOK, "start from commit"},
+		{"echo '[' >>.git/config", findingFailed, "bad config"},
+	} {
+		cmd := exec.Command("sh", "-c", step.script)
+		cmd.Dir = dir
+		require.NoError(t, cmd.Run())
+		f := examineCheckout(t.Context(), dir)
+		assert.Equal(t, step.status, f.Status, step.script)
+		assert.Contains(t, f.Detail, step.detail)
+	}
+}
+
 func TestDoctorNamesWhatTheEngineLacks(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()

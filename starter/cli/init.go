@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -94,11 +95,11 @@ The lead is the built-in one, with the project's .claude/agents added to its tea
 If the project's files say how it is tested, that command becomes the lead's verify,
 and an implementor is told of it. It runs nothing, and keeps any file that you have.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.initProject() },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.initProject(cmd.Context()) },
 	}
 }
 
-func (a *app) initProject() error {
+func (a *app) initProject(ctx context.Context) error {
 	home, err := config.FindHome()
 	if err != nil {
 		return err
@@ -159,6 +160,10 @@ func (a *app) initProject() error {
 	if err := config.Trust(home, dir); err != nil {
 		return err
 	}
+	checkout := examineCheckout(ctx, dir)
+	if checkout.Status != findingOK {
+		a.warn("%s", checkout.Detail)
+	}
 	return a.print(report, func(w io.Writer) {
 		for _, path := range report.Created {
 			fmt.Fprintln(w, "Created", oneLine(path))
@@ -172,7 +177,8 @@ func (a *app) initProject() error {
 		if report.Verify != "" {
 			fmt.Fprintf(w, "A run is done only once `%s` passes; if it fails today, change verify in the lead\n", report.Verify)
 		}
-		fmt.Fprintf(w, "Trusted %s\nNext: baton run \"what you want done\"\n", oneLine(dir))
+		commit := lo.Ternary(len(report.Created) > 0 && checkout.Status == findingOK, "commit .baton/, then ", "")
+		fmt.Fprintf(w, "Trusted %s\nNext: %sbaton run \"what you want done\"\n", oneLine(dir), commit)
 	})
 }
 

@@ -72,6 +72,12 @@ func TestInitWritesALeadThatLoads(t *testing.T) {
 	require.Equal(t, want, *got.Roles[0])
 }
 
+func TestInitWarnsOutsideGit(t *testing.T) {
+	f := newInitFixture(t, nil)
+	f.baton("init")
+	require.Contains(t, f.stderr.String(), "agents change its files directly")
+}
+
 func TestInitShowsTheRealDefaults(t *testing.T) {
 	uncommented := regexp.MustCompile(`# (\w+: )`).ReplaceAllString(settingsTemplate, "$1")
 	require.NotEqual(t, settingsTemplate, uncommented)

@@ -164,6 +164,8 @@ func TestClaudeKeepsSecretsOffTheCommandLine(t *testing.T) {
 func TestClaudeCheck(t *testing.T) {
 	t.Parallel()
 	require.NoError(t, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", "testdata"))
-	requireCode(t, api.CodeAgentMissing, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", t.TempDir()))
+	missing := Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", t.TempDir())
+	requireCode(t, api.CodeAgentMissing, missing)
+	require.ErrorContains(t, missing, "`baton down`")
 	requireCode(t, api.CodeBadFile, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{MCPServers: map[string]roles.MCPServer{"baton": {}}}, ".", "testdata"))
 }

@@ -56,7 +56,7 @@ func Locate(ctx context.Context, project, base, name, unique string) (_ api.Work
 	}
 	if st.dirty {
 		warnings = append(warnings, fmt.Sprintf(
-			"the checkout has uncommitted changes or untracked files, which the task will not see: it starts from commit %.12s", ws.Commit))
+			"the checkout has uncommitted changes or untracked files, which the task will not see: it starts from commit %.12s; commit what it should see", ws.Commit))
 	}
 	warning, err := checkSubdir(ctx, g, ws)
 	if err != nil {

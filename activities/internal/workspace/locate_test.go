@@ -13,7 +13,7 @@ func TestLocate(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ setup, base, commit, branch, subdir, warning string }{
 		"clean":                {},
-		"edited":               {setup: "echo x >a", warning: "uncommitted"},
+		"edited":               {setup: "echo x >a", warning: "commit what it should see"},
 		"untracked":            {setup: "git config status.showUntrackedFiles no; touch new", warning: "untracked"},
 		"detached":             {setup: "git checkout -q --detach"},
 		"annotated tag":        {setup: "git tag -am v1 v1; echo x >a; ci", base: "v1", commit: "HEAD~"},
