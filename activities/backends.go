@@ -108,13 +108,14 @@ func (m Agents) CheckRoles(snapshot *roles.Snapshot, root api.Role) (warnings []
 				return nil, err
 			}
 			members := r.Team
-			if r.Plan {
+			switch {
+			case r.Plan:
 				members = lo.Uniq(lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
-			} else if left { // The worker that takes its turn judges it.
+			case left: // The worker that takes its turn judges it.
 				if !m.elsewhere(r.Grant.Backend) {
 					warnings = append(warnings, fmt.Sprintf("no worker had the backend %s of role %s when the task began; its turns wait for one", r.Grant.Backend, r.Name))
 				}
-			} else {
+			default:
 				gaps, err := agent.Limits(r.Grant.Backend, backend, written)
 				if err = cmp.Or(err, backend.Check(written, snapshot.Project, m.Path)); err != nil {
 					return nil, err

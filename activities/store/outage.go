@@ -74,7 +74,7 @@ func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, cal
 		}
 		if pause == firstPause {
 			s.health.waiting.Add(1)
-			defer s.health.waiting.Add(-1) //nolint:gocritic // Only the first round gets here.
+			defer s.health.waiting.Add(-1) // Only the first round gets here.
 		}
 	}
 }

@@ -73,7 +73,7 @@ func TestEachKindNoticesAMisspeltKey(t *testing.T) {
 	for name, text := range map[string]string{
 		"home":     "sandbx: required",
 		"project":  "daily_budgt: 5",
-		"role":     "descripton: Works.",
+		"role":     "read_onli: true",
 		"listener": "{source: {type: cron, schedule: '@daily'}, action: {prompt_template: Go., budgt: 1}}",
 		"tasks":    "tasks: [{prompt: Go., budgt: 1}]",
 		"plan":     "steps: [{id: a, prompt: Go., budgt: 1}]",
