@@ -76,8 +76,9 @@ func TestDashboardShowsAndSteersARun(t *testing.T) {
 	w.baton("issue", "add", markup, "--body", markup, "--role", "asker").ok()
 
 	d := w.dashboard()
-	w.eventually("the question on the first page", func() bool { return strings.Contains(d.words("/"), "Which "+markup+"?") })
+	w.eventually("the question on the first page", func() bool { return strings.Contains(d.words("/"), "Which ") })
 	for path, want := range map[string]string{
+		"/":                    "Which " + markup + "?",
 		"/queue":               "10 " + markup + " asker waiting",
 		task:                   "} " + markup,
 		task + "&tab=diff":     "note.txt +1",
@@ -110,6 +111,42 @@ func TestDashboardShowsAndSteersARun(t *testing.T) {
 	d.accepts("/continue", "id", id, "text", "One thing more")
 	w.wait(id).done()
 	assert.Contains(t, w.marked("second"), "One thing more")
+}
+
+func TestDashboardAppliesFilesAndDecidesOnIssues(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("dev", "keep prompt", onOpenIssues)
+	world.role("critic", "", "permissions: [review_issues]")
+	world.role("auditor", "", "permissions: [review_issues]", "dispatch: {trigger: has_in_review_issues, label: security}")
+	w := world.team()
+	d := w.dashboard()
+	decide := func(id, change, text string) string {
+		return d.accepts("/issue", "id", id, "change", change, "text", text)
+	}
+
+	w.settings("members: [{name: desk, role: critic, external: true}]")
+	d.accepts("/apply")
+	require.Contains(t, d.words("/board"), "desk external idle")
+
+	w.add(api.Draft{})
+	w.awaitIssue(1, api.IssueInReview)
+	assert.Contains(t, d.words("/"), "#1 Work 1 is in review", "no agent reviews an issue without the label")
+	assert.Equal(t, api.CodeBadArgument, d.submit("/issue", "id", "1", "change", "reject").Code, "a rejection needs a note")
+	assert.Equal(t, api.CodeBadArgument, d.submit("/issue", "id", "1", "change", "complete").Code)
+	assert.Equal(t, "Issue #1 is open.", decide("1", "reject", "Handle the empty case"))
+	w.awaitIssue(1, api.IssueInReview)
+	assert.Contains(t, w.marked("prompt"), "Handle the empty case")
+
+	w.add(api.Draft{DependsOn: []int{1}})
+	assert.Equal(t, "Issue #1 is abandoned.", decide("1", "abandon", ""))
+	assert.Contains(t, d.words("/"), "#2 Work 1 is blocked")
+	assert.Equal(t, "Issue #2 is open.", decide("2", "reopen", "Do without it"))
+	w.awaitIssue(2, api.IssueInReview)
+	assert.Equal(t, "Issue #2 is completed.", decide("2", "approve", ""))
+	assert.Equal(t, api.CodeNotAllowed, d.submit("/issue", "id", "2", "change", "reject", "text", "From an old page").Code)
+	assert.Contains(t, d.words("/issue?id=2"), "Do without it")
+	assert.Contains(t, d.words("/"), "Nothing waits for you")
 }
 
 func TestDashboardEditsFilesAsTheyAreChecked(t *testing.T) {

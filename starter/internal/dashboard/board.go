@@ -41,9 +41,17 @@ func (s *Server) overview(ctx context.Context) (*api.Overview, error) {
 
 // needsPerson reports whether an issue is blocked, or in a review that no agent will do.
 func needsPerson(o *api.Overview, c api.Card) bool {
-	reviewed := slices.ContainsFunc(o.Config.Members, func(m api.Member) bool { return m.Reviews && !m.External }) ||
-		slices.ContainsFunc(o.Config.Dispatchers, func(d api.Dispatcher) bool { return d.Trigger == api.TriggerReview })
-	return c.Status == api.IssueBlocked || c.Status == api.IssueInReview && !reviewed && !c.Approved && c.Holder.Name() == ""
+	return c.Status == api.IssueBlocked || c.Status == api.IssueInReview && !c.Approved && c.Holder.Name() == "" && !agentReviews(o, c)
+}
+
+// agentReviews leaves out the role that did the work, and a dispatcher for another label.
+func agentReviews(o *api.Overview, c api.Card) bool {
+	other := func(role string) bool { return !strings.EqualFold(role, c.WorkedBy) }
+	return slices.ContainsFunc(o.Config.Members, func(m api.Member) bool { return m.Reviews && !m.External && other(m.Role) }) ||
+		slices.ContainsFunc(o.Config.Dispatchers, func(d api.Dispatcher) bool {
+			labelled := d.Label == "" || slices.ContainsFunc(c.Labels, func(l string) bool { return strings.EqualFold(l, d.Label) })
+			return d.Trigger == api.TriggerReview && labelled && other(d.Role)
+		})
 }
 
 func (s *Server) board(ctx context.Context, _ url.Values) (view, error) {

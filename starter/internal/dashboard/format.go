@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 )
@@ -18,6 +19,7 @@ import (
 var formats = template.FuncMap{
 	"text":    text,
 	"line":    api.Visible,
+	"phrases": phrases,
 	"digest":  digest,
 	"taskURL": taskURL,
 	"usd":     func(usd float64) string { return api.FromUSD(usd).String() },
@@ -37,6 +39,9 @@ var formats = template.FuncMap{
 func text(s string) string {
 	return api.Visible(strings.TrimRight(ansi.Strip(strings.ToValidUTF8(unixLines(s), "\ufffd")), "\n"))
 }
+
+// phrases cuts a message into pairs: some prose, and then any command in backquotes.
+func phrases(message string) [][]string { return lo.Chunk(strings.Split(text(message), "`"), 2) }
 
 func unixLines(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
