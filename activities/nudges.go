@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,9 +33,10 @@ type postman struct {
 	*attempt
 	inbox chan agent.Nudge
 	due   atomic.Bool // the task may have a nudge that has not been seen
+	seen  sync.Map    // the preview of each nudge that has been opened, by its ID
 
-	mu          sync.Mutex
-	seen, heard []string
+	mu    sync.Mutex
+	heard []string
 }
 
 // newPostman returns a postman, and the nudges that wait already.
@@ -53,7 +55,7 @@ func (t *attempt) newPostman(ctx context.Context) (p *postman, waiting []agent.N
 func (p *postman) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
 	text, err := p.opts.Store.Text(ctx, n.Text)
 	if err == nil {
-		p.seen = append(p.seen, n.ID)
+		p.seen.Store(n.ID, n.Text.Preview)
 		// A program has no conversation to look a nudge up in, and gets the words alone.
 		if p.Task.Role.Grant.Backend != api.BackendCommand {
 			text = roles.NudgeMessage(n, text)
@@ -106,7 +108,7 @@ func (p *postman) poll() {
 		return
 	}
 	for _, n := range inbox {
-		if slices.Contains(p.seen, n.ID) {
+		if _, seen := p.seen.Load(n.ID); seen {
 			continue
 		}
 		if n.Interrupt {
@@ -127,7 +129,8 @@ func (p *postman) hear(id string) {
 	p.mu.Lock()
 	p.heard = append(p.heard, id)
 	p.mu.Unlock()
-	p.Event(api.Event{Kind: api.EventNote, Text: "The agent has had the nudge " + id + "."})
+	words, _ := p.seen.Load(id)
+	p.Event(api.Event{Kind: api.EventNote, Text: fmt.Sprint("The agent has had the nudge: ", words)})
 	go steer.Update(p.running, p.opts.Client, p.thisRun(), api.HeardUpdate, api.Heard{Attempt: p.Attempt, ID: id}) //nolint:errcheck // See above.
 }
 

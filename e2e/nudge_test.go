@@ -44,6 +44,7 @@ func TestNudgeIsACommandsNextTurn(t *testing.T) {
 
 	task := w.wait(id).done()
 	assert.Equal(t, "Start.\nFirst.\n\nSecond.\n", w.marked("heard"))
+	assert.Contains(t, w.baton("logs", id).ok().stdout, "has had the nudge: Second.")
 	assert.Zero(t, task.Resumes)
 	assert.Empty(t, task.Warnings)
 	assert.Contains(t, w.nudge(id, "Late").refused(1, api.CodeTaskEnded), "has ended")
