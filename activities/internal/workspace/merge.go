@@ -157,6 +157,9 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 	if err != nil {
 		return nil, err
 	}
+	if err := c.makeWay(ctx, before, commit); err != nil {
+		return nil, err
+	}
 	args := slices.Concat([]string{"merge", "--quiet", "--ff", "--no-edit", "--strategy=ort", "--cleanup=whitespace", "-m", message}, flags, []string{commit})
 	failure := c.git().with("-c", "branch."+branch+".mergeOptions=").run(ctx, args...)
 	if failure != nil && (exitCode(failure) != 1 || !c.merging()) {

@@ -82,6 +82,21 @@ func TestSubmoduleAddedAndRemoved(t *testing.T) {
 	require.Equal(t, "a b more 1", sh(t, tree.Dir(), "echo * $(cat more/d)"))
 }
 
+func TestSubmoduleReplacedByItsFiles(t *testing.T) {
+	t.Parallel()
+	for name, ours := range map[string]string{"fast-forward": ":", "true merge": "echo 1 >a"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, withModules+offline)
+			vendored := f.task("1", "git rm -qf lib; mkdir lib; echo vendored >lib/x")
+			tree := f.open("k")
+			sh(t, tree.Dir(), ours)
+			require.Empty(t, f.merge(tree, vendored))
+			require.Equal(t, "x vendored", sh(t, tree.Dir(), "echo $(ls -A lib) $(git show HEAD:lib/x)"))
+		})
+	}
+}
+
 func TestSubmoduleWithNoLocalCopy(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, withModules+"git clone -q . ../clone; cd ../clone"+offline)

@@ -124,6 +124,25 @@ func (c checkout) resetModules(ctx context.Context) error {
 	return nil
 }
 
+// makeWay empties the submodules in whose place commit has ordinary files, which git
+// would refuse to write over theirs. Their work is saved, and those that outlast the
+// merge are filled again.
+func (c checkout) makeWay(ctx context.Context, modules []module, commit string) error {
+	for _, m := range modules {
+		if !m.populated() || m.gitDir == filepath.Join(m.top, ".git") {
+			continue
+		}
+		entry, err := c.git().output(ctx, "ls-tree", commit, "--", m.path)
+		if err == nil && entry != "" && !strings.HasPrefix(entry, gitlinkMode) {
+			err = removeContents(m.top)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // followMerge does for submodules what git merge leaves undone: it checks out
 // those that moved, removes those that went, and merges inside those that moved
 // on both sides. It returns the conflicts inside them.
