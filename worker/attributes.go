@@ -22,7 +22,11 @@ import (
 func registerAttributes(ctx context.Context, c client.Client, namespace string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	missing, err := missingAttributes(ctx, c, namespace)
+	var missing []string
+	err := patiently(ctx, func() (err error) {
+		missing, err = missingAttributes(ctx, c, namespace)
+		return err
+	})
 	if err != nil || len(missing) == 0 {
 		return err
 	}

@@ -16,17 +16,36 @@ import (
 // startTimeout is how long each check at start-up may take.
 const startTimeout = 15 * time.Second
 
+// patiently repeats a call until ctx ends, for as long as the cluster says that it is
+// unavailable, as it does while it reconnects to its database.
+func patiently(ctx context.Context, call func() error) error {
+	err := call()
+	for unavailable(err) {
+		time.Sleep(250 * time.Millisecond)
+		next := call()
+		if next != nil && ctx.Err() != nil {
+			break // The earlier error has the cause.
+		}
+		err = next
+	}
+	return err
+}
+
+func unavailable(err error) bool { return errors.As(err, new(*serviceerror.Unavailable)) }
+
 // checkNamespace stops a worker that would only poll in vain.
 func checkNamespace(ctx context.Context, o Options) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	err := describeNamespace(ctx, o.Client, o.Namespace)
+	err := patiently(ctx, func() error { return describeNamespace(ctx, o.Client, o.Namespace) })
 	switch {
 	case err == nil:
 		return nil
 	case errors.As(err, new(*serviceerror.NamespaceNotFound)):
 		return api.Errorf(api.CodeNoEngine, "the cluster has no namespace %s; correct TEMPORAL_NAMESPACE, or have an administrator run: "+
 			"temporal operator namespace create --namespace %[1]s --retention 30d", o.Namespace)
+	case unavailable(err):
+		return api.Errorf(api.CodeNoEngine, "the cluster is unavailable (%v); check its servers and their database", err)
 	default:
 		return api.Errorf(api.CodeNoEngine, "the cluster does not give access to namespace %s (%v); "+
 			"check TEMPORAL_NAMESPACE, and that the certificate or TEMPORAL_API_KEY is good for it", o.Namespace, err)
@@ -52,7 +71,11 @@ func checkStore(ctx context.Context, s *store.Store) error {
 func enrol(ctx context.Context, o Options, s *store.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	described, err := o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
+	var described *workflowservice.DescribeNamespaceResponse
+	err := patiently(ctx, func() (err error) {
+		described, err = o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("describe namespace %s: %w", o.Namespace, err)
 	}
