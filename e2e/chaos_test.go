@@ -21,7 +21,9 @@ var (
 )
 
 // TestChaos is the long form. docs/chaos.md has the method.
-func TestChaos(t *testing.T) { runChaos(t, startCluster(t), *chaosFaults, *chaosTasks) }
+func TestChaos(t *testing.T) {
+	runChaos(t, startCluster(t), rand.Uint64N(1e9), *chaosFaults, *chaosTasks)
+}
 
 // chaos is one run of the chaos test.
 type chaos struct {
@@ -71,8 +73,9 @@ func standStill(s *service) (mend func()) {
 // longestOutage is well past the ten seconds after which a turn counts as lost.
 const longestOutage = 16 * time.Second
 
-func runChaos(t *testing.T, on *cluster, faultCount, taskCount int) {
-	seed := lo.CoalesceOrEmpty(*chaosSeed, rand.Uint64N(1e9))
+// runChaos uses the seed of the flag, if there is one, in place of the given one.
+func runChaos(t *testing.T, on *cluster, seed uint64, faultCount, taskCount int) {
+	seed = lo.CoalesceOrEmpty(*chaosSeed, seed)
 	c := &chaos{
 		crew:   on.crew(t, 3, fmt.Sprintf("worker: {max_agents: %d}", chaosSlots)),
 		random: rand.New(rand.NewPCG(seed, 0)), started: time.Now(),

@@ -39,7 +39,7 @@ func TestCluster(t *testing.T) {
 		}
 		f.checkNothingIsLeft()
 	})
-	t.Run("chaos", func(t *testing.T) { runChaos(t, c, shortDeck, 25) })
+	t.Run("chaos", func(t *testing.T) { runChaos(t, c, 968458194, shortDeck, 25) })
 }
 
 func treeAcrossWorkers(f *crew) {
