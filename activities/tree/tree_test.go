@@ -111,3 +111,33 @@ func TestReaderErrors(t *testing.T) {
 		assert.Equal(t, want, api.AsError(err).Code)
 	}
 }
+
+// busyWorkflow lets some queries time out, and adds to its history during each.
+type busyWorkflow struct {
+	oneWorkflow
+	missed int64
+}
+
+func (w *busyWorkflow) DescribeWorkflowExecution(ctx context.Context, id, run string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	described, err := w.oneWorkflow.DescribeWorkflowExecution(ctx, id, run)
+	if err == nil {
+		described.WorkflowExecutionInfo.HistoryLength = w.missed
+	}
+	return described, err
+}
+
+func (w *busyWorkflow) QueryWorkflow(ctx context.Context, id, run, query string, args ...any) (converter.EncodedValue, error) {
+	if w.missed < 2 {
+		w.missed++
+		return nil, serviceerror.NewDeadlineExceeded("")
+	}
+	return w.oneWorkflow.QueryWorkflow(ctx, id, run, query, args...)
+}
+
+func TestABusyWorkerIsNotAMissingOne(t *testing.T) {
+	t.Parallel()
+	state := api.State{Spec: api.Spec{ID: "a"}, Status: api.StatusWaiting}
+	got, err := Reader{Client: &busyWorkflow{oneWorkflow: oneWorkflow{kind: api.TaskWorkflow, state: state}}}.State(t.Context(), "a")
+	require.NoError(t, err)
+	assert.Equal(t, api.StatusWaiting, got.Status)
+}

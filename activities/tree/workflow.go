@@ -40,10 +40,19 @@ func (r Reader) workflow(ctx context.Context, id string) (reading, error) {
 	switch info.GetStatus() {
 	case enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
 		s, err := r.query(ctx, info)
+		if err != nil && api.AsError(err).Code == api.CodeNoEngine && r.advanced(ctx, info) {
+			return r.workflow(ctx, id) // Its worker is busy, as when it starts a thousand children.
+		}
 		return live(s, described.GetPendingActivities()), err
 	default:
 		return r.closed(ctx, info)
 	}
+}
+
+// advanced reports whether a run's history has grown since it was described.
+func (r Reader) advanced(ctx context.Context, then *workflowpb.WorkflowExecutionInfo) bool {
+	now, err := r.Client.DescribeWorkflowExecution(ctx, then.GetExecution().GetWorkflowId(), then.GetExecution().GetRunId())
+	return err == nil && now.GetWorkflowExecutionInfo().GetHistoryLength() > then.GetHistoryLength()
 }
 
 // query asks a worker for a task's state. When that fails it still returns the
