@@ -179,12 +179,18 @@ func (w *world) seaweed(port int) *service {
 		BaseEndpoint: aws.String("http://" + onLoopback(port)), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider(s3Key, s3Secret, ""),
 	})
-	return w.adopt(&service{
-		name: "seaweedfs", argv: argv, env: slices.Concat(w.env, s3Env),
-		ready: probing(func(ctx context.Context) error {
-			_, _ = objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(testBucket)}) // It is there after a restart.
-			_, err := objects.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(testBucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
-			return err
-		}),
+	writable := probing(func(ctx context.Context) error {
+		_, _ = objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(testBucket)}) // It is there after a restart.
+		_, err := objects.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(testBucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
+		return err
 	})
+	// It may take a write just before it elects its master, and then none for 15 seconds.
+	ready := func() bool {
+		if !writable() {
+			return false
+		}
+		time.Sleep(2 * time.Second)
+		return writable()
+	}
+	return w.adopt(&service{name: "seaweedfs", argv: argv, env: slices.Concat(w.env, s3Env), ready: ready})
 }
