@@ -4,6 +4,8 @@ run:
   # The first run analyses the Temporal server too.
   timeout: 30m
   tests: true
+  # Wait for a run in another checkout to end, rather than fail.
+  allow-serial-runners: true
 
 issues:
   max-issues-per-linter: 0

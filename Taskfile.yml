@@ -86,6 +86,11 @@ tasks:
       - task: lint:workflows
 
   lint:golangci:
+    env:
+      # A cache for each checkout. golangci-lint finds a cached result by the
+      # file's content but reads its //nolint at the path it was cached under,
+      # so a shared cache fails a clean tree once another checkout is removed.
+      GOLANGCI_LINT_CACHE: "{{.ROOT_DIR}}/.tools/lint-cache/{{.ROOT_DIR | sha1sum}}"
     preconditions:
       - sh: command -v golangci-lint
         msg: golangci-lint must be on PATH; run .ci/install and add .tools/bin to PATH
