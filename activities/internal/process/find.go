@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -66,5 +67,8 @@ func resolve(spec Spec, l label) (supervisor.Program, error) {
 	// nil, which the label prevents.
 	spec.Env = slices.Concat(spec.Env, l.variables())
 	path, err := Locate(spec)
-	return supervisor.Program{Path: path, Dir: spec.Dir, Argv: spec.Argv, Env: (&exec.Cmd{Env: spec.Env}).Environ()}, err
+	return supervisor.Program{
+		Path: path, Dir: spec.Dir, Argv: spec.Argv, Env: (&exec.Cmd{Env: spec.Env}).Environ(),
+		Lease: cmp.Or(spec.lease, lease),
+	}, err
 }

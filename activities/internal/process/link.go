@@ -86,7 +86,16 @@ func (l *link) report() (n int, err error) {
 	return n, err
 }
 
-func (l *link) terminate() { _, _ = l.orders.Write([]byte{0}) }
+// renew keeps the program's lease until the link is closed.
+func (l *link) renew(lease time.Duration) {
+	for range time.Tick(lease / supervisor.Beats) {
+		if _, err := l.orders.Write([]byte{supervisor.Renew}); err != nil {
+			return
+		}
+	}
+}
+
+func (l *link) terminate() { _, _ = l.orders.Write([]byte{supervisor.Terminate}) }
 
 func (l *link) kill() {
 	closeAll(l.orders)

@@ -1,6 +1,6 @@
 // Package process runs an agent's program so that nothing of it outlives its
 // run: not when it exits, not when it is stopped, and not when the worker is
-// killed. It signals only processes that descend from one that it started.
+// killed or frozen. It signals only processes that descend from one that it started.
 package process
 
 import (
@@ -15,11 +15,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/baton/baton/activities/internal/process/supervisor"
 	"github.com/baton/baton/api"
 )
 
-// grace is the time between SIGTERM and SIGKILL.
-const grace = 3 * time.Second
+const (
+	// grace is the time between SIGTERM and SIGKILL.
+	grace = 3 * time.Second
+	// lease is how long a program runs on while its worker is frozen. It is three heartbeat
+	// time-outs, so that however slow the machine, it ends only work that has been given up on.
+	lease = 30 * time.Second
+)
 
 // Spec describes a program to run.
 type Spec struct {
@@ -36,6 +42,8 @@ type Spec struct {
 	Mark string
 	// After, unless nil, is called once nothing of the program runs, even if it never started.
 	After func()
+
+	lease time.Duration // a test's shorter one
 }
 
 // Process is a running program, with everything that it starts.
@@ -83,6 +91,7 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 		return nil, startError(program.Path, err)
 	}
 	p := &Process{ctx: ctx, link: link, pid: pid, done: make(chan struct{})}
+	go link.renew(program.Lease)
 	go p.watch(after)
 	return p, nil
 }
@@ -91,7 +100,7 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 // output is written. As in a shell, death by signal N is the exit code 128+N.
 //
 // The error is the context's if that ended first, and worker-lost if the
-// supervisor was killed. A non-zero exit code alone is not an error.
+// supervisor was killed or the lease ran out. A non-zero exit code alone is not an error.
 func (p *Process) Wait() (exitCode int, err error) {
 	<-p.done
 	return p.code, p.err
@@ -111,6 +120,9 @@ func (p *Process) watch(after func()) {
 	case err != nil:
 		p.code = 128 + int(syscall.SIGKILL)
 		p.err = api.Errorf(api.CodeWorkerLost, "the agent's supervisor was killed, and the agent with it")
+	case report == supervisor.Lapsed:
+		p.code = 128 + int(syscall.SIGKILL)
+		p.err = api.Errorf(api.CodeWorkerLost, "the worker was frozen for so long that the agent's supervisor killed the agent")
 	case status.Signaled():
 		p.code = 128 + int(status.Signal())
 	default:
@@ -130,8 +142,8 @@ func (p *Process) stop() {
 		p.link.kill()
 		return
 	}
+	time.AfterFunc(grace, p.link.kill) // first, since a stopped supervisor's pipe may be full
 	p.link.terminate()
-	time.AfterFunc(grace, p.link.kill)
 }
 
 // Freeze stops the program's process group until thaw is called. Freezes nest.

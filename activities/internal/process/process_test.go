@@ -30,6 +30,17 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 		_, _ = p.Wait()
+	case "tenant": // SCRIPT; a worker with a short lease, which prints how the script ended
+		spec := shell(".", "m", os.Args[2])
+		spec.lease = shortLease
+		p, err := Start(context.Background(), spec)
+		if err != nil {
+			panic(err)
+		}
+		code, err := p.Wait()
+		if fmt.Print(code); err != nil {
+			fmt.Print(" ", api.AsError(err).Code)
+		}
 	case "escape": // leaves an orphan in a session of its own, holding stdout
 		cmd := exec.Command("sleep", "600")
 		cmd.Stdout, cmd.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}

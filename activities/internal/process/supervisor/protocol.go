@@ -1,6 +1,9 @@
 package supervisor
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // Name is the supervisor's whole command line. It shares no word with the
 // worker's or the agent's, so that killing either by name leaves it to clean up.
@@ -10,24 +13,39 @@ const Name = "process-supervisor"
 const (
 	// programFD carries one encoded [Program].
 	programFD = 3 + iota
-	// ordersFD carries a byte to ask for SIGTERM, and is closed for SIGKILL.
+	// ordersFD carries [Terminate] and [Renew], and is closed for SIGKILL.
 	ordersFD
 	// reportsFD answers with two lines: the program's process ID, or the negated
-	// errno of a failed start; and its wait status, once nothing of it is left.
+	// errno of a failed start; and, once nothing of it is left, its wait status or [Lapsed].
 	reportsFD
+)
+
+// The worker's orders.
+const (
+	Terminate byte = iota // send SIGTERM
+	Renew                 // the worker is still running
+)
+
+const (
+	// Beats is how many times in the length of a lease the worker renews it.
+	Beats = 30
+	// Lapsed is the report on a program that was killed because its lease ran out.
+	Lapsed = -1
 )
 
 // Program is what a supervisor runs. None of its strings may hold a NUL.
 type Program struct {
 	Path, Dir string
 	Argv, Env []string
+	// Lease is how long the program may run with no word from the worker.
+	Lease time.Duration
 }
 
-const headerFields = 4
+const headerFields = 5
 
 // Encode returns the program as the supervisor reads it.
 func (p Program) Encode() []byte {
-	header := []string{p.Path, p.Dir, strconv.Itoa(len(p.Argv)), strconv.Itoa(len(p.Env))}
+	header := []string{p.Path, p.Dir, strconv.Itoa(len(p.Argv)), strconv.Itoa(len(p.Env)), p.Lease.String()}
 	var data []byte
 	for _, fields := range [][]string{header, p.Argv, p.Env} {
 		for _, field := range fields {
@@ -51,9 +69,10 @@ func decode(data []byte) (Program, bool) {
 	}
 	args, _ := strconv.Atoi(fields[2])
 	vars, _ := strconv.Atoi(fields[3])
+	lease, _ := time.ParseDuration(fields[4])
 	rest := fields[headerFields:]
 	if len(rest) != args+vars {
 		return Program{}, false
 	}
-	return Program{Path: fields[0], Dir: fields[1], Argv: rest[:args], Env: rest[args:]}, true
+	return Program{Path: fields[0], Dir: fields[1], Argv: rest[:args], Env: rest[args:], Lease: lease}, true
 }

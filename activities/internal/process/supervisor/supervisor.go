@@ -1,5 +1,5 @@
 // Package supervisor is the small process that stands between a worker and an
-// agent, and that kills the agent when the worker no longer can.
+// agent, and that kills the agent when the worker, dead or frozen, no longer can.
 //
 // It is the worker's own executable, run again under [Name], and it takes over
 // in this package's init. Go initialises a package as soon as its imports allow,
@@ -35,8 +35,10 @@ func init() {
 
 // A watch is the supervision of one program.
 type watch struct {
-	pid                       int // the program's, and its process group's
-	exited, stopping, killing atomic.Bool
+	pid    int          // the program's, and its process group's
+	silent atomic.Int32 // beats since the worker's last order
+
+	exited, stopping, killing, lapsed atomic.Bool
 }
 
 func supervise() {
@@ -60,9 +62,13 @@ func supervise() {
 
 	w := &watch{pid: pid}
 	go w.obey()
-	status := w.await()
+	go w.expire(program.Lease)
+	status := int(w.await())
 	w.clear()
-	report(int(status))
+	if w.lapsed.Load() {
+		status = Lapsed
+	}
+	report(status)
 }
 
 func report(n int) { _, _ = syscall.Write(reportsFD, []byte(strconv.Itoa(n)+"\n")) }
@@ -70,16 +76,33 @@ func report(n int) { _, _ = syscall.Write(reportsFD, []byte(strconv.Itoa(n)+"\n"
 // obey follows the worker's orders. The kernel closes the pipe of a worker that
 // dies, so its death needs no handling of its own.
 func (w *watch) obey() {
-	orders := os.NewFile(ordersFD, "orders")
+	orders, order := os.NewFile(ordersFD, "orders"), make([]byte, 1)
 	for {
-		if _, err := orders.Read(make([]byte, 1)); err != nil {
-			w.killing.Store(true)
-			w.signalGroup(syscall.SIGKILL)
+		if _, err := orders.Read(order); err != nil {
+			w.kill()
 			return
 		}
-		w.stopping.Store(true)
-		w.signalGroup(syscall.SIGTERM)
+		w.silent.Store(0)
+		if order[0] == Terminate {
+			w.stopping.Store(true)
+			w.signalGroup(syscall.SIGTERM)
+		}
 	}
+}
+
+// expire kills the program when the worker has been silent for a whole lease. It counts
+// its own beats and reads no clock, so time in which it too stood still is one beat.
+func (w *watch) expire(lease time.Duration) {
+	for w.silent.Add(1) <= Beats {
+		time.Sleep(lease / Beats)
+	}
+	w.lapsed.Store(true)
+	w.kill()
+}
+
+func (w *watch) kill() {
+	w.killing.Store(true)
+	w.signalGroup(syscall.SIGKILL)
 }
 
 func (w *watch) signalGroup(sig syscall.Signal) {
