@@ -87,6 +87,10 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 		return "", err
 	}
 	defer leave()
+	note, err := a.postscript(ctx, in.Task)
+	if err != nil {
+		return "", err
+	}
 	dir := in.Task.Project
 	var tree *workspace.Tree
 	if in.Work.Repo != "" {
@@ -110,11 +114,12 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return "", err
 		}
 		defer func() { err = cmp.Or(err, tidy()) }()
-		if err := a.furnishForCheck(ctx, in.Task, tree); err != nil {
+		// No turn has run in a plan's worktree, or on a worker that is new to the task.
+		if _, err := a.furnish(ctx, in.Task, tree, nil, note); err != nil {
 			return "", err
 		}
 	}
-	return a.runProgram(ctx, program{
+	return a.runNoted(ctx, "verify", note, program{
 		argv: role.Verify, dir: dir, env: role.Env, task: in.Task.ID, key: in.Task.Key,
 		project: in.Task.Project, tree: tree,
 		limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,

@@ -52,8 +52,7 @@ func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err err
 		return nil, err
 	}
 	if !finished {
-		log := t.aside(ctx, t.Task, t.Number, t.Attempt, &t.journal.parts)
-		if d.warnings, err = t.furnish(ctx, t.Task, d.tree, d.work.Unmerged, log); err != nil {
+		if d.warnings, err = t.furnish(ctx, t.Task, d.tree, d.work.Unmerged, t.preface(ctx)); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 	}

@@ -69,6 +69,21 @@ func (a *Activities) runProgram(ctx context.Context, p program) (complaint strin
 	return complaint, nil
 }
 
+// runNoted is runProgram for the setting called name, with its start and its end in a transcript.
+func (a *Activities) runNoted(ctx context.Context, name string, note func(string), p program) (complaint string, err error) {
+	note("Running " + name + ": " + roles.CommandLine(p.argv))
+	began := time.Now()
+	switch complaint, err = a.runProgram(ctx, p); {
+	case err != nil:
+		note(name + " did not end: " + err.Error())
+	case complaint != "":
+		note(name + " failed: " + complaint)
+	default:
+		note(fmt.Sprintf("%s succeeded in %s.", name, time.Since(began).Round(time.Millisecond)))
+	}
+	return complaint, err
+}
+
 type unobserved struct{}
 
 func (unobserved) Event(api.Event)   {}

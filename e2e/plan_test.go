@@ -135,6 +135,8 @@ func TestPlanFailsAtOnceOnItsOwnVerify(t *testing.T) {
 	w.mark("mended")
 	w.baton("retry", "--json", root.ID).done()
 	assert.Len(t, w.lines("runs"), 1)
+	// No turn lies between the two runs, and the second does not take the place of the first.
+	assert.Regexp(t, `(?s)Running verify.*verify failed.*Running verify.*verify succeeded`, w.baton("logs", root.ID).ok().stdout)
 }
 
 func TestPlanWithAMistakeStartsNothing(t *testing.T) {

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/baton/baton/api"
@@ -35,6 +37,9 @@ func TestVerifyGivesTheAgentTwoMoreTurns(t *testing.T) {
 			} else {
 				assert.Regexp(t, `(?s)^said in turn 1.*verify-failed.*out 3`, root.Text)
 			}
+			logs := w.baton("logs", root.ID).ok().stdout
+			assert.Equal(t, turns, strings.Count(logs, "Running verify: "))
+			assert.Regexp(t, fmt.Sprintf(`(?s)said in turn %d.*Running verify: .*verify %s`, turns, lo.Ternary(want == isDone, "succeeded in", "failed: .*out 3")), logs)
 			assert.Zero(t, root.Resumes)
 			assert.Equal(t, fmt.Sprint(turns), w.branchFile(root.Branch, "count"))
 			assert.Equal(t, "A\tcount", w.git("diff", "--name-status", "main", root.Branch), "what verify leaves is not the task's work")
