@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-
 	"log/slog"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/activities/control"
+	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -40,10 +40,7 @@ func followHolds(c client.Client, logger *slog.Logger) *holds {
 			h.outdate()
 			if err != nil && ctx.Err() == nil {
 				logger.Warn("cannot follow the Control workflow", "error", err)
-				select {
-				case <-time.After(time.Second):
-				case <-ctx.Done():
-				}
+				_ = sleep.For(ctx, time.Second)
 			}
 		}
 	}()
