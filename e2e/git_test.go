@@ -161,6 +161,38 @@ func TestOutsideGit(t *testing.T) {
 	w.run("--base", "main", "go").refused(2, api.CodeBadArgument)
 }
 
+func TestRunSaysOnceThatItIsOutsideGit(t *testing.T) {
+	t.Parallel()
+	const warning = "is not in a git repository, so its agents all work directly in that one directory"
+	inside := sharedWorld(t)
+	outside := inside.outsideGit()
+	for w, want := range map[*world]int{inside: 0, outside: 1} {
+		w.twoWriters()
+		w.write(".baton/tasks.yaml", "tasks: [{role: writer, prompt: c}, {role: writer, prompt: d}]\n")
+		for _, args := range [][]string{
+			{"run", "--json", "go"},
+			{"run", "--detach", "--role", "writer", "e"},
+			{"run", "--json", "--file", ".baton/tasks.yaml"},
+			{"run", "--detach", "--file", ".baton/tasks.yaml"},
+		} {
+			r := w.baton(args...).ok()
+			assert.Equal(t, want, strings.Count(r.stderr, w.project+" "+warning), "%s", r)
+			assert.NotContains(t, r.stdout, warning)
+			if args[1] == "--detach" {
+				for id := range strings.FieldsSeq(r.stdout) {
+					w.wait(id).done()
+				}
+			}
+		}
+	}
+
+	id := inside.uniqueID()
+	inside.run("--id", id, "--role", "writer", "f").done()
+	r := outside.baton("run", "--detach", "--id", id, "--role", "writer", "f").ok()
+	assert.Contains(t, r.stderr, "belongs to another project, "+inside.project)
+	assert.NotContains(t, r.stderr, warning, "that task has a branch")
+}
+
 func TestFromALinkedWorktree(t *testing.T) {
 	t.Parallel()
 	main := sharedWorld(t)

@@ -49,7 +49,7 @@ func (p *progress) news(t api.Task) (lines []string) {
 	}
 	p.steps[t.ID] = step{t.Status, last.doing, need}
 
-	for _, warning := range t.Warnings {
+	for _, warning := range append(outsideGit(t), t.Warnings...) {
 		if !p.warnings[warning] {
 			p.warnings[warning] = true
 			lines = append(lines, oneLine(t.ID+" warning: "+warning))
@@ -64,4 +64,14 @@ func (p *progress) news(t api.Task) (lines []string) {
 		return append(append(lines, below...), own...)
 	}
 	return append(append(lines, own...), below...)
+}
+
+// outsideGit has a warning for a root that a worker has accepted, and so given a budget,
+// but no branch. The directory alone does not tell: a worker may use a clone instead.
+func outsideGit(t api.Task) []string {
+	if t.Depth > 0 || t.Grant.Budget == 0 || t.Branch != "" {
+		return nil
+	}
+	return []string{t.Project + " is not in a git repository, so its agents all work directly in that one directory, " +
+		"with no branch to review; run `git init` and commit, to give each later task its own"}
 }

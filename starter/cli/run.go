@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/api"
@@ -128,7 +129,7 @@ func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id st
 		a.note("Trace: %s", trace)
 	}
 	if o.detach {
-		return a.detach(ctx, c, id)
+		return a.detach(ctx, c, o, id)
 	}
 
 	task, err := a.watch(ctx, c, id)
@@ -141,20 +142,35 @@ func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id st
 			return refusal
 		}
 	}
-	if existed && o.Fork == "" && task.Project != "" && task.Project != o.Project {
-		a.warn("task %s belongs to another project, %s; choose another --id to run here", id, task.Project)
-	}
+	a.warnOfStrangers(o, task)
 	return a.report(task)
 }
 
+// warnOfStrangers names the tasks that an --id has found in another project. Only run
+// has a project; a fork, a retry or a follow-up is in its task's.
+func (a *app) warnOfStrangers(o runOptions, tasks ...api.Task) {
+	for _, t := range tasks {
+		if o.Project != "" && t.Project != "" && t.Project != o.Project {
+			a.warn("task %s belongs to another project, %s; choose another --id to run here", t.ID, t.Project)
+		}
+	}
+}
+
+// warnOutsideGit is for tasks that are not watched, since a watcher says so itself.
+func (a *app) warnOutsideGit(tasks ...api.Task) {
+	for _, warning := range lo.Uniq(lo.FlatMap(tasks, func(t api.Task, _ int) []string { return outsideGit(t) })) {
+		a.warn("%s", oneLine(warning))
+	}
+}
+
 // detach prints the ID once it is known that a worker did not refuse the task.
-func (a *app) detach(ctx context.Context, c *starter.Client, id string) error {
+func (a *app) detach(ctx context.Context, c *starter.Client, o runOptions, id string) error {
 	refusal, err := c.Accepted(ctx, id)
 	if refusal != nil && badInput(refusal.Code) {
 		return refusal
 	}
 	var task api.Task
-	if err == nil && (a.json || refusal != nil) {
+	if err == nil {
 		task, err = c.Show(ctx, id)
 	}
 	switch {
@@ -166,6 +182,8 @@ func (a *app) detach(ctx context.Context, c *starter.Client, id string) error {
 	case refusal != nil:
 		return a.report(task)
 	}
+	a.warnOfStrangers(o, task)
+	a.warnOutsideGit(task)
 	return a.print(task, func(w io.Writer) { fmt.Fprintln(w, id) })
 }
 

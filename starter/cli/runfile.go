@@ -53,12 +53,9 @@ func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
 			a.note("These tasks were started: %s", strings.Join(ids, ", "))
 			return err
 		}
-		for _, t := range tasks {
-			if t.Project != "" && t.Project != o.Project {
-				a.warn("task %s belongs to another project, %s; choose another --id to run here", t.ID, t.Project)
-			}
-		}
+		a.warnOfStrangers(o, tasks...)
 		if o.detach {
+			a.warnOutsideGit(tasks...)
 			return a.print(tasks, func(w io.Writer) { fmt.Fprintln(w, strings.Join(ids, "\n")) })
 		}
 		return a.reportAll(tasks)
