@@ -74,7 +74,7 @@ func soleNeed(task api.Task) (api.Need, error) {
 func (c *Client) NeedsMe(ctx context.Context, project string) ([]api.Task, error) {
 	tasks := []api.Task{}
 	err := c.once(ctx, func(conn *connection) error {
-		open, err := conn.openTasks(ctx, project)
+		open, err := conn.openTasks(ctx, knownAs(project))
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@
 // project with roles or settings of its own must first be trusted, with
 // `baton trust` or [config.Trust].
 //
+// Every call takes a project as any path of its directory, such as ".".
+//
 // An error that a person can act on wraps an [*api.Error]. A task that ends
 // badly is not an error: its status and code say what happened.
 package starter

@@ -32,6 +32,7 @@ type Cost struct {
 // project if it is empty. It reads the store alone, so it needs no engine and
 // covers tasks that the engine has forgotten.
 func (c *Client) Costs(ctx context.Context, project string) (Costs, error) {
+	project = knownAs(project)
 	var total api.Usage
 	tasks, roles, models, days := tally{}, tally{}, tally{}, tally{}
 	for checkpoint, err := range c.store.Checkpoints(ctx) {

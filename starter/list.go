@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
 )
 
 const (
@@ -27,7 +28,7 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 	if limit < 1 {
 		return nil, api.Errorf(api.CodeBadArgument, "the limit is a number of tasks, 1 or more, not %d", limit)
 	}
-	tasks := []api.Task{}
+	tasks, project := []api.Task{}, knownAs(project)
 	err := c.once(ctx, func(conn *connection) error {
 		req := &workflowservice.ListWorkflowExecutionsRequest{Query: rootsQuery(project), PageSize: listPageSize}
 		read := func(ctx context.Context, id string) (api.Task, error) { return conn.Task(ctx, id, listTextBytes) }
@@ -57,6 +58,17 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 		}
 	})
 	return tasks, err
+}
+
+// knownAs returns the name under which a project's tasks are filed. What is not a directory
+// here stays as it is: one that is gone or on another machine, or a name from `projects`.
+func knownAs(project string) string {
+	if project != "" {
+		if dir, err := config.FindProject(project); err == nil {
+			return dir
+		}
+	}
+	return project
 }
 
 func rootsQuery(project string) string { return tasksQuery(project, "ParentWorkflowId IS NULL") }

@@ -23,6 +23,7 @@ func Recent(ctx context.Context, home config.Home, project string) (tasks []Outl
 		return nil, err
 	}
 	defer c.Close()
+	project = knownAs(project)
 	for _, query := range []string{rootsQuery(project), tasksQuery(project, "ParentWorkflowId IS NOT NULL")} {
 		page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 3 * listPageSize})
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
+	"github.com/baton/baton/worker/config"
 )
 
 // This file has the readings that are cheap enough to repeat while a person watches.
@@ -22,7 +23,7 @@ import (
 // does not grow with the number of finished runs.
 func (c *Client) Underway(ctx context.Context, project string) (tasks []api.Task, err error) {
 	err = c.once(ctx, func(conn *connection) error {
-		open, err := conn.openTasks(ctx, project)
+		open, err := conn.openTasks(ctx, knownAs(project))
 		if err != nil {
 			return err
 		}
@@ -42,6 +43,7 @@ func (c *Client) Underway(ctx context.Context, project string) (tasks []api.Task
 // to end, without descendants or texts. The first page is nil, and so is the one
 // after the last.
 func (c *Client) Finished(ctx context.Context, project string, size int32, page []byte) (tasks []api.Task, next []byte, err error) {
+	project = knownAs(project)
 	err = c.once(ctx, func(conn *connection) error {
 		found, err := conn.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
 			Query: rootsQuery(project) + " AND ExecutionStatus != 'Running' AND ExecutionStatus != 'ContinuedAsNew'", PageSize: size, NextPageToken: page,
@@ -98,8 +100,12 @@ func (c *Client) Inspect(ctx context.Context, id string, textLimit int) (d Detai
 // Overview returns the board at a glance, or nil for a project that has never been
 // applied. Unlike the other calls on a board it makes none, and so starts no work.
 func (i Issues) Overview(ctx context.Context) (overview *api.Overview, err error) {
+	project, err := config.FindProject(i.project)
+	if err != nil {
+		return nil, err
+	}
 	err = i.c.once(ctx, func(conn *connection) error {
-		o, err := board.Client{Temporal: conn.Client, Store: i.c.store, Project: i.project}.Overview(ctx)
+		o, err := board.Client{Temporal: conn.Client, Store: i.c.store, Project: project}.Overview(ctx)
 		if errors.Is(err, board.ErrNoBoard) {
 			return nil
 		}
