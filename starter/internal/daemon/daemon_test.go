@@ -56,7 +56,7 @@ func TestDownStopsTheWorkerBeforeTheServer(t *testing.T) {
 	assert.Equal(t, info.PID, pid)
 	assert.Equal(t, "server started\nworker started\nworker stopped\nserver stopped\n", h.get("events"))
 	assert.Contains(t, refuse(t, h.command(t, "status")), "baton up")
-	assert.True(t, Stopped(h.Home))
+	assert.True(t, StoppedOnPurpose(h.Home))
 }
 
 func TestDownReachesAnEngineThatIsStillStarting(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAKilledEngineIsReplacedThoughItsAgentLives(t *testing.T) {
 
 	require.NoError(t, syscall.Kill(first.PID, syscall.SIGKILL))
 	require.NoError(t, awaitExit(t.Context(), h.Home, first.PID, time.Minute))
-	assert.False(t, Stopped(h.Home))
+	assert.False(t, StoppedOnPurpose(h.Home))
 	assert.NotEqual(t, first.PID, succeed(t, h.command(t, "run")).PID)
 }
 

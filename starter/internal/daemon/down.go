@@ -36,16 +36,6 @@ func Down(ctx context.Context, home config.Home) (pid int, err error) {
 	return r.PID, nil
 }
 
-// Stopped reports whether the home's embedded engine was last told to stop, as
-// opposed to having crashed. A waiting command should then not start it again.
-func Stopped(home config.Home) bool {
-	if cluster, err := findCluster(home); err != nil || cluster != nil {
-		return false
-	}
-	r, err := readRecord(home)
-	return err == nil && r.Phase == stopping
-}
-
 // awaitExit waits until the engine with the given PID is gone, even if another
 // has taken its place at once.
 func awaitExit(ctx context.Context, home config.Home, pid int, timeout time.Duration) error {

@@ -43,7 +43,7 @@ func (i Info) TraceURL(taskID string) string {
 }
 
 // KeyNames returns, sorted, the names of the variables in environ that agents
-// take credentials from. passEnv is the pass_env setting.
+// take credentials from. passEnv has the patterns that the settings add.
 func KeyNames(environ, passEnv []string) []string {
 	var names []string
 	for _, entry := range environ {

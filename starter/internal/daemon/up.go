@@ -45,7 +45,7 @@ type UpOptions struct {
 	Begin func(context.Context) (end func(), err error)
 	// Work starts a worker on c. Its agents call Baton as bin.
 	Work    func(ctx context.Context, c client.Client, info Info, bin string) (stop func(), err error)
-	PassEnv []string // the pass_env setting
+	PassEnv []string // see [KeyNames]
 	Logger  *slog.Logger
 	// Instrument, if set, adds to the options of the worker's client.
 	Instrument func(*client.Options)
