@@ -5,6 +5,8 @@ package cli
 import (
 	"fmt"
 	"io"
+
+	"github.com/baton/baton/worker/config"
 )
 
 // Options are what a command takes from its process.
@@ -22,6 +24,14 @@ type app struct {
 	Options
 	dir  string // -C
 	json bool   // --json
+}
+
+// places finds the user's home and the project's directory.
+func (a *app) places() (home config.Home, project string, err error) {
+	if home, err = config.FindHome(); err == nil {
+		project, err = config.FindProject(a.dir)
+	}
+	return home, project, err
 }
 
 // print writes a command's result to stdout: v as one JSON document under

@@ -35,10 +35,7 @@ The link is a password: whoever has it can steer tasks and edit roles.`,
 			if o.Port < 0 || o.Port > math.MaxUint16 {
 				return api.Errorf(api.CodeBadArgument, "--port is a number from 1 to %d, not %d", math.MaxUint16, o.Port)
 			}
-			if o.Home, err = config.FindHome(); err != nil {
-				return err
-			}
-			if o.Project, err = config.FindProject(a.dir); err != nil {
+			if o.Home, o.Project, err = a.places(); err != nil {
 				return err
 			}
 			if _, err := a.reachEngine(cmd.Context(), o.Home, true); err != nil {

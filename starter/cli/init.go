@@ -100,11 +100,7 @@ and an implementor is told of it. It runs nothing, and keeps any file that you h
 }
 
 func (a *app) initProject(ctx context.Context) error {
-	home, err := config.FindHome()
-	if err != nil {
-		return err
-	}
-	dir, err := config.FindProject(a.dir)
+	home, dir, err := a.places()
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,6 @@ import (
 	"github.com/baton/baton/api"
 )
 
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
-
 func numbers(ids ...int) string {
 	return strings.Join(lo.Map(lo.Compact(ids), func(id, _ int) string { return fmt.Sprint("#", id) }), ", ")
 }

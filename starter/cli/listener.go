@@ -53,7 +53,7 @@ func writeListeners(w io.Writer, listeners []starter.Listener) {
 		if t == nil {
 			return "-"
 		}
-		return t.Local().Format(time.DateTime)
+		return localTime(*t)
 	}
 	table := newColumns(w)
 	table.row("", "NAME", "SOURCE", "SCHEDULE", "ENABLED", "NEXT", "LAST", "PENDING")

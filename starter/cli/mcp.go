@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/starter/internal/mcpserver"
-	"github.com/baton/baton/worker/config"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -21,11 +20,7 @@ nudge, answer and cancel the project's tasks, and file issues. They go on after 
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.json = false // Stdout is the protocol's alone, even for an error.
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			project, err := config.FindProject(a.dir)
+			home, project, err := a.places()
 			if err != nil {
 				return err
 			}

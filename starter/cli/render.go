@@ -24,6 +24,8 @@ func standing(t api.Task) string {
 
 func cost(t api.Task) string { return api.FromUSD(t.Usage.USD).String() }
 
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+
 // summary is the last word on a task.
 func summary(t api.Task) string {
 	lines := []string{"Status: " + standing(t)}
@@ -110,7 +112,7 @@ func writeList(w io.Writer, tasks []api.Task, withProject bool) {
 		if n := len(stillQueued(t)); n > 0 {
 			status += fmt.Sprintf(" +%d queued", n)
 		}
-		row(t.Project, t.ID, t.Role, status, cost(t), t.CreatedAt.Local().Format(time.DateTime), api.Clip(t.Title, titleBytes))
+		row(t.Project, t.ID, t.Role, status, cost(t), localTime(t.CreatedAt), api.Clip(t.Title, titleBytes))
 	}
 	_ = table.Flush() // Like any other print.
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -41,11 +40,7 @@ func (a *app) rolesCommand() *cobra.Command {
 // withProject is for a command that only reads files, and so needs neither trust nor an engine.
 func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		home, err := config.FindHome()
-		if err != nil {
-			return err
-		}
-		dir, err := config.FindProject(a.dir)
+		home, dir, err := a.places()
 		if err != nil {
 			return err
 		}
@@ -68,12 +63,13 @@ func (a *app) listRoles(p *config.Project, _ []string) error {
 		a.warn("%d of the roles cannot run; `baton roles check` says why", broken)
 	}
 	return a.print(reports, func(w io.Writer) {
-		rows := [][]string{{"NAME", "FILE", "DESCRIPTION"}}
+		table := newColumns(w)
+		table.row("", "NAME", "FILE", "DESCRIPTION")
 		for _, r := range reports {
 			description := lo.Ternary(r.OK, api.Clip(oneLine(r.Description), 72), "(broken)")
-			rows = append(rows, []string{r.Name, strings.TrimPrefix(r.File, p.Dir+string(os.PathSeparator)), description})
+			table.row("", r.Name, strings.TrimPrefix(r.File, p.Dir+string(os.PathSeparator)), description)
 		}
-		_, _ = io.WriteString(w, roleTable(rows))
+		_ = table.Flush() // Like any other print.
 	})
 }
 
@@ -121,24 +117,24 @@ func (a *app) showRole(p *config.Project, args []string) error {
 		return err
 	}
 	for _, warning := range s.Warnings {
-		a.warn("%s", plain(warning))
+		a.warn("%s", warning)
 	}
 	v := s.View(filepath.Base(p.Dir))
 	return a.print(v, func(w io.Writer) {
-		text := roleTable(roleSettings(v))
+		writeRoleSettings(w, v)
 		if v.PromptTemplate != "" {
-			text += "\n--- prompt template ---\n" + endLine(v.PromptTemplate)
+			fmt.Fprintf(w, "\n--- prompt template ---\n%s", endLine(plain(v.PromptTemplate)))
 		}
-		_, _ = io.WriteString(w, plain(text+"\n--- system prompt ---\n"+v.SystemPrompt))
+		fmt.Fprintf(w, "\n--- system prompt ---\n%s", plain(v.SystemPrompt))
 	})
 }
 
-// roleSettings returns a row for each setting of v that has a value.
-func roleSettings(v roles.View) [][]string {
-	var rows [][]string
+// writeRoleSettings is a row for each setting of v that has a value.
+func writeRoleSettings(w io.Writer, v roles.View) {
+	table := newColumns(w)
 	add := func(key string, values ...string) {
 		if text := strings.Join(values, ", "); text != "" {
-			rows = append(rows, []string{key, text})
+			table.row("", key, text)
 		}
 	}
 	add("name", v.Name)
@@ -183,16 +179,5 @@ func roleSettings(v roles.View) [][]string {
 		add("spawn_policy.priority", fmt.Sprint(p.Priority))
 		add("spawn_policy.read_only", fmt.Sprint(lo.FromPtrOr(p.ReadOnly, v.ReadOnly)))
 	}
-	return rows
-}
-
-// roleTable aligns rows of text from role files.
-func roleTable(rows [][]string) string {
-	var b strings.Builder
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		_, _ = fmt.Fprintln(table, strings.Join(lo.Map(row, func(cell string, _ int) string { return oneLine(cell) }), "\t"))
-	}
-	_ = table.Flush() // a Builder does not fail
-	return b.String()
+	_ = table.Flush() // Like the prints after it.
 }

@@ -74,7 +74,7 @@ func describeEngine(w io.Writer, info daemon.Info) {
 	}
 	writeField(w, "Namespace", info.Namespace)
 	if info.PID != 0 {
-		writeField(w, "Process", fmt.Sprintf("%d, since %s", info.PID, info.Started.Local().Format(time.DateTime)))
+		writeField(w, "Process", fmt.Sprintf("%d, since %s", info.PID, localTime(info.Started)))
 	}
 }
 

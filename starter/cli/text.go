@@ -8,9 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/baton/baton/starter/internal/termtext"
-
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/starter/internal/termtext"
 )
 
 func plain(s string) string   { return termtext.Plain(s) }

@@ -32,11 +32,7 @@ this one directory, and covers later changes to its files.`,
 }
 
 func (a *app) setTrust(trusted bool) error {
-	home, err := config.FindHome()
-	if err != nil {
-		return err
-	}
-	dir, err := config.FindProject(a.dir)
+	home, dir, err := a.places()
 	if err != nil {
 		return err
 	}
