@@ -92,9 +92,7 @@ func (a *app) issueAddCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if title := strings.Join(strings.Fields(args[0]), " "); len(title) > api.TitleBytes || strings.Contains(strings.TrimSpace(args[0]), "\n") {
-				a.warn("a title is one line of at most %d bytes, so this one was cut; the rest belongs in --body", api.TitleBytes)
-			}
+			a.warnIfCut(args[0])
 			return a.print(issue, func(w io.Writer) { writeIssueLine(w, issue) })
 		})
 	}
@@ -112,7 +110,17 @@ func (a *app) issueEditCommand() *cobra.Command {
 		} else if e == (api.Edit{}) {
 			return api.Issue{}, api.Errorf(api.CodeBadArgument, "nothing to change; name a field, as in --priority high")
 		}
-		return b.Edit(ctx, id, e)
+		issue, err := b.Edit(ctx, id, e)
+		if err == nil {
+			a.warnIfCut(fields.title)
+		}
+		return issue, err
 	})
 	return cmd
+}
+
+func (a *app) warnIfCut(title string) {
+	if len(strings.Join(strings.Fields(title), " ")) > api.TitleBytes || strings.Contains(strings.TrimSpace(title), "\n") {
+		a.warn("a title is one line of at most %d bytes, so this one was cut; the rest belongs in --body", api.TitleBytes)
+	}
 }
