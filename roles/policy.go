@@ -11,10 +11,12 @@ import (
 )
 
 // rolePermissions is what a role, or a spawn policy, may grant.
-var rolePermissions = []string{"create_pr", "comment", "label_issue", "manage_issues", "work_issues", "review_issues"}
+var rolePermissions = []string{
+	api.PermCreatePR, api.PermComment, api.PermLabelIssue, api.PermManageIssues, api.PermWorkIssues, api.PermReviewIssues,
+}
 
 // taskPermissions is what a task file may grant.
-var taskPermissions = slices.Concat(rolePermissions, []string{"merge_pr", "create_repository"})
+var taskPermissions = slices.Concat(rolePermissions, []string{api.PermMergePR, api.PermCreateRepository})
 
 // alwaysHeld may be listed, and is never part of a grant.
 const alwaysHeld = "get_pr_comments"
@@ -99,7 +101,7 @@ func (v value) repo(name string) string {
 	return name
 }
 
-var triggers = []string{"has_open_issues", "has_in_review_issues", "idle", "always"}
+var triggers = []string{string(api.TriggerOpen), string(api.TriggerReview), string(api.TriggerIdle), string(api.TriggerAlways)}
 
 var dispatchKeys = newTable([]key[Dispatch]{
 	{name: "trigger", set: func(d *Dispatch, v value) { d.Trigger = v.oneOf(triggers...) }},

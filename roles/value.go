@@ -79,7 +79,7 @@ func (v value) money() api.Money {
 	return amount
 }
 
-var priorityWords = map[string]int{"low": 5, "normal": api.DefaultPriority, "high": 20, "urgent": 40}
+var priorityWords = api.PriorityWords()
 
 func (v value) priority() int {
 	if v.kind == kindNumber {
