@@ -147,6 +147,11 @@ func TestMCPNudgesCancelsAndFilesIssues(t *testing.T) {
 	assert.Equal(t, body, c.call("get_issue", mcpArgs{"id": number}).Body)
 	assert.Len(t, c.call("list_issues", nil).Issues, 1)
 	assert.Empty(t, c.call("list_issues", mcpArgs{"after": number}).Issues)
+
+	assert.NotEqual(t, number, c.call("create_issue", mcpArgs{"title": "Retry uploads", "body": body, "priority": "high"}).ID)
+	create, _ := lo.Find(lo.Must(c.ListTools(t.Context(), nil)).Tools, func(tool *mcp.Tool) bool { return tool.Name == "create_issue" })
+	assert.Contains(t, create.Description, "A repeated call adds another")
+	assert.Equal(t, &mcp.ToolAnnotations{DestructiveHint: new(false)}, create.Annotations)
 	require.NoError(t, c.Close())
 	assert.Equal(t, 20, decode[api.Issue](w.baton("issue", "show", "1", "--json").ok()).Priority)
 }

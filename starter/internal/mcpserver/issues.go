@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/mcptool"
@@ -30,8 +31,9 @@ type issueView struct {
 }
 
 func (s server) createIssue() mcptool.Tool {
-	const description = "Add an issue to the project's board in Baton, where agents and people take work from."
-	return define(s, "create_issue", description, func(ctx context.Context, c *starter.Client, a createIssueArgs) (*issueView, error) {
+	const description = "Add an issue to the project's board in Baton, where agents and people take work from. " +
+		"A repeated call adds another issue: if one has failed or timed out, look with list_issues before you call again."
+	tool := define(s, "create_issue", description, func(ctx context.Context, c *starter.Client, a createIssueArgs) (*issueView, error) {
 		issue, err := c.Issues(s.project).Add(ctx, api.Draft{
 			Title: a.Title, Body: api.Inline(a.Body), Role: a.Role, Priority: (*int)(a.Priority), Labels: a.Labels, Parent: a.Parent, DependsOn: a.DependsOn,
 		})
@@ -41,6 +43,8 @@ func (s server) createIssue() mcptool.Tool {
 		}
 		return view, err
 	})
+	tool.Annotations = &mcp.ToolAnnotations{DestructiveHint: new(false), IdempotentHint: false}
+	return tool
 }
 
 type listIssuesArgs struct {
