@@ -91,6 +91,16 @@ func (d dashboard) version(path string) string {
 	return match[1]
 }
 
+// workOn returns the path to which a page's first link to an issue's work leads.
+func (d dashboard) workOn(path string) string {
+	d.w.t.Helper()
+	match := regexp.MustCompile(`href="([^"]+)">View the diff<`).FindStringSubmatch(d.page(path))
+	require.NotNil(d.w.t, match, "%s has no link to a diff", path)
+	got := d.request(html.UnescapeString(match[1]), nil)
+	require.Equal(d.w.t, http.StatusSeeOther, got.status, got.body)
+	return got.header.Get("Location")
+}
+
 // submit posts names and values. The code of its reply is empty if it was accepted.
 func (d dashboard) submit(path string, pairs ...string) (reply api.Error) {
 	d.w.t.Helper()

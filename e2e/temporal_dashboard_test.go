@@ -98,3 +98,22 @@ func TestTemporalDashboardInABrowser(t *testing.T) {
 		w.eventually("the role to be saved", func() bool { return w.read(".baton/roles/reviewer.md") == text })
 	}
 }
+
+func TestTemporalDashboardReviewInABrowser(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("dev", "echo 'retries: 3' >upload.yaml; echo Uploads are tried three times.", onOpenIssues)
+	world.role("critic", "", "permissions: [review_issues]")
+	w := world.team("desk:critic:external")
+	w.add(api.Draft{})
+	d, b := w.dashboard(), w.openBrowser()
+	b.visit(d.link.String())
+	b.shows("dashboard-review", "is in review", "View the diff")
+	b.follow("#1")
+	b.shows("dashboard-issue", "Last note:", "View the diff")
+	b.follow("View the diff")
+	b.shows("dashboard-work", "+retries: 3")
+	b.follow("#1")
+	b.click(`button[value=approve]`)
+	w.awaitIssue(1, api.IssueCompleted)
+}

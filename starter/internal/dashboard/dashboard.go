@@ -112,6 +112,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /task", s.page("task", s.task))
 	mux.Handle("GET /board", s.page("board", s.board))
 	mux.Handle("GET /issue", s.page("issue", s.issue))
+	mux.Handle("GET /branch", s.page("", s.branch))
 	mux.Handle("GET /spend", s.page("spend", s.spend))
 	mux.Handle("GET /roles", s.page("roles", s.roles))
 	mux.Handle("GET /listeners", s.page("listeners", s.listenerList))

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"html/template"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -26,9 +25,7 @@ const (
 )
 
 //go:embed pages static
-var embedded embed.FS
-
-var assets fs.FS = embedded
+var assets embed.FS
 
 func parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(formats).ParseFS(assets, "pages/*.html")
@@ -40,6 +37,8 @@ type view struct {
 	Section string // of the navigation
 	Still   bool   // the page does not update itself
 	Data    any    // for the page's template
+
+	Location string // a page to go to instead
 }
 
 // frame is what the layout's template is given.
@@ -55,10 +54,14 @@ func (s *Server) page(name string, read func(context.Context, url.Values) (view,
 		defer cancel()
 		name, status := name, http.StatusOK
 		v, err := read(ctx, r.URL.Query())
-		if err != nil && !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		switch {
+		case err == nil && v.Location != "":
+			http.Redirect(w, r, v.Location, http.StatusSeeOther)
+			return
+		case err != nil && !strings.Contains(r.Header.Get("Accept"), "text/html"):
 			refuse(w, err) // The script keeps the page that it has.
 			return
-		} else if err != nil {
+		case err != nil:
 			refusal := explain(err)
 			name, status, v = "error", statusOf(refusal.Code), view{Title: string(refusal.Code), Data: refusal}
 		}

@@ -1,0 +1,33 @@
+package dashboard
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// branch leads to the work on an issue, of which the board knows only the branch.
+func (s *Server) branch(ctx context.Context, query url.Values) (view, error) {
+	id, err := s.taskOn(ctx, query.Get("name"))
+	return view{Location: taskURL(id) + "&tab=diff"}, err
+}
+
+// taskOn returns the last run to have ended on a branch, or else the task that the
+// branch is named after. Either's diff has all the work on an issue, but the first
+// task's also has whatever the project gained before a later one began.
+func (s *Server) taskOn(ctx context.Context, branch string) (id string, _ error) {
+	holds := func(t api.Task) bool { return branch != "" && t.Branch == branch && t.Project == s.opts.Project }
+	runs, _, err := s.opts.Client.Finished(ctx, s.opts.Project, historyRuns, nil)
+	if last, found := lo.Find(runs, holds); found || err != nil {
+		return last.ID, err
+	}
+	named, err := s.opts.Client.Inspect(ctx, strings.TrimPrefix(strings.TrimPrefix(branch, "baton-"), "baton/"), api.PreviewBytes)
+	if holds(named.Task) || err != nil && api.AsError(err).Code != api.CodeUnknownTask {
+		return named.ID, err
+	}
+	return "", api.Errorf(api.CodeUnknownTask, "no task with the branch %s can be found; `git diff HEAD...%[1]s` shows its work", api.Clip(branch, api.ReasonBytes))
+}
