@@ -91,16 +91,3 @@ func (r *acpRun) mcpTool(c *acpCall) string {
 	}
 	return ""
 }
-
-// grants reports whether the role has all of a tool, with no pattern to narrow it.
-func (set toolSet) grants(tool string) bool {
-	narrowed := strings.TrimSuffix(rule(tool, "()"), ")")
-	return slices.Contains(set.allow, tool) && !slices.ContainsFunc(set.deny, func(r string) bool { return strings.HasPrefix(r, narrowed) })
-}
-
-func (set toolSet) grantsMCP(tool string) bool {
-	covers := func(rule string) bool {
-		return strings.HasPrefix(tool, rule+"__") && strings.Count(rule, "__") == 1 || lists([]string{rule}, tool)
-	}
-	return slices.ContainsFunc(set.allow, covers) && !slices.ContainsFunc(set.deny, covers)
-}

@@ -144,6 +144,22 @@ func serverRules(role *roles.Role) []string {
 // offers reports whether the model gets any of the tools.
 func (set *toolSet) offers(tools ...string) bool { return lo.Some(set.offered, tools) }
 
+// grants reports whether the role has all of a tool, with no pattern to narrow it.
+func (set toolSet) grants(tool string) bool {
+	narrowed := strings.TrimSuffix(rule(tool, "()"), ")")
+	return slices.Contains(set.allow, tool) && !slices.ContainsFunc(set.deny, func(r string) bool { return strings.HasPrefix(r, narrowed) })
+}
+
+func (set toolSet) grantsMCP(tool string) bool {
+	covers := func(rule string) bool {
+		return strings.HasPrefix(tool, rule+"__") && strings.Count(rule, "__") == 1 || lists([]string{rule}, tool)
+	}
+	return slices.ContainsFunc(set.allow, covers) && !slices.ContainsFunc(set.deny, covers)
+}
+
+// HasShell reports whether a role's tools let its agent run any command.
+func HasShell(role *roles.Role) bool { return selectTools(role, role.ReadOnly).grants("Bash") }
+
 func checkServerNames(role *roles.Role) error {
 	for name := range role.MCPServers {
 		if serverRule(name) == serverRule(batonServer) {

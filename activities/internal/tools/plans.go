@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
@@ -110,10 +110,8 @@ func (c *caller) checkStep(a stepArgs, defaultRole string) (s roles.Step, err er
 
 // hasShell reports whether the agent can already run any command.
 func (c *caller) hasShell() bool {
-	const shell = "Bash"
 	role, err := c.Snapshot.RoleOf(c.Task)
-	return c.Task.Role.Grant.Backend == api.BackendCommand || err == nil && (role.Tools == nil || slices.Contains(role.Tools, shell)) &&
-		!slices.ContainsFunc(role.DisallowedTools, func(rule string) bool { return api.Head(rule, len(shell)) == shell })
+	return c.Task.Role.Grant.Backend == api.BackendCommand || err == nil && agent.HasShell(role)
 }
 
 func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []stepArgs, err error) {
