@@ -24,7 +24,7 @@ type helperResult struct {
 	Code       api.Code        `json:"code"`
 	Text       string          `json:"text"`
 	Output     json.RawMessage `json:"output"`
-	NextOffset int             `json:"next_offset,omitempty"` // for read_result
+	NextOffset *int            `json:"next_offset,omitempty"` // for read_result
 	Branch     string          `json:"branch,omitempty"`
 	TodoID     int             `json:"todo_id,omitempty"`
 	Suggested  api.TodoStatus  `json:"suggested_status,omitempty"`
@@ -91,8 +91,11 @@ func (c *caller) resultOf(ctx context.Context, got api.Collected, limit int) (r 
 		}
 		cut = cut || r.Output == nil
 	}
-	if cut {
-		r.NextOffset = max(len(r.Text), 1)
+	if !cut {
+		return r, nil
 	}
-	return r, nil
+	// read_result reads the report if there is one, and that may not start with the text.
+	start, err := c.store.Head(ctx, lo.CoalesceOrEmpty(o.Report, o.Text), len(r.Text))
+	r.NextOffset = new(lo.Ternary(start == r.Text, len(start), 0))
+	return r, err
 }
