@@ -220,3 +220,14 @@ func TestBackendCommand(t *testing.T) {
 	turn.Role.Command, seen.onEvent = []string{"sh", "-c", "echo began; sleep 600"}, func(api.Event) { cancel() }
 	require.Equal(t, Result{Text: "began\n", Err: context.Canceled}, backend.Run(ctx, turn))
 }
+
+func TestBackendWithholdsAToolOfBatons(t *testing.T) {
+	conform(t, func(t *testing.T, s subject) {
+		r := s.try(t, roles.Role{DisallowedTools: []string{"mcp__baton__ask_user"}},
+			calls(scripted.Call{Name: s.mcp("baton", "ping")}, scripted.Call{Name: s.mcp("baton", "ask_user")}), done)
+		r.ToolsURL = serveTools(t, "token", "ping", "ask_user")
+		r.run()
+		require.True(t, last(r.model).Said("ping answers"))
+		require.False(t, last(r.model).Said("ask_user answers"))
+	})
+}

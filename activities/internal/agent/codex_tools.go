@@ -101,8 +101,8 @@ func (s *codexSession) mcpServers(set toolSet, user codexUser) map[string]codexS
 		}
 		servers[free], s.servers[free] = server, name
 	}
-	if s.turn.ToolsURL != "" {
-		add(batonServer, codexServer{URL: s.turn.ToolsURL, Token: api.EnvMCPToken, Required: true})
+	if not, none := toolsOf(batonServer, roles.MCPServer{}, set.deny); s.turn.ToolsURL != "" && !none {
+		add(batonServer, codexServer{URL: s.turn.ToolsURL, Token: api.EnvMCPToken, Required: true, Not: not})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.turn.Role.MCPServers)) {
 		written := s.turn.Role.MCPServers[name]
