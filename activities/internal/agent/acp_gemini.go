@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/api"
@@ -122,19 +123,21 @@ func geminiPolicy(tools toolSet, servers []string) []byte {
 	}
 	add(100, "deny", "*")
 
-	// A ban that is a prefix leaves the rest of the shell.
-	shell := geminiTools["Bash"][0]
+	// A ban that is a prefix leaves the rest of the shell. The CLI must not ask for
+	// that, since Baton matches no commands and would refuse them all.
+	shell, banned := geminiTools["Bash"][0], false
 	tools.deny = slices.DeleteFunc(slices.Clone(tools.deny), func(rule string) bool {
 		prefix := shellPrefix(rule)
 		if prefix != "" {
 			add(400, "deny", shell, "commandPrefix", prefix)
+			banned = true
 		}
 		return prefix != ""
 	})
 	for _, tool := range slices.Sorted(maps.Keys(geminiTools)) {
 		for _, name := range geminiTools[tool] {
 			if tools.grants(tool) {
-				add(200, "ask_user", name)
+				add(200, lo.Ternary(name == shell && banned, "allow", "ask_user"), name)
 			}
 		}
 	}

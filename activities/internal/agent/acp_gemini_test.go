@@ -120,3 +120,15 @@ func TestGeminiStopsBetweenCallsAndGoesOn(t *testing.T) {
 	require.Empty(t, result.Warnings)
 	require.True(t, last(model).Said("the recap") && last(model).Said("the message"))
 }
+
+func TestGeminiKeepsTheShellOutsideABan(t *testing.T) {
+	t.Parallel()
+	turn, _, _ := geminiTurn(t, roles.Role{DisallowedTools: []string{"Bash(mkdir:*)"}},
+		calls(geminiShell("mkdir refused"), geminiShell("true && mkdir refused"), geminiShell("echo $(mkdir refused)")),
+		calls(geminiShell("touch allowed"), geminiShell("echo x > redirected")),
+		done)
+	require.NoError(t, runGemini(t, turn).Err)
+	require.NoFileExists(t, filepath.Join(turn.Dir, "redirected"))
+	require.FileExists(t, filepath.Join(turn.Dir, "allowed"))
+	require.NoDirExists(t, filepath.Join(turn.Dir, "refused"))
+}
