@@ -219,6 +219,6 @@ func renewedToken(t *testing.T, site forges.Site) {
 		fails(t, err, api.CodeForgeAuth, want)
 		assert.NotContains(t, err.Error(), "s3cret")
 	}
-	require.NoError(t, os.WriteFile(file, []byte(site.Token+"\n"), 0o600))
+	require.NoError(t, os.WriteFile(file, []byte("\ufeff"+site.Token+"\r\n"), 0o600))
 	assert.True(t, must(f.Repo(t.Context(), "acme/ours"))(t).CanPush)
 }

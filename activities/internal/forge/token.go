@@ -63,7 +63,7 @@ func (f tokenFile) token(context.Context) (string, error) {
 	if err != nil {
 		return "", api.Errorf(api.CodeForgeAuth, "cannot read forge.token_file: %v; put the forge's token there", err)
 	}
-	token := strings.TrimSpace(string(text))
+	token := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	if !oneWord.MatchString(token) {
 		return "", api.Errorf(api.CodeForgeAuth, "%s must hold the forge's token and nothing else", f)
 	}
