@@ -63,7 +63,7 @@ func (g *giteaHost) fork(ctx context.Context, r repoID, organization string) (st
 	c := g.client(ctx)
 	// A fork nearly always has the same name, and a repository may have thousands.
 	if same, _, err := c.GetRepo(organization, r.name); err == nil && same.Parent != nil &&
-		strings.EqualFold(same.Parent.FullName, r.owner+"/"+r.name) && strings.EqualFold(giteaUser(same.Owner), organization) {
+		strings.EqualFold(same.Parent.FullName, r.String()) && strings.EqualFold(giteaUser(same.Owner), organization) {
 		return same.FullName, nil
 	}
 	for n := 0; ; n++ {
@@ -99,8 +99,35 @@ func (g *giteaHost) create(ctx context.Context, r repoID, description string, pr
 }
 
 func (g *giteaHost) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
-	level, _, err := g.client(ctx).CollaboratorPermission(r.owner, r.name, user)
-	return slices.Contains([]gitea.AccessMode{gitea.AccessModeWrite, gitea.AccessModeAdmin, gitea.AccessModeOwner}, lo.FromPtr(level).Permission), err
+	c := g.client(ctx)
+	level, _, err := c.CollaboratorPermission(r.owner, r.name, user)
+	if may := writes(lo.FromPtr(level).Permission); may || err != nil {
+		return may, err
+	}
+	// That level leaves out what a team may do with the code alone.
+	return inWritingTeam(c, r, user)
+}
+
+func writes(mode gitea.AccessMode) bool {
+	return mode == gitea.AccessModeWrite || mode == gitea.AccessModeAdmin || mode == gitea.AccessModeOwner
+}
+
+// inWritingTeam passes over a team that Baton may not look into. Only its members
+// and the organization's owners may.
+func inWritingTeam(c *gitea.Client, r repoID, user string) (bool, error) {
+	teams, _, err := c.GetRepoTeams(r.owner, r.name)
+	if answered(err, http.StatusMethodNotAllowed, http.StatusForbidden) {
+		return false, nil // the owner is a user, or keeps its teams to itself
+	}
+	for _, team := range lo.Compact(teams) {
+		if !writes(gitea.AccessMode(team.UnitsMap[string(gitea.RepoUnitCode)])) {
+			continue
+		}
+		if _, _, err := c.GetTeamMember(team.ID, user); !answered(err, http.StatusNotFound, http.StatusForbidden) {
+			return err == nil, err
+		}
+	}
+	return false, err
 }
 
 func (g *giteaHost) assignable(ctx context.Context, r repoID, user string) (bool, error) {

@@ -60,6 +60,21 @@ func TestGiteaContract(t *testing.T) {
 		f := connect(t, people.Site())
 		assert.False(t, must(f.Collaborator(t.Context(), "acme/ours", "guest"))(t))
 		assert.True(t, must(f.Collaborator(t.Context(), "acme/ours", "member"))(t), "only an admin can tell a team's readers from its writers")
+
+		people.AddUser("writer")
+		people.AddOrg("owned", "writer")
+		people.AddRepo("owned/ours")
+		people.AddReaders("owned/ours", "guest", "member")
+		people.AddOwner("owned", forges.Account)
+		people.AddRepo(forges.Account + "/own")
+		for user, want := range map[string]bool{"writer": true, "member": false, "guest": false} {
+			assert.Equal(t, want, must(f.Collaborator(t.Context(), "owned/ours", user))(t), user)
+			assert.False(t, must(f.Collaborator(t.Context(), forges.Account+"/own", user))(t), user)
+		}
+
+		site := people.Site()
+		site.Token = people.NewToken("write:repository", "write:issue")
+		assert.False(t, must(connect(t, site).Collaborator(t.Context(), "owned/ours", "member"))(t), "a token that may not read teams lets no reader in")
 	})
 
 	t.Run("weak token", func(t *testing.T) {

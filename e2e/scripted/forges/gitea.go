@@ -94,6 +94,15 @@ func (g *Gitea) AddReaders(repo, named, member string) {
 	g.ok(c.AddTeamMember(team.ID, member))
 }
 
+// AddOwner makes a user an owner of an organization.
+func (g *Gitea) AddOwner(organization, user string) {
+	c := g.as(Admin)
+	teams, _, err := c.ListOrgTeams(organization, gitea.ListTeamsOptions{})
+	g.ok(err)
+	owners, _ := lo.Find(teams, func(t *gitea.Team) bool { return t.Permission == gitea.AccessModeOwner })
+	g.ok(c.AddTeamMember(owners.ID, user))
+}
+
 // Rename implements [Forge].
 func (g *Gitea) Rename(repo, newName string) {
 	g.ok(g.as(Admin).EditRepo(path.Dir(repo), path.Base(repo), gitea.EditRepoOption{Name: &newName}))
