@@ -125,8 +125,8 @@ func (s *Server) Close() error { return s.http.Close() }
 func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
-	offered := c.offered()
-	s.live.Store(token, s.newMCP(a.Task.ID, a.Event, lo.Map(offered, func(t tool, _ int) tool { return orAbandon(t, a.Abandon) }), func(name string) *api.Error { return c.notOffered(name, offered) }))
+	offered := lo.Map(c.offered(), func(t tool, _ int) tool { return orAbandon(t, a.Abandon) })
+	s.live.Store(token, s.newMCP(a.Task.ID, a.Event, offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }
 
