@@ -28,7 +28,8 @@ type Tool struct {
 }
 
 // Define makes a tool whose arguments are the fields of A. They are checked
-// against A's schema first, so that none is mistyped, unknown or missing.
+// against A's schema first, so that none is mistyped, unknown or missing. It
+// panics if A has no schema.
 func Define[A, R any](name, description string, run func(context.Context, A) (R, error)) Tool {
 	schema := schemaOf(reflect.TypeFor[A]())
 	return Tool{mcp.Tool{Name: name, Description: description, InputSchema: schema.Schema()}, func(ctx context.Context, raw json.RawMessage) (any, error) {
@@ -70,7 +71,6 @@ func plainly(complaint string) string {
 
 var schemas sync.Map // reflect.Type -> *jsonschema.Resolved
 
-// schemaOf panics on a type that has no schema, which is a mistake in this package.
 func schemaOf(t reflect.Type) *jsonschema.Resolved {
 	if cached, ok := schemas.Load(t); ok {
 		return cached.(*jsonschema.Resolved)
@@ -112,7 +112,7 @@ func (p *Priority) UnmarshalJSON(data []byte) error {
 type Options struct {
 	// Instructions tell a model what the tools are for.
 	Instructions string
-	// Unknown is the refusal of a call of a tool that is not offered.
+	// Unknown is the refusal of a call of a tool that is not offered. It must be set.
 	Unknown func(name string) *api.Error
 	// Refused, if set, is told of each refusal.
 	Refused func(name string, why *api.Error)
