@@ -3,10 +3,14 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 )
+
+// keptRefs is where a submodule's copies have the commits that tasks made, by ID.
+const keptRefs = "refs/baton/"
 
 // A module is a submodule in a task's worktree. Its repository is private to
 // the task and borrows the objects of the user's copies. It is not a linked
@@ -122,6 +126,18 @@ func (m module) save(ctx context.Context, message string) (stranded []string, er
 // publish gives commit, which is HEAD, a ref in every copy, so that it outlives
 // the worktree, and then points the gitlink at it.
 func (m module) publish(ctx context.Context, commit string) error {
+	if err := m.keep(ctx, "+HEAD:"+keptRefs+commit); err != nil {
+		return err
+	}
+	if err := m.stage(ctx, commit); err != nil {
+		return err
+	}
+	return writeLine(m.note(linkedNote), commit)
+}
+
+// keep fetches refspecs from the submodule's repository into every copy, and makes
+// one if there is none.
+func (m module) keep(ctx context.Context, refspecs ...string) error {
 	if len(m.copies) == 0 {
 		m.copies = []string{m.spare}
 		if err := os.MkdirAll(m.spare, 0o777); err != nil {
@@ -132,20 +148,66 @@ func (m module) publish(ctx context.Context, commit string) error {
 			return err
 		}
 	}
+	fetch := append([]string{
+		"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow", m.gitDir,
+	}, refspecs...)
 	for _, repo := range m.copies {
-		err := exclusively(ctx, repo, func() error {
-			return repository(repo).with("-c", "protocol.file.allow=always").run(ctx,
-				"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
-				"--update-shallow", m.gitDir, "+HEAD:refs/baton/"+commit)
-		})
-		if err != nil {
+		// Only version 2 gives out a commit that no ref names.
+		g := repository(repo).with("-c", "protocol.file.allow=always", "-c", "protocol.version=2")
+		if err := exclusively(ctx, repo, func() error { return g.run(ctx, fetch...) }); err != nil {
 			return err
 		}
 	}
-	if err := m.stage(ctx, commit); err != nil {
+	return nil
+}
+
+// empty removes the files of a populated submodule whose work is saved.
+func (m module) empty(ctx context.Context) error {
+	if err := m.keepClones(ctx, m.top); err != nil {
+		return fmt.Errorf("keep the commits of the submodule in %s before a merge removes it: %w", m.top, err)
+	}
+	if m.within(m.top) {
+		// At one stroke, so that a kill leaves no half of a repository.
+		if err := os.Rename(m.gitDir, m.gitDir+"-removed"); err != nil {
+			return err
+		}
+	}
+	return removeContents(m.top)
+}
+
+// within reports whether the repository is below dir, as that of an agent's own clone is.
+func (m module) within(dir string) bool {
+	return strings.HasPrefix(m.gitDir, dir+string(filepath.Separator))
+}
+
+// keepClones gives the copies every commit that would go with dir, here and in the
+// submodules further in: those of other branches, the stash and the reflogs.
+func (m module) keepClones(ctx context.Context, dir string) error {
+	inner, err := m.modules(ctx)
+	if err != nil {
 		return err
 	}
-	return writeLine(m.note(linkedNote), commit)
+	for _, sub := range inner {
+		if sub.populated() {
+			if err := sub.keepClones(ctx, dir); err != nil {
+				return err
+			}
+		}
+	}
+	if !m.within(dir) {
+		return nil
+	}
+	commits, err := m.git().output(ctx, "rev-list", "--children", "--all", "--reflog", "--not", "--remotes", "--")
+	var refspecs []string
+	for line := range strings.Lines(commits) {
+		if ids := strings.Fields(line); len(ids) == 1 { // The rest are its ancestors.
+			refspecs = append(refspecs, "+"+ids[0]+":"+keptRefs+ids[0])
+		}
+	}
+	if len(refspecs) == 0 {
+		return err
+	}
+	return m.keep(ctx, refspecs...)
 }
 
 func (m module) stage(ctx context.Context, commit string) error {

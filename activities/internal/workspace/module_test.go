@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -93,6 +94,39 @@ func TestSubmoduleReplacedByItsFiles(t *testing.T) {
 			sh(t, tree.Dir(), ours)
 			require.Empty(t, f.merge(tree, vendored))
 			require.Equal(t, "x vendored", sh(t, tree.Dir(), "echo $(ls -A lib) $(git show HEAD:lib/x)"))
+		})
+	}
+}
+
+// The commits on a branch, in the stash and in a submodule of the clone are nowhere else.
+func TestClonedSubmoduleGivesWayAndKeepsItsCommits(t *testing.T) {
+	t.Parallel()
+	const clone = `git clone -q --recursive "$PWD/../../lib" more; git submodule -q add "$PWD/../../lib" more >&2; test -d more/.git; cd more
+		aside() { git checkout -qb side; echo 1 >$1; ci $1; git checkout -q -; }
+		aside x; (cd deep; aside d); for n in 1 2; do echo $n >y; git stash -q; done
+		git rev-parse side stash@{0} stash@{1}; git -C deep rev-parse side`
+	const vendor = "git rm -qf more; mkdir more; echo vendored >more/x"
+	for name, c := range map[string]struct {
+		theirs, files string
+		left          int
+	}{
+		"replaced by files": {vendor, "more/x\nvendored", 0},
+		"removed":           {"git rm -qf more", "", 0},
+		"merge undone":      {vendor + "; echo theirs >a", "more/.git\nmore/.gitmodules\nmore/deep\nmore/x\nmore/y\nx", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, withModules)
+			tree := f.open("k")
+			commits := strings.Fields(sh(t, tree.Dir(), clone))
+			theirs := f.task("1", c.theirs, api.Source{Commit: f.save(tree)})
+			sh(t, tree.Dir(), "echo ours >a")
+
+			require.Len(t, f.merge(tree, theirs), c.left)
+			f.requireSettled(tree)
+			require.Equal(t, c.files, sh(t, tree.Dir(), "test ! -e more || { ls -A more | sed s,^,more/,; cat more/x; }"))
+			f.release("k")
+			require.Subset(t, strings.Fields(f.sh("cd .git/baton/modules/more; git rev-list --all; git -C modules/deep rev-list --all")), commits)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -129,12 +130,12 @@ func (c checkout) resetModules(ctx context.Context) error {
 // merge are filled again.
 func (c checkout) makeWay(ctx context.Context, modules []module, commit string) error {
 	for _, m := range modules {
-		if !m.populated() || m.gitDir == filepath.Join(m.top, ".git") {
+		if !m.populated() {
 			continue
 		}
 		entry, err := c.git().output(ctx, "ls-tree", commit, "--", m.path)
 		if err == nil && entry != "" && !strings.HasPrefix(entry, gitlinkMode) {
-			err = removeContents(m.top)
+			err = m.empty(ctx)
 		}
 		if err != nil {
 			return err
@@ -155,7 +156,10 @@ func (c checkout) followMerge(ctx context.Context, before []module, message stri
 		if hasModule(modules, m.path) || !m.populated() {
 			continue
 		}
-		if err := removeAll(m.top); err != nil {
+		if err := m.empty(ctx); err != nil {
+			return nil, err
+		}
+		if err := os.Remove(m.top); err != nil {
 			return nil, err
 		}
 		// The merge may have put ordinary files there.
