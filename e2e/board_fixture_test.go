@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -50,7 +50,7 @@ func (w *world) teamWith(settings string) team {
 func (w *world) boardClient() board.Client {
 	w.t.Helper()
 	home := config.Home{ConfigDir: w.home, DataDir: w.home}
-	blobs, err := store.Open(home.Blobs())
+	blobs, err := worker.OpenStore(home, config.Settings{})
 	require.NoError(w.t, err)
 	b := board.Client{Temporal: w.temporal(), Store: blobs, Project: w.project}
 	w.t.Cleanup(func() {

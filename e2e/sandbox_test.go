@@ -71,6 +71,7 @@ func TestSandboxForbids(t *testing.T) {
 				w.write(filepath.Join(user, file), "dummy")
 			}
 			require.NoError(t, os.Symlink("dotfiles/aws", filepath.Join(user, ".aws")))
+			require.NoError(t, os.Mkdir(user+"/store", 0o700))
 			w.write(user+"/notes", "plain")
 			w.write(user+"/temporal.toml", fmt.Sprintf("[profile.other.tls]\nclient_key_path = %q\n", user+"/tls.key"))
 			w.git("remote", "add", "origin", "https://me:dummy@forge.invalid/a/b.git")
@@ -245,6 +246,7 @@ func TestSandboxWithWorkThatTravels(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	store := filepath.Join(w.dir, "store")
+	require.NoError(t, os.Mkdir(store, 0o700))
 	w.confine("store: file://" + store)
 	w.role("lead", `echo plan >plan.txt; create A scribe`, "team: [scribe]")
 	w.role("scribe", `git show HEAD:plan.txt >copy.txt; git status --short | grep -q copy.txt

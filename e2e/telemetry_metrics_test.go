@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -55,7 +56,9 @@ func (s scrape) sum(name string, labels ...string) (total float64) {
 func TestMetricsAreRightOverTwoWorkersAndAReplay(t *testing.T) {
 	t.Parallel()
 	first, second := newWorld(t), newWorld(t)
-	settings := fmt.Sprintf("worker: {max_agents: 1, listen: '127.0.0.1:0'}\nstore: %q", filepath.Join(first.dir, "store"))
+	store := filepath.Join(first.dir, "store")
+	require.NoError(t, os.Mkdir(store, 0o700))
+	settings := fmt.Sprintf("worker: {max_agents: 1, listen: '127.0.0.1:0'}\nstore: %q", store)
 	first = first.at(filepath.Join(first.dir, "plain"))
 	second = second.at(first.project)
 	for _, w := range []*world{first, second} {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func newFleet(t *testing.T, settings string, env ...string) fleet {
 	t.Helper()
 	f := fleet{world: makeWorld(t, ""), hub: newWorld(t)}
 	f.store, f.remote = filepath.Join(f.dir, "store"), filepath.Join(f.dir, "remote.git")
+	require.NoError(t, os.Mkdir(f.store, 0o700))
 	f.git("clone", "--quiet", "--bare", "--template=", ".", f.remote)
 	f.git("remote", "add", "origin", f.remote)
 	f.git("fetch", "--quiet", "origin")

@@ -183,6 +183,7 @@ func TestUnattendedWorkTravelsFromTheForgesTip(t *testing.T) {
 	t.Parallel()
 	hub := forges.NewGitHub(t)
 	world := watchingWorld(t, hub)
+	require.NoError(t, os.Mkdir(world.dir+"/store", 0o700))
 	world.setenv("BATON_STORE=file://" + world.dir + "/store")
 	world.write("diary", "mine")
 	world.commit("Not for the forge")

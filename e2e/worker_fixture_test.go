@@ -80,6 +80,7 @@ func newTenant(t *testing.T, auth tls.ClientAuthType) *tenant {
 	require.NoError(t, err)
 	c.write(c.gatewayKey(), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.gateway.Certificate().Raw}))+
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	require.NoError(t, os.Mkdir(filepath.Join(c.dir, "store"), 0o700))
 	c.setenv("TEMPORAL_ADDRESS="+c.gateway.Listener.Addr().String(), "TEMPORAL_NAMESPACE="+c.uniqueID(),
 		"TEMPORAL_TLS_SERVER_CA_CERT_PATH="+c.gatewayKey(), "BATON_STORE="+filepath.Join(c.dir, "store"))
 	if auth != tls.NoClientCert {

@@ -25,6 +25,7 @@ import (
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter/internal/daemon"
+	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -61,7 +62,7 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	if daemon.UsesCluster(home) {
 		settings = settings.OnCluster(home)
 	}
-	blobs, err := store.Open(settings.StorePlace(home))
+	blobs, err := worker.OpenStore(home, settings)
 	if err != nil {
 		return nil, err
 	}

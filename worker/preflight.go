@@ -33,21 +33,31 @@ func patiently(ctx context.Context, call func() error) error {
 
 func unavailable(err error) bool { return errors.As(err, new(*serviceerror.Unavailable)) }
 
-// checkNamespace stops a worker that would only poll in vain.
-func checkNamespace(ctx context.Context, o Options) error {
+// describeNamespace returns the namespace's ID. The call needs the cluster's database as
+// well as its front end.
+func describeNamespace(ctx context.Context, o Options) (id string, _ error) {
+	described, err := o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
+	return described.GetNamespaceInfo().GetId(), err
+}
+
+// checkNamespace stops a worker that would only poll in vain, and returns the namespace's ID.
+func checkNamespace(ctx context.Context, o Options) (id string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	err := patiently(ctx, func() error { return describeNamespace(ctx, o.Client, o.Namespace) })
+	err := patiently(ctx, func() (err error) {
+		id, err = describeNamespace(ctx, o)
+		return err
+	})
 	switch {
 	case err == nil:
-		return nil
+		return id, nil
 	case errors.As(err, new(*serviceerror.NamespaceNotFound)):
-		return api.Errorf(api.CodeNoEngine, "the cluster has no namespace %s; correct TEMPORAL_NAMESPACE, or have an administrator run: "+
+		return "", api.Errorf(api.CodeNoEngine, "the cluster has no namespace %s; correct TEMPORAL_NAMESPACE, or have an administrator run: "+
 			"temporal operator namespace create --namespace %[1]s --retention 30d", o.Namespace)
 	case unavailable(err):
-		return api.Errorf(api.CodeNoEngine, "the cluster is unavailable (%v); check its servers and their database", err)
+		return "", api.Errorf(api.CodeNoEngine, "the cluster is unavailable (%v); check its servers and their database", err)
 	default:
-		return api.Errorf(api.CodeNoEngine, "the cluster does not give access to namespace %s (%v); "+
+		return "", api.Errorf(api.CodeNoEngine, "the cluster does not give access to namespace %s (%v); "+
 			"check TEMPORAL_NAMESPACE, and that the certificate or TEMPORAL_API_KEY is good for it", o.Namespace, err)
 	}
 }
@@ -68,18 +78,10 @@ func checkStore(ctx context.Context, s *store.Store) error {
 
 // enrol tells the store that this namespace uses it, so that `baton gc` with another
 // leaves it alone.
-func enrol(ctx context.Context, o Options, s *store.Store) error {
+func enrol(ctx context.Context, s *store.Store, e store.Engine) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	var described *workflowservice.DescribeNamespaceResponse
-	err := patiently(ctx, func() (err error) {
-		described, err = o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("describe namespace %s: %w", o.Namespace, err)
-	}
-	return s.PutEngine(ctx, store.Engine{ID: described.GetNamespaceInfo().GetId(), Namespace: o.Namespace})
+	return s.PutEngine(ctx, e)
 }
 
 // warnOfOwnStore is no refusal, because a cluster may have one worker, in its user's home.

@@ -6,9 +6,6 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
 )
 
 const (
@@ -81,10 +78,4 @@ func (d *dependency) current(ctx context.Context) *probing {
 		d.latest = nil
 	}()
 	return p
-}
-
-// describeNamespace is a call that needs the cluster's database as well as its front end.
-func describeNamespace(ctx context.Context, c client.Client, namespace string) error {
-	_, err := c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: namespace})
-	return err
 }

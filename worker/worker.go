@@ -55,7 +55,8 @@ type Worker struct {
 // Start checks the namespace and the store, registers the search attributes that
 // the namespace lacks, and starts to take work.
 func Start(ctx context.Context, o Options) (_ *Worker, err error) {
-	if err := checkNamespace(ctx, o); err != nil {
+	namespaceID, err := checkNamespace(ctx, o)
+	if err != nil {
 		return nil, err
 	}
 	if o.Cluster {
@@ -66,17 +67,20 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		return nil, err
 	}
 	w := &Worker{}
-	if w.store, err = store.Open(o.Settings.StorePlace(o.Home)); err != nil {
+	if w.store, err = OpenStore(o.Home, o.Settings); err != nil {
 		return nil, err
 	}
 	if err := checkStore(ctx, w.store); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
-	if err := errors.Join(o.Home.RecordFormat(), enrol(ctx, o, w.store)); err != nil {
+	if err := errors.Join(o.Home.RecordFormat(), enrol(ctx, w.store, store.Engine{ID: namespaceID, Namespace: o.Namespace})); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
 	w.needs = []*dependency{
-		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error { return describeNamespace(ctx, o.Client, o.Namespace) }},
+		{name: "the cluster", logger: o.Logger, probe: func(ctx context.Context) error {
+			_, err := describeNamespace(ctx, o)
+			return err
+		}},
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
 	projects := projectsOf(o.Home, o.Settings, w.store.Patient())
@@ -119,6 +123,17 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	o.Monitor.watch(w, o.Client, o.Namespace)
 	return w, nil
+}
+
+// OpenStore opens the store that the settings name. It creates only the home's own: any
+// other that is missing may be mistyped, or not mounted.
+func OpenStore(home config.Home, s config.Settings) (*store.Store, error) {
+	if s.Store == "" {
+		if err := os.MkdirAll(home.Blobs(), 0o700); err != nil {
+			return nil, fmt.Errorf("create the blob store: %w", err)
+		}
+	}
+	return store.Open(s.StorePlace(home))
 }
 
 func (w *Worker) poll(o Options, options worker.Options) error {

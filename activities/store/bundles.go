@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"time"
@@ -38,7 +37,7 @@ func (b Bundles) Put(ctx context.Context, commit string, from *os.File) error {
 		if _, err := from.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return b.store.bucket.Upload(ctx, b.key(commit), from, binary)
+		return b.store.medium.upload(ctx, b.key(commit), from)
 	})
 }
 
@@ -48,15 +47,8 @@ func (b Bundles) Get(ctx context.Context, commit string, to *os.File) (bool, err
 		if _, err := to.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return b.store.missing(b.store.bucket.Download(ctx, b.key(commit), to, nil))
+		return b.store.medium.download(ctx, b.key(commit), -1, to)
 	}))
-}
-
-func found(err error) (bool, error) {
-	if errors.Is(err, errMissing) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // Checkout is what a client has said of the directory that is its project, so that

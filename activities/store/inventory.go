@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -68,34 +67,33 @@ func (s *Store) Read(ctx context.Context, o Object) ([]byte, error) {
 // Discard deletes an object, unless it has been written again since it was listed, as
 // a blob is whenever something comes to refer to it.
 func (s *Store) Discard(ctx context.Context, o Object) (deleted bool, err error) {
-	if s.dir != "" {
-		lock := s.lock()
+	dir, onDisk := s.medium.(directory)
+	if onDisk {
+		lock := dir.lock()
 		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
 			return false, err
 		}
 		defer func() { _ = lock.Unlock() }()
 	}
 	err = s.do(ctx, "delete from", callTimeout, func(ctx context.Context) error {
-		now, err := s.bucket.Attributes(ctx, o.Key)
-		if err == nil && !now.ModTime.After(o.Modified) {
-			err = s.bucket.Delete(ctx, o.Key)
+		now, err := s.medium.modified(ctx, o.Key)
+		if err == nil && !now.After(o.Modified) {
+			err = s.medium.remove(ctx, o.Key)
 			deleted = err == nil
 		}
-		return s.missing(err)
+		return err
 	})
-	if deleted && s.dir != "" && strings.HasPrefix(o.Key, "logs/") {
-		_ = os.Remove(filepath.Join(s.dir, path.Dir(o.Key))) // once it is empty
+	if deleted && onDisk && strings.HasPrefix(o.Key, logsPrefix) {
+		_ = os.Remove(filepath.Join(string(dir), path.Dir(o.Key))) // once it is empty
 	}
-	if errors.Is(err, errMissing) {
-		err = nil
-	}
+	_, err = found(err)
 	return deleted, err
 }
 
 // lock keeps a write from coming between Discard's look and its deletion. A bucket
 // has no such thing.
-func (s *Store) lock() *flock.Flock {
-	return flock.New(filepath.Join(s.dir, "blobs.flock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+func (d directory) lock() *flock.Flock {
+	return flock.New(filepath.Join(string(d), "blobs.flock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 }
 
 // Engine is a Temporal namespace whose histories refer to the store.

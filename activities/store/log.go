@@ -9,7 +9,9 @@ import (
 	"github.com/baton/baton/api"
 )
 
-func logPrefix(task string) string { return "logs/" + task + "/" }
+const logsPrefix = "logs/"
+
+func logPrefix(task string) string { return logsPrefix + task + "/" }
 
 // PutLog stores part n of one attempt's transcript. A blob cannot be appended
 // to, so a transcript is a series of parts whose names sort in order.

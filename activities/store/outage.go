@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -25,11 +24,10 @@ func IsOutage(err error) bool {
 	return ok
 }
 
-var errMissing = errors.New("the blob store has no such object")
-
 // health is shared by the patient and the impatient handle of one store.
 type health struct {
 	closed  chan struct{}
+	closing sync.Once
 	waiting atomic.Int64
 	last    atomic.Pointer[Outage]
 }
@@ -55,11 +53,13 @@ func (s *Store) Waiting() *Outage {
 	return s.health.last.Load()
 }
 
-// do makes one call to the bucket. Its error is errMissing, an [Outage] or the context's.
+// do makes one call to the medium. Its error is errMissing, an [Outage] or the context's.
 func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) error {
 	const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := s.try(ctx, timeout, call)
+		try, cancel := context.WithTimeout(ctx, timeout)
+		err := call(try)
+		cancel()
 		switch {
 		case err == nil:
 			return nil
@@ -79,18 +79,6 @@ func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, cal
 	}
 }
 
-func (s *Store) try(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
-	if s.remote && s.dir != "" {
-		// A share that is not mounted is not an empty store.
-		if _, err := os.Stat(s.dir); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return call(ctx)
-}
-
 func (h *health) wait(ctx context.Context, outage *Outage, pause time.Duration) (again bool) {
 	h.last.Store(outage)
 	select {
@@ -100,16 +88,4 @@ func (h *health) wait(ctx context.Context, outage *Outage, pause time.Duration) 
 	case <-h.closed:
 	}
 	return false
-}
-
-// missing turns the error for an object that does not exist into errMissing. The code
-// that gocloud gives will not do: it is NotFound for a missing bucket, and for any
-// failure whose text has "301" in it, as a key or a port may.
-func (s *Store) missing(err error) error {
-	var answer interface{ ErrorCode() string }
-	if s.dir != "" && errors.Is(err, fs.ErrNotExist) ||
-		errors.As(err, &answer) && (answer.ErrorCode() == "NoSuchKey" || answer.ErrorCode() == "NotFound") {
-		return errMissing
-	}
-	return err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func open(t *testing.T, place string) *Store {
+func open(t testing.TB, place string) *Store {
 	t.Helper()
 	s, err := Open(place)
 	require.NoError(t, err)
@@ -23,6 +23,7 @@ func open(t *testing.T, place string) *Store {
 func TestAShareThatIsAwayIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "share")
+	require.NoError(t, os.Mkdir(dir, 0o700))
 	s := open(t, "file://"+dir).Patient()
 	require.NoError(t, s.Probe(ctx))
 	ref, err := s.Put(ctx, []byte("kept"))
@@ -81,4 +82,16 @@ func TestOnlyAMissingKeyIsMissingInS3(t *testing.T) {
 	_, err = s.getRecord(t.Context(), "gone.json", new(int))
 	require.True(t, IsOutage(err), "%v", err)
 	require.ErrorContains(t, err, "NoSuchBucket")
+}
+
+func TestAMissingDirectoryIsNotCreated(t *testing.T) {
+	t.Parallel()
+	for _, scheme := range []string{"", "file://"} {
+		dir := filepath.Join(t.TempDir(), "mistyped")
+		s := open(t, scheme+dir) // A client must still be able to pause and cancel.
+		_, err := s.Put(t.Context(), []byte("text"))
+		require.True(t, IsOutage(err), "%v", err)
+		require.ErrorContains(t, err, dir+": there is no such directory; mount it, or create it")
+		require.NoDirExists(t, dir)
+	}
 }

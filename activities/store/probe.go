@@ -8,11 +8,13 @@ import (
 	"fmt"
 )
 
+const probePrefix = "probes/"
+
 // Probe writes an object, reads it back and deletes it. Its error says which of
 // these the store refused, and why.
 func (s *Store) Probe(ctx context.Context) error {
 	ctx = Hurry(ctx)
-	key := "probes/" + rand.Text()
+	key := probePrefix + rand.Text()
 	if err := s.write(ctx, key, []byte(key)); err != nil {
 		return err
 	}

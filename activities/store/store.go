@@ -20,16 +20,13 @@ import (
 	"strings"
 	"time"
 
-	"gocloud.dev/blob"
-
 	"github.com/baton/baton/api"
 )
 
 // Store is safe for concurrent use.
 type Store struct {
-	bucket  *blob.Bucket
+	medium  medium
 	name    string // for messages
-	dir     string // empty for S3
 	remote  bool
 	patient bool
 	health  *health
@@ -38,9 +35,9 @@ type Store struct {
 // Put stores data under its own hash, and returns that reference.
 func (s *Store) Put(ctx context.Context, data []byte) (string, error) {
 	ref := fmt.Sprintf("%x", sha256.Sum256(data))
-	if s.dir != "" {
+	if dir, ok := s.medium.(directory); ok {
 		// Where this fails, so does the write, or Discard's own lock.
-		lock := s.lock()
+		lock := dir.lock()
 		_, _ = lock.TryRLockContext(ctx, time.Millisecond)
 		defer func() { _ = lock.Unlock() }()
 	}
@@ -51,11 +48,19 @@ var validRef = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // Get returns what [Store.Put] stored.
 func (s *Store) Get(ctx context.Context, ref string) ([]byte, error) {
+	return s.blob(ctx, ref, -1)
+}
+
+// blob returns the first n bytes of a blob, or all of them if n is negative.
+func (s *Store) blob(ctx context.Context, ref string, n int64) ([]byte, error) {
 	if !validRef.MatchString(ref) {
 		return nil, api.Errorf(api.CodeBadArgument, "%q is not a reference to the blob store", api.Title(ref))
 	}
-	data, err := s.read(ctx, "blobs/"+ref)
-	return data, lost(err, ref)
+	data, err := s.readHead(ctx, "blobs/"+ref, n)
+	if errors.Is(err, errMissing) { // It has a code, because no retry will bring the blob back.
+		return nil, api.Errorf(api.CodeInternal, "the blob store has no %s; was it emptied, or is `store` set to another place?", ref)
+	}
+	return data, err
 }
 
 // PutJSON stores v as JSON.
@@ -101,14 +106,6 @@ func (s *Store) Head(ctx context.Context, t api.Text, n int) (string, error) {
 		text, err := s.Text(ctx, t)
 		return api.Head(text, n), err
 	}
-	start, err := s.readHead(ctx, "blobs/"+t.Ref, int64(n)+1)
-	return api.Head(string(start), n), lost(err, t.Ref)
-}
-
-// lost gives a code to the error for a blob that is missing: no retry will bring it back.
-func lost(err error, ref string) error {
-	if errors.Is(err, errMissing) {
-		return api.Errorf(api.CodeInternal, "the blob store has no %s; was it emptied, or is `store` set to another place?", ref)
-	}
-	return err
+	start, err := s.blob(ctx, t.Ref, int64(n)+1)
+	return api.Head(string(start), n), err
 }

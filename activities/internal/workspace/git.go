@@ -21,11 +21,12 @@ import (
 )
 
 // overrides are the user's settings that could fail a commit, run a program,
-// hide an edit or start background work. Filters, attributes and merge drivers
+// hide or lose an edit, or start background work. Filters, attributes and merge drivers
 // still apply: they say what the repository's files mean.
 var overrides = []string{
 	"core.hooksPath=" + os.DevNull,
 	"core.fsmonitor=",
+	"core.fsync=committed", // A workflow's history, which is synced, will name the commit.
 	"core.ignoreStat=false",
 	"core.safecrlf=false",
 	"core.sparseCheckout=false",
