@@ -54,11 +54,7 @@ func (m *Manager) Align(ctx context.Context, key string, ws api.Workspace) (err 
 func (m *Manager) Keys(repo string) (keys []string) {
 	dir, _ := filepath.EvalSymlinks(m.dir)
 	for _, entry := range entries(repo) {
-		link := readLine(filepath.Join(entry, "gitdir"))
-		if !filepath.IsAbs(link) {
-			link = filepath.Join(entry, link)
-		}
-		if top := filepath.Dir(link); filepath.Dir(top) == dir {
+		if top := filepath.Dir(linkOf(entry)); filepath.Dir(top) == dir {
 			keys = append(keys, filepath.Base(top))
 		}
 	}

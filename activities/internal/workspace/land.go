@@ -146,11 +146,10 @@ func mergeApart(ctx context.Context, repo string, ours, theirs api.Source) (stri
 	} else if exitCode(failure) != 1 {
 		return "", failure
 	}
-	records, err := g.records(ctx, "ls-files", "-z", "--unmerged")
+	files, err := g.conflicts(ctx)
 	if err != nil {
 		return "", err
 	}
-	files := slices.Compact(lo.Map(records, func(record string, _ int) string { return strings.SplitN(record, "\t", 2)[1] }))
 	return "", api.Errorf(api.CodeMergeConflict, "%s conflicts with %s in %s; nothing was changed. To resolve it yourself, run `git merge %[1]s` on %[2]s",
 		theirs.Branch, ours.Branch, cmp.Or(some(files), "how directories were renamed"))
 }

@@ -80,7 +80,7 @@ func checkSubdir(ctx context.Context, g git, ws api.Workspace) (string, error) {
 		return "", err
 	}
 	missing := fmt.Sprintf("the project's directory %q is not in commit %.12s, so the task starts with it empty", ws.Subdir, ws.Commit)
-	if g.with("--no-literal-pathspecs").run(ctx, "check-ignore", "--quiet", ".") == nil {
+	if g.globbing().run(ctx, "check-ignore", "--quiet", ".") == nil {
 		return missing + ", and git ignores it, so nothing written there is saved; run `git init` in it and commit", nil
 	}
 	return missing + "; commit it first", nil

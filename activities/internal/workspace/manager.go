@@ -2,10 +2,10 @@
 // work between tasks by merging.
 //
 // In the user's repository it writes objects, the tasks' branches and its own
-// worktrees' entries. It never writes the user's files, index, HEAD or
-// configuration. Any step may be killed and repeated. The caller guarantees
-// that nothing else of a task, its agent included, runs during a call for that
-// task. It needs git 2.34 or later.
+// worktrees' entries. Only [Land] writes the user's files, index or branches, and
+// nothing writes their configuration. Any step may be killed and repeated. The
+// caller guarantees that nothing else of a task, its agent included, runs during
+// a call for that task. It needs git 2.34 or later.
 package workspace
 
 import (

@@ -169,21 +169,26 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 	if err != nil || failure == nil {
 		return nil, err
 	}
-	records, err := c.git().records(ctx, "ls-files", "-z", "--unmerged")
+	conflicts, err := c.git().conflicts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var conflicts []string
-	for _, record := range records {
-		_, path, _ := strings.Cut(record, "\t")
-		conflicts = append(conflicts, path)
-	}
-	if conflicts = append(slices.Compact(conflicts), inner...); len(conflicts) > 0 {
+	if conflicts = append(conflicts, inner...); len(conflicts) > 0 {
 		return conflicts, nil
 	}
 	// The only conflicts were between gitlinks, and their submodules have merged.
 	_, err = c.commit(ctx, branch, "", message)
 	return nil, err
+}
+
+// conflicts returns the paths that are unmerged in the index.
+func (g git) conflicts(ctx context.Context) (paths []string, err error) {
+	records, err := g.records(ctx, "ls-files", "-z", "--unmerged")
+	for _, record := range records {
+		_, path, _ := strings.Cut(record, "\t")
+		paths = append(paths, path)
+	}
+	return slices.Compact(paths), err
 }
 
 // absorb merges commit into a detached HEAD and returns the result. Nobody is

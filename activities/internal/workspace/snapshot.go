@@ -65,16 +65,12 @@ func (t *Tree) privateIndex() (g git, done func(), err error) {
 // settings the agent wrote. A submodule is taken at its HEAD, and any other
 // repository as ordinary files, as [checkout.flatten] does.
 func (t *Tree) disarmNested(ctx context.Context, g git, idLength int) error {
-	staged, err := g.records(ctx, "ls-files", "-z", "--stage")
+	gitlinks, err := g.gitlinks(ctx)
 	if err != nil {
 		return err
 	}
-	var gitlinks []string
-	for _, record := range staged {
-		if _, dir, _ := strings.Cut(record, "\t"); strings.HasPrefix(record, gitlinkMode) && t.holds(dir) && !newPathSet(t.local()).covers(dir) {
-			gitlinks = append(gitlinks, dir)
-		}
-	}
+	local := newPathSet(t.local())
+	gitlinks = slices.DeleteFunc(gitlinks, func(dir string) bool { return !t.holds(dir) || local.covers(dir) })
 	if len(gitlinks) > 0 {
 		update := g.input(joinRecords(gitlinks))
 		if err := cmp.Or(update.run(ctx, "update-index", "-z", "--stdin"), update.run(ctx, "update-index", "--assume-unchanged", "-z", "--stdin")); err != nil {

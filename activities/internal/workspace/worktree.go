@@ -19,15 +19,20 @@ func entries(repo string) []string {
 	return dirs
 }
 
+// linkOf returns the path of the .git file of an entry's worktree.
+func linkOf(entry string) string {
+	link := readLine(filepath.Join(entry, "gitdir"))
+	if !filepath.IsAbs(link) {
+		return filepath.Join(entry, link)
+	}
+	return link
+}
+
 // findEntry returns the git directory of the worktree at top, or "". It asks
 // the repository, because the worktree's .git file is an agent's to break.
 func findEntry(repo, top string) string {
 	for _, entry := range entries(repo) {
-		link := readLine(filepath.Join(entry, "gitdir"))
-		if !filepath.IsAbs(link) {
-			link = filepath.Join(entry, link)
-		}
-		if link == filepath.Join(top, ".git") {
+		if linkOf(entry) == filepath.Join(top, ".git") {
 			return entry
 		}
 	}
