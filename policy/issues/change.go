@@ -145,7 +145,7 @@ func decide(b *api.Board, change api.Change, now time.Time) (func() []int, *api.
 		if by.Task != "" || held(c) || c.Status == api.IssueInReview {
 			return nil, api.Errorf(api.CodeNotAllowed, "issue %d is %s; a person can reopen an issue that is blocked, or waiting to be tried again", c.ID, c.Status)
 		}
-		return does(func() { reopen(b, c) })
+		return does(func() { reopen(b, c, change.Note) })
 	}
 	return nil, api.Errorf(api.CodeBadArgument, "%q is not a change to an issue", change.Kind)
 }

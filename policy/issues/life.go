@@ -138,7 +138,10 @@ func note(text string) api.Text {
 }
 
 // reopen is a person's word that an issue deserves a fresh start.
-func reopen(b *api.Board, c *api.Card) {
+func reopen(b *api.Board, c *api.Card, word api.Text) {
+	if c.Status == api.IssueBlocked || !c.RetryAt.IsZero() {
+		c.Note = word // The old one says why it waited, which no longer holds.
+	}
 	c.Status, c.RetryAt, c.Followed.Was = api.IssueOpen, time.Time{}, ""
 	c.Failures, c.HandBacks, c.Generation = 0, 0, 0
 	c.DependsOn = lo.Without(c.DependsOn, b.Abandoned...)

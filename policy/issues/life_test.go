@@ -68,6 +68,38 @@ func TestHandBacksByAgentsAreBounded(t *testing.T) {
 	}
 }
 
+func TestReopeningDropsTheNoteOfWhatHeldAnIssueBack(t *testing.T) {
+	t.Parallel()
+	resting := func(p *project, _ int) { p.work(api.StatusFailed) }
+	blocked := func(p *project, id int) {
+		other := p.add(forDev)
+		p.change(editing(person, id, api.Edit{DependsOn: &[]int{other}}))
+		p.do(person, api.ChangeAbandon, other)
+	}
+	rejected := func(p *project, id int) {
+		p.work(api.StatusDone)
+		p.change(api.Change{Kind: api.ChangeReject, Issue: id, Note: api.Inline("Add a test")})
+	}
+	for name, c := range map[string]struct {
+		before     func(*project, int)
+		said, note string
+	}{
+		"resting":       {resting, "", ""},
+		"blocked":       {blocked, "", ""},
+		"with a word":   {blocked, "Do without it", "Do without it"},
+		"not held back": {rejected, "", "Add a test"},
+	} {
+		p := newProject(t, withReviewer)
+		id := p.add(forDev)
+		c.before(p, id)
+		require.NotZero(t, p.card(id).Note, name)
+
+		p.change(api.Change{Kind: api.ChangeReopen, Issue: id, Note: api.Inline(c.said)})
+
+		assert.Equal(t, c.note, p.card(id).Note.Preview, name)
+	}
+}
+
 func TestReview(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, withReviewer)
