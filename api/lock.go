@@ -38,6 +38,9 @@ type Holding struct {
 	Token   int      `json:"token"`
 	Holder  Holder   `json:"holder,omitzero"`
 	Release *Release `json:"release,omitempty"` // how the last holder let go
+	// Lock is the sender's ID, when a lock tells its board. A project's earlier
+	// board may have had an issue of the same number.
+	Lock string `json:"lock,omitempty"`
 }
 
 // Bid asks a lock for a change. It succeeds only if Token is still the lock's.

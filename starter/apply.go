@@ -26,7 +26,13 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 		return report, err
 	}
 	err = c.once(ctx, func(conn *connection) error {
-		report, err = setup.Apply(ctx, board.Client{Temporal: conn.Client, Store: c.store, Project: project})
+		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
+		if revived, err := b.Revive(ctx, conn.info.Namespace); err != nil {
+			return err
+		} else if revived {
+			c.warn("the board had been terminated or cancelled in Temporal, and is back with its issues")
+		}
+		report, err = setup.Apply(ctx, b)
 		return err
 	})
 	return report, err

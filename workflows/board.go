@@ -38,7 +38,7 @@ func runBoard(ctx workflow.Context, in api.Board) error {
 	b := &board{Board: in, changed: workflow.NewBufferedChannel(ctx, 1), errands: map[string]bool{}, unsettled: true}
 	b.busy = len(b.Pages)+len(b.Holdings)+len(b.Ends) > 0
 	if b.Key == "" {
-		run := workflow.GetInfo(ctx).WorkflowExecution.RunID
+		run := workflow.GetInfo(ctx).OriginalRunID // which a reset keeps
 		b.Key = api.SafeName(b.Project) + "-" + lo.Substring(run, -6, 6)
 	}
 	if err := b.serve(ctx); err != nil {
@@ -83,12 +83,18 @@ func (b *board) ended(ctx workflow.Context, end api.TaskEnd) {
 	b.unsettled = true
 	if c := issues.Ended(&b.Board, end, workflow.Now(ctx)); c != nil {
 		issue, bid := c.ID, api.Bid{Request: fmt.Sprintf("end of %s/%d", end.Task, c.Token), Holder: c.Holder, Token: c.Token, Release: &api.Release{End: &end}}
-		b.errand(ctx, bid.Request, func(ctx workflow.Context) { b.signalLock(ctx, issue, api.ReleaseSignal, bid) })
+		b.errand(ctx, bid.Request, func(ctx workflow.Context) {
+			if !b.signalLock(ctx, issue, api.ReleaseSignal, bid) {
+				// Somebody has terminated the lock. The next one starts from this card.
+				issues.Held(&b.Board, api.Holding{Issue: issue, Token: bid.Token + 1, Release: bid.Release}, workflow.Now(ctx))
+			}
+		})
 	}
 }
 
-func (b *board) signalLock(ctx workflow.Context, issue int, name string, arg any) {
-	_ = workflow.SignalExternalWorkflow(ctx, api.LockID(b.Key, issue), "", name, arg).Get(ctx, nil) // It may have ended.
+// signalLock reports false if the lock has ended.
+func (b *board) signalLock(ctx workflow.Context, issue int, name string, arg any) bool {
+	return workflow.SignalExternalWorkflow(ctx, api.LockID(b.Key, issue), "", name, arg).Get(ctx, nil) == nil
 }
 
 // errand runs do beside the main loop, unless one of that name is running.

@@ -3,6 +3,7 @@ package workflows
 import (
 	"time"
 
+	"github.com/samber/lo"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/baton/baton/api"
@@ -15,6 +16,9 @@ const (
 	checkEvery = 15 * time.Second
 	// startWindow is how long a task that was claimed or reserved for has to exist.
 	startWindow = time.Minute
+	// boardPatience is how long a lock keeps its news for a board that was stopped:
+	// as long as the embedded engine keeps that board.
+	boardPatience = 30 * 24 * time.Hour
 )
 
 // lock is one run of an IssueLock workflow.
@@ -22,6 +26,9 @@ type lock struct {
 	api.Lock
 	told  int // the token that the board has been told of
 	alarm alarm
+
+	unheard time.Time // since when the board has been out of reach
+	retell  alarm
 }
 
 // runLock is the IssueLock workflow: the mutex of one issue.
@@ -38,10 +45,13 @@ func runLock(ctx workflow.Context, in api.Lock) error {
 	}
 	for !l.Closed && ctx.Err() == nil {
 		selector := l.listen(ctx)
-		if longRun(ctx) && !selector.HasPending() {
+		if longRun(ctx) && !selector.HasPending() && l.told == l.Token {
 			return workflow.NewContinueAsNewError(ctx, api.LockWorkflow, l.Lock)
 		}
 		l.watchHolder(ctx, selector)
+		if l.told != l.Token {
+			l.retell.after(ctx, selector, lo.Clamp(workflow.Now(ctx).Sub(l.unheard), checkEvery, time.Hour), func() {})
+		}
 		selector.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
 		selector.Select(ctx)
 		l.tellBoard(ctx)
@@ -83,12 +93,21 @@ func over(end api.TaskEnd, since, now time.Time) bool {
 }
 
 // tellBoard waits until the board has the news, so that it gets each in order.
+// One that was stopped may be brought back, so it is tried again, less and less often.
 func (l *lock) tellBoard(ctx workflow.Context) {
 	if l.told == l.Token {
 		return
 	}
-	l.told = l.Token
-	if err := workflow.SignalExternalWorkflow(ctx, api.BoardID(l.Project), "", api.HeldSignal, l.Holding).Get(ctx, nil); err != nil {
+	news := l.Holding
+	news.Lock = workflow.GetInfo(ctx).WorkflowExecution.ID
+	err := workflow.SignalExternalWorkflow(ctx, api.BoardID(l.Project), "", api.HeldSignal, news).Get(ctx, nil)
+	switch now := workflow.Now(ctx); {
+	case err == nil:
+		l.told, l.unheard = l.Token, time.Time{}
+		l.retell.clear()
+	case l.unheard.IsZero():
+		l.unheard = now
+	case now.Sub(l.unheard) > boardPatience:
 		l.Closed = true // Its board is gone, and the issue with it.
 	}
 }

@@ -2,12 +2,14 @@ package workflows_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/mock"
+	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/testsuite"
 
@@ -66,4 +68,26 @@ func TestATasksClaimLastsExactlyAsLongAsTheTask(t *testing.T) {
 		}, activity.RegisterOptions{Name: api.SurveyActivity})
 		assert.Equal(t, []string{"0s:ann", c.ends}, holdings(t, env, api.Holder{Member: "ann", Task: "task"}), name)
 	}
+}
+
+func TestALockTellsAStoppedBoardOnceItIsBack(t *testing.T) {
+	t.Parallel()
+	env := skipping(24 * time.Hour)
+	var tries int
+	var heard []api.Holding
+	env.OnSignalExternalWorkflow(mock.Anything, api.BoardID("/project"), "", api.HeldSignal, mock.Anything).
+		Return(func(_, _, _, _ string, arg any) error {
+			if tries++; env.Now().Sub(noon) < 10*time.Hour {
+				return errors.New("the board has ended")
+			}
+			heard = append(heard, arg.(api.Holding))
+			return nil
+		})
+
+	runUntilCancelled(t, env, api.LockWorkflow, api.Lock{Project: "/project", Holding: api.Holding{Issue: 1, Token: 1, Holder: api.Holder{Member: "desk"}}})
+
+	require.Len(t, heard, 1)
+	assert.Equal(t, []any{2, ""}, []any{heard[0].Token, heard[0].Holder.Name()}, "the lease ran out meanwhile")
+	assert.NotEmpty(t, heard[0].Lock)
+	assert.Less(t, tries, 25)
 }

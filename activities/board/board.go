@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -33,6 +34,9 @@ type Client struct {
 
 // Configure makes the board follow a configuration, and starts it if there is none.
 func (c Client) Configure(ctx context.Context, config api.BoardConfig) error {
+	if err := c.refuseIfStopped(ctx); err != nil {
+		return err
+	}
 	return patiently(ctx, func() error {
 		start := c.Temporal.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
 			ID:                       api.BoardID(c.Project),
@@ -55,7 +59,13 @@ func (c Client) Configure(ctx context.Context, config api.BoardConfig) error {
 
 // Overview returns the board at a glance.
 func (c Client) Overview(ctx context.Context) (o api.Overview, err error) {
-	err = c.query(ctx, api.OverviewQuery, &o)
+	stopped, err := c.stoppedRun(ctx)
+	if err != nil {
+		return o, err
+	}
+	if err = c.query(ctx, api.OverviewQuery, &o); stopped != "" {
+		o.Waiting = slices.Insert(o.Waiting, 0, "The board was terminated or cancelled in Temporal. `baton apply` brings it back.")
+	}
 	return o, err
 }
 
@@ -90,6 +100,12 @@ func (c Client) update(ctx context.Context, name string, arg, out any) error {
 func (c Client) query(ctx context.Context, name string, out any, args ...any) error {
 	return c.withBoard(ctx, func() error {
 		answer, err := c.Temporal.QueryWorkflow(ctx, api.BoardID(c.Project), "", name, args...)
+		if errors.As(err, new(*serviceerror.QueryFailed)) || errors.As(err, new(*serviceerror.WorkflowNotReady)) {
+			// A board that was stopped between two runs would be busy for ever.
+			if err := c.refuseIfStopped(ctx); err != nil {
+				return err
+			}
+		}
 		if failed, ok := errors.AsType[*serviceerror.QueryFailed](err); ok && failed.Failure != nil {
 			return temporal.GetDefaultFailureConverter().FailureToError(failed.Failure)
 		} else if err != nil {
@@ -101,7 +117,13 @@ func (c Client) query(ctx context.Context, name string, out any, args ...any) er
 
 func (c Client) withBoard(ctx context.Context, call func() error) error {
 	err := patiently(ctx, call)
-	if errors.As(err, new(*serviceerror.NotFound)) && c.Apply != nil {
+	if !errors.As(err, new(*serviceerror.NotFound)) {
+		return err
+	}
+	if err := c.refuseIfStopped(ctx); err != nil {
+		return err
+	}
+	if c.Apply != nil {
 		if err := c.Apply(ctx); err != nil {
 			return err
 		}

@@ -95,6 +95,9 @@ func (c Client) Renew(ctx context.Context, request string, by api.Actor, issue i
 // asHolder sends a bid in the holder's name. An actor that names no claim means
 // the one that the board shows for it.
 func (c Client) asHolder(ctx context.Context, by api.Actor, issue int, signal string, bid api.Bid) (key string, err error) {
+	if err := c.refuseIfStopped(ctx); err != nil {
+		return "", err
+	}
 	key, cards, err := c.cards(ctx, issue)
 	if err != nil {
 		return "", err

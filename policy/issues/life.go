@@ -16,14 +16,14 @@ import (
 var backoff = []time.Duration{30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute}
 
 // Held records what an issue's lock has decided. The lock and the claimant both
-// report it, so one that is not news is ignored. It returns false if the issue is
-// closed, which the lock then has to be told.
+// report it, so one that is not news is ignored, as is one from another board's
+// lock. It returns false if the issue is closed, which the lock then has to be told.
 func Held(b *api.Board, h api.Holding, now time.Time) bool {
 	c := live(b, h.Issue)
 	if c == nil {
 		return false
 	}
-	if h.Token <= c.Token {
+	if h.Token <= c.Token || h.Lock != "" && h.Lock != api.LockID(b.Key, h.Issue) {
 		return true
 	}
 	if h.Holder.Name() != "" {

@@ -78,3 +78,17 @@ func TestAForgottenClaimIsNotGrantedAgain(t *testing.T) {
 	issues.Claim(l, bid("first", "ann", 0), noon)
 	assert.Zero(t, l.Holder)
 }
+
+func TestALockOfAnEarlierBoardChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	id := p.add(forDev)
+	grant := api.Holding{Issue: id, Token: 1, Holder: api.Holder{Member: "ann"}, Lock: api.LockID("project-012345", id)}
+
+	issues.Held(&p.Board, grant, p.now)
+	assert.Equal(t, api.IssueOpen, p.card(id).Status)
+
+	grant.Lock = api.LockID(p.Key, id)
+	issues.Held(&p.Board, grant, p.now)
+	assert.Equal(t, api.IssueClaimed, p.card(id).Status)
+}

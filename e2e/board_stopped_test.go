@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+)
+
+func TestBoardThatWasStoppedComesBackWithItsIssues(t *testing.T) {
+	t.Parallel()
+	terminate := func(ctx context.Context, c client.Client, id string) error {
+		return c.TerminateWorkflow(ctx, id, "", "a test")
+	}
+	for name, stop := range map[string]func(context.Context, client.Client, string) error{
+		"terminated": terminate,
+		"cancelled":  func(ctx context.Context, c client.Client, id string) error { return c.CancelWorkflow(ctx, id, "") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			world := sharedWorld(t)
+			world.role("dev", claimNext+`mark task "$BATON_TASK_ID"; await stopped; echo work >file
+				{ tool comment_issue '{"issue_id": 3, "body": "Hello?"}' || true; } | keep refusal`)
+			w := world.team("ann:dev", "desk:ops:external")
+			w.add(api.Draft{Role: "ops"}, api.Draft{Role: "ops"}, api.Draft{Role: "dev"})
+			task := w.awaitMark("task")
+			w.issue("close", "1").ok()
+			w.claim("desk")
+			w.issue("comment", "2", "Before").ok()
+			w.issue("add", "The last change").ok()
+			before := w.issues()
+
+			id := api.BoardID(w.project)
+			require.NoError(t, stop(t.Context(), w.board.Temporal, id))
+			require.Error(t, w.board.Temporal.GetWorkflow(t.Context(), id, "").Get(t.Context(), nil))
+			w.mark("stopped")
+			w.wait(task).done()
+
+			assert.Equal(t, api.CodeNotAllowed, w.refusal("refusal").Code)
+			for _, write := range [][]string{{"add", "Lost"}, {"release", "2", "--as", "desk"}} {
+				assert.Contains(t, decode[api.Error](w.issue(write...)).Message, "`baton apply` brings it back")
+			}
+			assert.Contains(t, w.baton("board").ok().stdout, "`baton apply` brings it back")
+			require.Equal(t, before, w.issues())
+
+			assert.Contains(t, w.baton("apply").ok().stderr, "is back")
+
+			assert.Equal(t, "work", w.branchFile(w.awaitIssue(3, api.IssueCompleted).Branch, "file"))
+			assert.Len(t, w.lines("task"), 1)
+			after := w.issues()
+			require.Equal(t, []int{1, 2, 3, 4}, issueIDs(after))
+			assert.Equal(t, before[:2], after[:2])
+			assert.Equal(t, "The last change", after[3].Title)
+			assert.Len(t, w.get(2).Comments, 1)
+			assert.Equal(t, api.IssueOpen, w.issue("release", "2", "--as", "desk").issue().Status)
+			assert.Equal(t, 5, w.issue("add", "Next").issue().ID)
+
+			require.NoError(t, terminate(t.Context(), w.board.Temporal, id))
+			w.baton("apply").ok()
+			assert.Equal(t, []int{1, 2, 3, 4, 5}, issueIDs(w.issues()), "a second time")
+		})
+	}
+}
+
+func TestClaimEndsWithItsTaskThoughItsLockWasTerminated(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("dev", claimNext+"mark claimed; await terminated")
+	w := world.team("ann:dev")
+	w.add(forDev(1)...)
+	w.awaitMark("claimed")
+
+	require.NoError(t, w.board.Temporal.TerminateWorkflow(t.Context(), w.lockID(1), "", "a test"))
+	w.mark("terminated")
+
+	w.awaitIssue(1, api.IssueCompleted)
+}
