@@ -9,7 +9,7 @@ const (
 	ConfigureUpdate = "configure" // BoardConfig
 	ChangeUpdate    = "change"    // Change -> the []int of the issues added or changed
 	ProposeUpdate   = "propose"   // Proposal -> Candidate
-	ReserveUpdate   = "reserve"   // Job
+	ReserveUpdate   = "reserve"   // Job -> Job
 	HeldSignal      = "held"      // Holding
 	EndedSignal     = "ended"     // TaskEnd
 	OverviewQuery   = "overview"  // -> Overview

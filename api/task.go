@@ -9,7 +9,7 @@ type Status string
 const (
 	StatusPending    Status = "pending" // for a dependency or a slot
 	StatusRunning    Status = "running"
-	StatusWaiting    Status = "waiting" // for its children
+	StatusWaiting    Status = "waiting" // for its children, or a person
 	StatusDone       Status = "done"
 	StatusFailed     Status = "failed"
 	StatusUnfinished Status = "unfinished" // out of money, tokens, model calls or time
