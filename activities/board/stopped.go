@@ -30,17 +30,13 @@ func (c Client) stoppedRun(ctx context.Context) (string, error) {
 	return "", err
 }
 
-func (c Client) errStopped() *api.Error {
-	return api.Errorf(api.CodeNotAllowed,
-		"the board of %s was terminated or cancelled in Temporal, so it takes no change and starts nothing; `baton apply` brings it back with its issues", c.Project)
-}
-
 // refuseIfStopped is for calls that would otherwise go round a stopped board.
 func (c Client) refuseIfStopped(ctx context.Context) error {
 	if run, err := c.stoppedRun(ctx); run == "" {
 		return err
 	}
-	return c.errStopped()
+	return api.Errorf(api.CodeNotAllowed,
+		"the board of %s was terminated or cancelled in Temporal, so it takes no change and starts nothing; `baton apply` brings it back with its issues", c.Project)
 }
 
 // Revive has a stopped board go on where it was, and reports whether it was stopped.
