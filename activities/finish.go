@@ -47,7 +47,7 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 		Branch: s.Work.Branch, Commit: s.Work.Commit, PR: s.Pull.URL, Usage: s.Total(),
 	}
 	// If the issue's branch cannot be moved, the task's own takes its place.
-	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && carry(ctx, &s, carried) {
+	if carried := s.Taken.Branch; carried != "" && carried != s.Work.Branch && policy.EndOf(&s, outcome).Work.Commit != "" && a.carry(ctx, &s, carried) {
 		outcome.Branch = carried
 	}
 	s.Status, s.WaitingOn, s.Outcome = ending.Status, "", new(outcome)
@@ -93,22 +93,29 @@ func (a *Activities) windUp(ctx context.Context, s *api.State, ending api.Ending
 	return a.pushHome(ctx, s, ending)
 }
 
-// pushHome pushes a root's branch to the remote of a project that was asked for by
-// name, where nobody has a checkout to fetch it into.
-func (a *Activities) pushHome(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
+// goesHome reports whether a task is a root of a project that was asked for by name.
+// Its branch goes to the remote, since nobody has a checkout to fetch it into.
+func goesHome(s *api.State) bool {
 	project := s.Work.Upstream.Project
-	if project == "" || filepath.IsAbs(project) || s.Parent != "" && s.SpawnedBy == "" || s.Pull.URL != "" {
+	return project != "" && !filepath.IsAbs(project) && (s.Parent == "" || s.SpawnedBy != "") && s.Pull.URL == ""
+}
+
+// pushAs pushes a task's work to a branch of its project's remote.
+func (a *Activities) pushAs(ctx context.Context, s *api.State, branch string) error {
+	mirror, err := a.opts.Projects.mirror(ctx, s.Work.Upstream.Project)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, deliveryTime)
+	defer cancel()
+	return mirror.Push(ctx, s.Work.Commit, branch)
+}
+
+func (a *Activities) pushHome(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
+	if !goesHome(s) || ending.Status != api.StatusDone && s.Work.Commit == lo.FirstOrEmpty(s.Starts) {
 		return ending, nil
 	}
-	if ending.Status != api.StatusDone && s.Work.Commit == lo.FirstOrEmpty(s.Starts) {
-		return ending, nil
-	}
-	mirror, err := a.opts.Projects.mirror(ctx, project)
-	if err == nil {
-		bounded, cancel := context.WithTimeout(ctx, deliveryTime)
-		defer cancel()
-		err = mirror.Push(bounded, s.Work.Commit, s.Work.Branch)
-	}
+	err := a.pushAs(ctx, s, s.Work.Branch)
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ending, ctx.Err()
@@ -120,13 +127,13 @@ func (a *Activities) pushHome(ctx context.Context, s *api.State, ending api.Endi
 }
 
 // carry reports whether the branch of a task's issue now stands for the task's work.
-func carry(ctx context.Context, s *api.State, branch string) bool {
+func (a *Activities) carry(ctx context.Context, s *api.State, branch string) bool {
 	if !s.Work.Travels() {
 		return workspace.Carry(ctx, s.Work.Workspace, branch) == nil
 	}
 	// The board has the branch's tip, and no worker's ref counts.
-	earlier, _ := lo.Find(s.Taken.Sources, func(source api.Source) bool { return source.Branch == branch })
-	return workspace.History(s.Work.Repo).Contains(ctx, s.Work.Commit, earlier.Commit)
+	return workspace.History(s.Work.Repo).Contains(ctx, s.Work.Commit, s.Taken.Tip) &&
+		(!goesHome(s) || a.pushAs(ctx, s, branch) == nil)
 }
 
 // catchUp adds what an attempt used and said that never reported back. It returns

@@ -65,7 +65,9 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation, Base: t.Work.Commit}
 	if t.Work.Repo != "" {
-		taken.Branch = lo.Ternary(card.Reviewing, "", card.Work.Branch)
+		if !card.Reviewing {
+			taken.Branch, taken.Tip = card.Work.Branch, card.Work.Commit
+		}
 		if taken.Sources, err = t.Board().Sources(ctx, card); err != nil {
 			return err
 		}

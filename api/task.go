@@ -72,8 +72,10 @@ type Taken struct {
 	// Base is the task's commit before the claim. It is empty once the task has let
 	// go of an issue whose work is in its files.
 	Base string `json:"base,omitempty"`
-	// Branch is where earlier work on the issue is, which the task carries on.
+	// Branch is where earlier work on the issue is, which the task carries on, and
+	// Tip is the commit that the board has for it.
 	Branch  string   `json:"branch,omitempty"`
+	Tip     string   `json:"tip,omitempty"`
 	Sources []Source `json:"sources,omitempty"` // to be merged into the task's work
 }
 

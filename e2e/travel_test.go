@@ -22,6 +22,7 @@ func TestWorkTravels(t *testing.T) {
 	t.Run("a tree", func(t *testing.T) { travellingTree(t, f.part(t)) })
 	t.Run("helpers", func(t *testing.T) { travellingHelpers(t, f.part(t)) })
 	t.Run("a named project", func(t *testing.T) { namedProject(t, f.part(t)) })
+	t.Run("a named project's issue", func(t *testing.T) { namedProjectsIssue(t, f.part(t)) })
 	t.Run("issues", func(t *testing.T) { travellingIssues(t, f.part(t)) })
 	t.Run("a termination", func(t *testing.T) { terminatedElsewhere(t, f.part(t)) })
 	t.Run("going on", func(t *testing.T) { goingOnElsewhere(t, f.part(t), a, b) })
@@ -66,13 +67,16 @@ func travellingHelpers(t *testing.T, f fleet) {
 	assert.Equal(t, "draft", f.branchFile(root.Branch, "copy.txt"))
 }
 
+// runNamed runs a task as Temporal's CLI would, with its ID for a prompt.
+func (f fleet) runNamed(id, project, role string) result {
+	_, err := f.hub.temporal().ExecuteWorkflow(f.t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: api.TaskQueue},
+		api.TaskWorkflow, api.Request{Project: project, Role: role, Prompt: api.Inline(id), Base: "main"})
+	require.NoError(f.t, err)
+	return f.wait(id)
+}
+
 func namedProject(t *testing.T, f fleet) {
-	start := func(id, project string) result {
-		_, err := f.hub.temporal().ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: api.TaskQueue},
-			api.TaskWorkflow, api.Request{Project: project, Role: "scribe", Prompt: api.Inline(id), Base: "main"})
-		require.NoError(t, err)
-		return f.wait(id)
-	}
+	start := func(id, project string) result { return f.runNamed(id, project, "scribe") }
 	f.role("scribe", `cat >note.txt`)
 	start("early", "widgets").ended(api.StatusFailed, api.CodeUnknownRole)
 	f.git("add", "--force", ".baton/roles/scribe.yaml")
@@ -98,7 +102,9 @@ func namedProject(t *testing.T, f fleet) {
 }
 
 func travellingIssues(t *testing.T, f fleet) {
-	f.role("dev", `ls >"seen-$BATON_TASK_ID"; mark dev "$BATON_TASK_ID"`, "dispatch: {trigger: has_open_issues}")
+	f.role("dev", `ls >"seen-$BATON_TASK_ID"; mark dev "$BATON_TASK_ID"
+		[ -e "$MARKS/released" ] || { mark released; must release_claim '{"retryInSec": 0}'; }`,
+		"permissions: [work_issues]", "dispatch: {trigger: has_open_issues}")
 	f.git("add", "--force", ".baton/roles/dev.yaml")
 	f.commit("Share a role")
 	f.git("push", "--quiet", "origin", "main")
@@ -106,9 +112,26 @@ func travellingIssues(t *testing.T, f fleet) {
 	f.baton("issue", "add", "First", "--role", "dev").ok()
 	f.baton("issue", "add", "Second", "--role", "dev", "--depends-on", "1").ok()
 
-	tasks := f.awaitLines("dev", 2)
-	second := f.wait(tasks[1]).done()
-	assert.Contains(t, f.branchFile(second.Branch, "seen-"+tasks[1]), "seen-"+tasks[0])
+	tasks := lo.Map(f.awaitLines("dev", 3), func(id string, _ int) api.Task { return f.wait(id).done() })
+	began, completed, dependant := tasks[0], tasks[1], tasks[2]
+	assert.Equal(t, began.Branch, completed.Branch, "an issue keeps its branch")
+	assert.Contains(t, f.branchFile(began.Branch, "seen-"+completed.ID), "seen-"+began.ID)
+	assert.Contains(t, f.branchFile(dependant.Branch, "seen-"+dependant.ID), "seen-"+completed.ID)
+}
+
+func namedProjectsIssue(t *testing.T, f fleet) {
+	f.role("relay", `name=$(cat); [ "$name" != first ] || must create_issue '{"title": "Relay"}'
+		must claim_issue '{"issue_id": 1}'; echo "$name" >>relay.txt
+		[ "$name" = second ] || must release_claim '{"retryInSec": 0}'`, "permissions: [manage_issues, work_issues]")
+	f.git("add", "--force", ".baton/roles/relay.yaml")
+	f.commit("Share a role")
+	f.git("push", "--quiet", "origin", "main")
+
+	first := f.runNamed("first", "widgets", "relay").done()
+	last := f.runNamed("second", "widgets", "relay").done()
+
+	assert.Equal(t, first.Branch, last.Branch)
+	assert.Equal(t, "first\nsecond", f.git("--git-dir", f.remote, "show", first.Branch+":relay.txt"))
 }
 
 func terminatedElsewhere(t *testing.T, f fleet) {
