@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/forges"
 )
 
 // scriptedTask returns an entry of a task file whose agent is a script.
@@ -107,6 +108,20 @@ func TestTaskFileWithABadEntryStartsNothing(t *testing.T) {
 	assert.Empty(t, w.tasks())
 	w.run("--file", "tasks.yaml", "--base", "nowhere").refused(2, api.CodeBadArgument)
 	assert.Empty(t, w.marked("ran"))
+}
+
+func TestTaskFileDetachedSaysWhichTasksAWorkerRefused(t *testing.T) {
+	t.Parallel()
+	w := newHosted(t, forges.NewGitHub(t), "").world
+	w.taskFile(scriptedTask(w, "true", "priority: urgent"), scriptedTask(w, "true", "repo: ann/missing"))
+
+	r := w.baton("run", "--file", "tasks.yaml", "--detach")
+
+	assert.Equal(t, 1, r.code, r)
+	ids := strings.Fields(r.stdout)
+	require.Len(t, ids, 2, r)
+	assert.Contains(t, r.stderr, ids[1]+" failed: "+string(api.CodeNotFound))
+	w.wait(ids[0]).done()
 }
 
 func TestTaskFileNeedsNoTrustButItsProjectDoes(t *testing.T) {

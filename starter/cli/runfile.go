@@ -55,11 +55,28 @@ func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
 		}
 		a.warnOfStrangers(o, tasks...)
 		if o.detach {
-			a.warnOutsideGit(tasks...)
-			return a.print(tasks, func(w io.Writer) { fmt.Fprintln(w, strings.Join(ids, "\n")) })
+			return a.detachAll(tasks)
 		}
 		return a.reportAll(tasks)
 	})
+}
+
+// detachAll prints the IDs. The command fails if a worker has refused any of the tasks.
+func (a *app) detachAll(tasks []api.Task) error {
+	a.warnOutsideGit(tasks...)
+	refused := lo.Filter(tasks, func(t api.Task, _ int) bool { return badInput(t.Code) })
+	for _, t := range refused {
+		a.note("Task %s failed: %s", t.ID, oneLine(t.Text))
+	}
+	err := a.print(tasks, func(w io.Writer) {
+		for _, t := range tasks {
+			fmt.Fprintln(w, t.ID)
+		}
+	})
+	if err == nil && len(refused) > 0 {
+		return exitError(exitFailed)
+	}
+	return err
 }
 
 // refuseFile makes a plan's bad graph a usage error. Anywhere else its codes are
