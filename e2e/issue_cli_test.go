@@ -29,6 +29,7 @@ func TestIssueCommands(t *testing.T) {
 
 	issue.Title, issue.Priority, issue.Parent, issue.DependsOn = "Renamed", -3, nil, []int{}
 	assert.Equal(t, issue, w.issue("edit", "4", "--title", "Renamed", "--priority", "-3", "--parent", "", "--depends-on", "").issue())
+	assert.Equal(t, api.DefaultPriority, w.issue("edit", "4", "--priority", "").issue().Priority)
 	assert.Contains(t, w.issue("edit", "4", "--title", "Renamed\nand more").ok().stderr, "this one was cut")
 	w.issue("comment", "4", "A remark").ok()
 	assert.Contains(t, w.baton("issue", "show", "#4").ok().stdout, "A remark")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strconv"
@@ -50,8 +51,8 @@ func (a *app) issueEdit(ctx context.Context, f *issueFields) (e api.Edit, err er
 			return e, err
 		}
 	}
-	priority, isWord := api.PriorityWords()[strings.ToLower(f.priority)]
-	if !isWord && f.cmd.Flags().Changed("priority") {
+	priority, isWord := api.PriorityWords()[strings.ToLower(cmp.Or(f.priority, "normal"))]
+	if !isWord {
 		if priority, err = strconv.Atoi(f.priority); err != nil {
 			return e, api.Errorf(api.CodeBadArgument, "--priority is a whole number, or low, normal, high or urgent, not %q", api.Title(f.priority))
 		}
