@@ -42,6 +42,7 @@ func Held(b *api.Board, h api.Holding, now time.Time) bool {
 		c.Status = api.IssueOpen
 	}
 	released(b, c, former, lo.FromPtr(h.Release), now)
+	blockStranded(b, c)
 	c.Reviewing = false
 	arm(b, former.Trigger, c.Generation)
 	return true
@@ -107,6 +108,7 @@ func review(b *api.Board, c *api.Card, decision api.Change) {
 		if decision.By.Task != "" {
 			handBack(b, c)
 		}
+		blockStranded(b, c)
 	case c.PR != "":
 		c.Approved = true
 	default:
@@ -133,6 +135,15 @@ func block(c *api.Card, why string) {
 	c.Status, c.RetryAt, c.Note = api.IssueBlocked, time.Time{}, note(why)
 }
 
+// blockStranded blocks an open card that can never be ready. One that is being worked
+// on or reviewed may yet complete, so it is looked at again when it comes back.
+func blockStranded(b *api.Board, c *api.Card) {
+	id, found := lo.Find(c.DependsOn, func(id int) bool { return slices.Contains(b.Abandoned, id) })
+	if found && c.Status == api.IssueOpen {
+		block(c, fmt.Sprintf("It depends on issue %d, which was abandoned.", id))
+	}
+}
+
 func note(text string) api.Text {
 	return api.Inline(api.Clip(strings.TrimSpace(text), api.ReasonBytes))
 }
@@ -155,9 +166,7 @@ func closeAs(b *api.Board, c *api.Card, status api.IssueStatus) {
 	if status == api.IssueAbandoned {
 		b.Abandoned = append(b.Abandoned, c.ID)
 		for i := range b.Cards {
-			if other := &b.Cards[i]; other.Status == api.IssueOpen && slices.Contains(other.DependsOn, c.ID) {
-				block(other, fmt.Sprintf("It depends on issue %d, which was abandoned.", c.ID))
-			}
+			blockStranded(b, &b.Cards[i])
 		}
 	}
 	completeParent(b, c.Parent)

@@ -184,6 +184,30 @@ func TestAnAbandonedDependencyAsksAPerson(t *testing.T) {
 	assert.Equal(t, id, p.claim(member("ann"), 0))
 }
 
+func TestAnIssueThatComesBackToAnAbandonedDependencyAsksAPerson(t *testing.T) {
+	t.Parallel()
+	for name, comeBack := range map[string]func(p *project, id int){
+		"handed back": func(p *project, id int) { p.release(id, api.Release{HandBack: true}) },
+		"failed":      func(p *project, _ int) { p.end(api.TaskEnd{Task: "t", Status: api.StatusFailed}) },
+		"rejected": func(p *project, id int) {
+			p.end(api.TaskEnd{Task: "t", Status: api.StatusDone})
+			p.change(api.Change{Kind: api.ChangeReject, Issue: id, Note: api.Inline("No")})
+		},
+	} {
+		p := newProject(t, withReviewer)
+		id, dependency := p.add(forDev), p.add(api.Draft{})
+		p.claim(task("t", "dev"), id)
+		p.change(editing(person, id, api.Edit{DependsOn: &[]int{dependency}}))
+		p.do(person, api.ChangeAbandon, dependency)
+		assert.Equal(t, api.IssueClaimed, p.card(id).Status, name)
+
+		comeBack(p, id)
+
+		assert.Equal(t, api.IssueBlocked, p.card(id).Status, name)
+		assert.Contains(t, p.card(id).Note.Preview, "which was abandoned", name)
+	}
+}
+
 func TestOldNewsOfALockIsIgnored(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

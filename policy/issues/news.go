@@ -87,6 +87,7 @@ func sendBack(b *api.Board, c *api.Card, feedback api.Text) {
 	case c.Assignee == "" && !served(b, c):
 		block(c, fmt.Sprintf("Its pull request has new feedback, but no member or dispatcher of the role %s takes the issue. Give it a role that has one, and reopen it.", c.WorkedBy))
 	}
+	blockStranded(b, c)
 }
 
 // halt blocks a card that has one of the statuses.
@@ -100,9 +101,7 @@ func halt(c *api.Card, why api.Text, from ...api.IssueStatus) {
 func resume(b *api.Board, c *api.Card, why api.Text) {
 	if f := &c.Followed; f.Was != "" && !f.Declined && (!f.Withdrawn || f.Was == api.IssueInReview) {
 		c.Status, f.Was, c.Note = f.Was, "", why
-		if id, ok := openDependency(b, c); ok && slices.Contains(b.Abandoned, id) {
-			block(c, fmt.Sprintf("It depends on issue %d, which was abandoned.", id))
-		}
+		blockStranded(b, c)
 		completeParent(b, c.ID)
 	}
 }
