@@ -47,7 +47,7 @@ func TestBoardThatWasStoppedComesBackWithItsIssues(t *testing.T) {
 			assert.Contains(t, w.baton("board").ok().stdout, "`baton apply` brings it back")
 			require.Equal(t, before, w.issues())
 
-			assert.Contains(t, w.baton("apply").ok().stderr, "is back")
+			assert.Contains(t, w.baton("apply").ok().stdout, "revived board")
 
 			assert.Equal(t, "work", w.branchFile(w.awaitIssue(3, api.IssueCompleted).Branch, "file"))
 			assert.Len(t, w.lines("task"), 1)

@@ -27,12 +27,15 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 	}
 	err = c.once(ctx, func(conn *connection) error {
 		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
-		if revived, err := b.Revive(ctx, conn.info.Namespace); err != nil {
+		revived, err := b.Revive(ctx, conn.info.Namespace)
+		if err != nil {
 			return err
-		} else if revived {
-			c.warn("the board had been terminated or cancelled in Temporal, and is back with its issues")
 		}
-		report, err = setup.Apply(ctx, b)
+		if report, err = setup.Apply(ctx, b); revived {
+			report.Changes = append(report.Changes, worker.Change{
+				Action: "revived", Kind: "board", Name: project, Detail: "it had been terminated or cancelled in Temporal, and is back with its issues",
+			})
+		}
 		return err
 	})
 	return report, err

@@ -24,8 +24,8 @@ type Applied struct {
 
 // Change is one difference between the engine before and after.
 type Change struct {
-	Action string `json:"action"` // added, changed or removed
-	Kind   string `json:"kind"`   // setting, member, dispatcher or listener
+	Action string `json:"action"` // added, changed or removed; for the board, revived
+	Kind   string `json:"kind"`   // setting, member, dispatcher, listener or board
 	Name   string `json:"name"`
 	Detail string `json:"detail,omitempty"`
 }
