@@ -50,6 +50,24 @@ func TestSubagentCancelReturnsWhatItHadMade(t *testing.T) {
 	assert.False(t, alive(w.awaitPIDs("pid", 1)[0]))
 }
 
+func TestSubagentCancelOfOneThatIsDoneTellsOfAConflict(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	w.spawner("lead", []string{`
+		id=$(async helper Edit); echo mine >README.md; await ended
+		try result subagent_cancel "{\"task_id\": $id, \"reason\": \"Too late\"}"`,
+		`grep -q '^<<<<<<<' README.md; echo both >README.md`})
+	w.role("helper", `echo theirs >README.md`, "cancelable: true")
+
+	id := w.detach("--role", "lead", "go")
+	w.awaitSettled(id, 1)
+	w.mark("ended")
+	root := w.wait(id).done()
+	assert.Equal(t, api.StatusDone, markedJSON[helperReply](w, "result").Status)
+	assert.Contains(t, markedJSON[waitReply](w, "result").Message, "conflicts")
+	assert.Equal(t, "both", w.branchFile(root.Branch, "README.md"))
+}
+
 func TestSubagentForkReplacesTheOriginal(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)

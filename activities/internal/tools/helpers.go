@@ -127,6 +127,7 @@ type cancelArgs struct {
 type cancelled struct {
 	TaskID string `json:"task_id"`
 	helperResult
+	Message string `json:"message,omitempty"`
 }
 
 func (c *caller) cancelHelper() tool {
@@ -142,7 +143,7 @@ func (c *caller) cancelHelper() tool {
 			return cancelled{}, err
 		}
 		w, err := c.collect(ctx, api.Collect{IDs: []string{a.TaskID}})
-		return cancelled{a.TaskID, w.Results[a.TaskID]}, err
+		return cancelled{a.TaskID, w.Results[a.TaskID], w.Message}, err
 	})
 }
 
