@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/worker/config"
 )
 
 // startTimeout is how long each check at start-up may take.
@@ -62,18 +63,34 @@ func checkNamespace(ctx context.Context, o Options) (id string, _ error) {
 	}
 }
 
-// checkStore stops a worker that would take turns and could keep nothing of them.
-func checkStore(ctx context.Context, s *store.Store) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+// checkStore stops a worker that would take turns and could keep nothing of them. The
+// store's format comes first, so that a newer store is not written to.
+func checkStore(ctx context.Context, s *store.Store, format func(context.Context) error, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := s.RecordFormat(ctx) // First, so that a newer store is not written to.
+	err := format(ctx)
 	if err == nil {
 		err = s.Probe(ctx)
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the blob store does not answer within %v", timeout)
+	}
 	if err != nil && api.AsError(err).Code != api.CodeBadFile {
-		return fmt.Errorf("%w; check the setting `store`, and that this worker may write there", err)
+		return fmt.Errorf("%w; check the setting `store`, and that this machine may write there", err)
 	}
 	return err
+}
+
+// TryStore reports why a worker that started here would refuse its store. It leaves the
+// store's format as it is, since older workers may be using it.
+func TryStore(ctx context.Context, home config.Home, s config.Settings) error {
+	// A person is waiting. This just outlasts the S3 client's retries, whose error has the cause.
+	const timeout = 7 * time.Second
+	blobs, err := OpenStore(home, s)
+	if err != nil {
+		return err
+	}
+	return errors.Join(checkStore(ctx, blobs, blobs.CheckFormat, timeout), blobs.Close())
 }
 
 // enrol tells the store that this namespace uses it, so that `baton gc` with another

@@ -70,7 +70,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if w.store, err = OpenStore(o.Home, o.Settings); err != nil {
 		return nil, err
 	}
-	if err := checkStore(ctx, w.store); err != nil {
+	if err := checkStore(ctx, w.store, w.store.RecordFormat, startTimeout); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
 	if err := errors.Join(o.Home.RecordFormat(), enrol(ctx, w.store, store.Engine{ID: namespaceID, Namespace: o.Namespace})); err != nil {

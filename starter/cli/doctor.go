@@ -15,6 +15,7 @@ import (
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/starter/internal/preflight"
+	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -78,7 +79,10 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 	}
 	findings = append(findings, examineSandbox(home))
 
-	settings, _ := config.LoadMachine(home) // Broken settings have a finding of their own.
+	settings, err := config.LoadMachine(home)
+	if err == nil { // Broken settings have a finding of their own.
+		findings = append(findings, examineStore(ctx, home, settings))
+	}
 	agents, installed := examineAgents(settings, os.Getenv("PATH"), live)
 	findings = append(findings, agents...)
 	if live {
@@ -152,6 +156,17 @@ func examineHome(home config.Home) finding {
 		return found("home", findingFailed, "%v; make %s writable, or set BATON_HOME to another directory", err, home.DataDir)
 	}
 	return found("home", findingOK, "%s", home.DataDir)
+}
+
+func examineStore(ctx context.Context, home config.Home, settings config.Settings) finding {
+	if err := worker.TryStore(ctx, home, settings); err != nil {
+		return found("store", findingFailed, "%v", err)
+	}
+	place := settings.StorePlace(home)
+	if strings.Contains(place, "://") {
+		place, _, _ = strings.Cut(place, "?") // As in the store's errors.
+	}
+	return found("store", findingOK, "%s", place)
 }
 
 // examineProject checks the settings, the trust and the roles that a task
