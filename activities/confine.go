@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,21 +22,10 @@ type Sandbox struct {
 	Writable, Hidden []string
 }
 
-func (s Sandbox) open(environ []string, scratch string) (*sandbox.Sandbox, error) {
-	return sandbox.Open(sandbox.Config{Environ: environ, Dir: filepath.Join(scratch, ".sandbox"), Writable: s.Writable, Hidden: s.Hidden})
-}
-
 // Try reports why a worker with this environment and scratch directory would have no sandbox.
 func (s Sandbox) Try(environ []string, scratch string) error {
-	_, err := s.open(environ, scratch)
+	_, err := sandbox.Settings(s).Try(environ, scratch)
 	return err
-}
-
-// Workspaces returns a manager of a worker's worktrees for another process, confined as
-// that worker's would be.
-func (s Sandbox) Workspaces(environ []string, scratch, worktrees string) (*workspace.Manager, error) {
-	c := newConfinement(Options{Sandbox: s, Environ: environ, Scratch: scratch, Logger: slog.New(slog.DiscardHandler)})
-	return workspace.New(worktrees).Confined(c.box), c.refusal
 }
 
 // confinement is a worker's sandbox, or the lack of one.
@@ -48,19 +36,11 @@ type confinement struct {
 }
 
 func newConfinement(o Options) (c confinement) {
-	if o.Sandbox.Mode == "off" {
-		return c
-	}
-	var err error
-	switch c.box, err = o.Sandbox.open(o.Environ, o.Scratch); {
-	case err == nil:
-	case o.Sandbox.Mode == "auto":
+	c.box, c.refusal = sandbox.Settings(o.Sandbox).Open(o.Environ, o.Scratch, func(why error) {
 		c.warning = fmt.Sprintf("agents run without a sandbox, and can do whatever your account can: %v, "+
-			"and restart the worker (`baton down`); or set `sandbox: off`", err)
-		o.Logger.Warn("there is no sandbox", "error", err)
-	default:
-		c.refusal = api.Errorf(api.CodeNoSandbox, "`sandbox: required` is set and there is no sandbox: %v, and restart the worker (`baton down`)", err)
-	}
+			"and restart the worker (`baton down`); or set `sandbox: off`", why)
+		o.Logger.Warn("there is no sandbox", "error", why)
+	})
 	return c
 }
 

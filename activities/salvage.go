@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
@@ -19,11 +20,7 @@ import (
 // salvage does for a terminated task what it could not do for itself: it
 // collects its children, saves its work and stores its record.
 func (a *Activities) salvage(ctx context.Context, run api.Run) (api.Outcome, error) {
-	var s api.State
-	answer, err := a.opts.Client.QueryWorkflow(ctx, run.ID, run.RunID, api.StateQuery)
-	if err == nil {
-		err = answer.Get(&s)
-	}
+	s, err := taskstate.Get(ctx, a.opts.Client, run)
 	if unanswered(err) {
 		return api.Outcome{}, fmt.Errorf("read the last state of task %s: %w", run.ID, err)
 	} else if err != nil {

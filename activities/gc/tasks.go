@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton/baton/activities/internal/keylock"
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/sandbox"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
@@ -33,11 +34,17 @@ func (c *collector) sweepWorktrees(ctx context.Context) {
 			}
 		}
 	}
-	manager := sync.OnceValues(func() (*workspace.Manager, error) { return c.Sandbox.Workspaces(os.Environ(), c.Scratch, c.Worktrees) })
+	manager := sync.OnceValues(c.workspaces)
 	for _, key := range slices.Sorted(maps.Keys(repos)) {
 		dir := filepath.Join(c.Worktrees, key)
 		c.Add(Item{Kind: "worktree", Name: dir, Bytes: Measure(ctx, dir).Bytes}, c.removeWorktree(ctx, key, repos[key], manager))
 	}
+}
+
+// workspaces returns a manager of the worker's worktrees, confined as the worker's own is.
+func (c *collector) workspaces() (*workspace.Manager, error) {
+	box, err := sandbox.Settings(c.Sandbox).Open(os.Environ(), c.Scratch, func(error) {}) // The worker has warned.
+	return workspace.New(c.Worktrees).Confined(box), err
 }
 
 func (c *collector) removeWorktree(ctx context.Context, key, repo string, manager func() (*workspace.Manager, error)) error {

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/activities/internal/sleep"
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -51,28 +52,6 @@ func Update(ctx context.Context, c client.Client, run api.Run, name string, arg 
 	return r, r.Refusal
 }
 
-// State returns the state of a task's run.
-func State(ctx context.Context, c client.Client, run api.Run) (s api.State, err error) {
-	answer, err := c.QueryWorkflow(ctx, run.ID, run.RunID, api.StateQuery)
-	if err == nil {
-		err = answer.Get(&s)
-	}
-	return s, err
-}
-
-// Await asks for a task's state until it satisfies until, or ctx ends.
-func Await(ctx context.Context, c client.Client, run api.Run, until func(*api.State) bool) (api.State, error) {
-	for {
-		s, err := State(ctx, c, run)
-		if err != nil || until(&s) {
-			return s, err
-		}
-		if err := sleep.For(ctx, poll); err != nil {
-			return s, err
-		}
-	}
-}
-
 // Message returns a nudge, a question or an answer in the form that an Update carries.
 func Message(ctx context.Context, st *store.Store, field, text string) (api.Text, error) {
 	switch {
@@ -96,7 +75,7 @@ func Nudge(ctx context.Context, c client.Client, id string, n api.Nudge, moment 
 	waiting, cancel := context.WithTimeout(ctx, moment)
 	defer cancel()
 	// Only an agent with a conversation can take it before its turn ends.
-	s, _ := Await(waiting, c, api.Run{ID: id}, func(s *api.State) bool { // Whatever happens here, it is queued.
+	s, _ := taskstate.Await(waiting, c, api.Run{ID: id}, func(s *api.State) bool { // Whatever happens here, it is queued.
 		return heard(s) || s.Closing || s.Status != api.StatusRunning || s.Role.Grant.Backend == api.BackendCommand && !n.Interrupt
 	})
 	switch {

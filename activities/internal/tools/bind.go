@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -45,7 +45,7 @@ func (c *caller) handOff(ctx context.Context, h api.Handoff) (reply, error) {
 // foresee puts the call to the gate on a copy of the task's state, and returns
 // the child that it would make. It would make none if it is refused or repeated.
 func (c *caller) foresee(ctx context.Context, h api.Handoff) (child api.Spec, isNew bool, err error) {
-	s, err := steer.State(ctx, c.client, c.run())
+	s, err := taskstate.Get(ctx, c.client, c.run())
 	if err != nil {
 		return child, false, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -78,7 +79,7 @@ func (c *caller) step(ctx context.Context, role api.Role, prompt string) (api.St
 
 // child returns the row of one of the task's children.
 func (c *caller) child(ctx context.Context, id string) (api.Node, error) {
-	s, err := steer.State(ctx, c.client, c.run())
+	s, err := taskstate.Get(ctx, c.client, c.run())
 	if err != nil {
 		return api.Node{}, err
 	}
@@ -135,7 +136,7 @@ func (c *caller) cancelHelper() tool {
 		if _, err := c.send(ctx, api.DismissUpdate, api.Dismissal{Attempt: c.TurnInput.Attempt, ID: a.TaskID, Reason: api.Clip(a.Reason, api.ReasonBytes)}); err != nil {
 			return cancelled{}, err
 		}
-		_, err := steer.Await(ctx, c.client, c.run(), func(s *api.State) bool {
+		_, err := taskstate.Await(ctx, c.client, c.run(), func(s *api.State) bool {
 			i, _ := policy.Own(s, a.TaskID)
 			return s.Children[i].Outcome != nil
 		})

@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
@@ -115,7 +115,7 @@ func (c *caller) hasShell() bool {
 }
 
 func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []stepArgs, err error) {
-	s, err := steer.State(ctx, c.client, c.run())
+	s, err := taskstate.Get(ctx, c.client, c.run())
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
@@ -86,7 +87,7 @@ type page struct {
 func (c *caller) readResult() tool {
 	description := "Read the result of a task that you created or depend on, 16 KiB at a time. The reply has next_offset while more follows."
 	return define("read_result", description, func(ctx context.Context, a readArgs) (page, error) {
-		s, err := steer.State(ctx, c.client, c.run())
+		s, err := taskstate.Get(ctx, c.client, c.run())
 		if err != nil {
 			return page{}, err
 		}

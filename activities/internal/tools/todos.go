@@ -5,7 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/steer"
+	"github.com/baton/baton/activities/internal/taskstate"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -74,7 +74,7 @@ func (c *caller) deleteTodo() tool {
 
 func (c *caller) listTodos() tool {
 	return define("todo_list", "List your todos, each with its helper if it has one.", func(ctx context.Context, _ struct{}) (todoList, error) {
-		s, err := steer.State(ctx, c.client, c.run())
+		s, err := taskstate.Get(ctx, c.client, c.run())
 		return todoList{policy.Todos(&s)}, err
 	})
 }

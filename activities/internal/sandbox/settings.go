@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"path/filepath"
+
+	"github.com/baton/baton/api"
+)
+
+// Settings are what an operator asks of a worker's sandbox.
+type Settings struct {
+	Mode             string // auto, required or off
+	Writable, Hidden []string
+}
+
+// Try opens the sandbox of a worker with this environment and scratch directory, whatever the mode.
+func (s Settings) Try(environ []string, scratch string) (*Sandbox, error) {
+	return Open(Config{Environ: environ, Dir: filepath.Join(scratch, ".sandbox"), Writable: s.Writable, Hidden: s.Hidden})
+}
+
+// Open is Try as the mode has it. The sandbox is nil if it is off, or if it is auto and
+// does not work, and then warn is told why.
+func (s Settings) Open(environ []string, scratch string, warn func(why error)) (*Sandbox, error) {
+	if s.Mode == "off" {
+		return nil, nil
+	}
+	box, err := s.Try(environ, scratch)
+	switch {
+	case err == nil:
+	case s.Mode == "auto":
+		warn(err)
+	default:
+		return nil, api.Errorf(api.CodeNoSandbox, "`sandbox: required` is set and there is no sandbox: %v, and restart the worker (`baton down`)", err)
+	}
+	return box, nil
+}
