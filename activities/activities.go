@@ -1,8 +1,6 @@
 // Package activities is everything that a workflow has a worker do for it:
 // reading a project, running an agent, merging, and storing a task's record.
 // Every activity is safe to repeat.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package activities
 
 import (

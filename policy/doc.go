@@ -4,6 +4,4 @@
 // Its functions read and change an [api.State] and nothing else. They do no
 // I/O and know no clock, so a workflow can call them and a property test can
 // drive them without an engine.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package policy

@@ -6,6 +6,4 @@
 // tree never reads the project again and no agent can edit its way to a wider
 // grant. [Library.Tasks] does the same for each entry of a task file. The package
 // reads files; it starts no program and uses no network.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package roles

@@ -4,8 +4,6 @@
 //
 // The package imports nothing of Baton's. It is the only one that imports the
 // server, which takes minutes to compile, so it is tested through the binary.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package temporaldev
 
 import (

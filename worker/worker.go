@@ -1,6 +1,4 @@
 // Package worker wires Baton's workflows and activities to a Temporal client.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package worker
 
 import (

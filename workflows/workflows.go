@@ -4,8 +4,6 @@
 // The histories in testdata are replayed against this code. Once one has been
 // released it is never recorded again: a change that would alter the commands
 // of a running workflow goes behind workflow.GetVersion.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package workflows
 
 import (

@@ -1,7 +1,5 @@
 // Package control talks to the Control workflow, which keeps the pause and the
 // backends' usage limits. Each call that changes it starts it if need be.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package control
 
 import (

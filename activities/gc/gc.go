@@ -4,8 +4,6 @@
 // It first takes a census of all that the engine's histories mention, and removes nothing
 // if that fails. Each removal then stands alone, so it can be killed at any point. What it
 // is not sure of it keeps, and the report says why.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package gc
 
 import (

@@ -1,7 +1,5 @@
 // Package mcptool makes MCP tools of Go functions. Arguments are checked against
 // their type, and a refusal is an [api.Error] as JSON.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package mcptool
 
 import (

@@ -1,7 +1,5 @@
 // Package steer speaks to a task that is under way, for people and for agents'
 // tools alike. Every call is an Update, so what it reports has been stored.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package steer
 
 import (

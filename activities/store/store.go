@@ -8,8 +8,6 @@
 //	listeners/<project>/              the applied listeners and their events
 //
 // Every write replaces a whole object atomically and is safe to repeat.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package store
 
 import (

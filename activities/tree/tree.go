@@ -1,8 +1,6 @@
 // Package tree reads a task and its descendants as people, scripts and agents
 // see them. What has ended comes from the blob store, and what is under way from
 // Temporal. It changes nothing.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package tree
 
 import (

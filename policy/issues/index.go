@@ -1,8 +1,6 @@
 // Package issues makes every decision about a project's board and its locks:
 // which writes stand, what is ready, who is woken and who holds an issue. Like
 // package policy it does no I/O, and the time is an argument.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package issues
 
 import (

@@ -1,7 +1,5 @@
 // Package cli is the baton command line. Each command lives in a file of its
 // own and returns errors; [Main] alone prints them and picks the exit code.
-//
-// Its names are exported for Baton's own packages, and any release may change them.
 package cli
 
 import (
