@@ -131,6 +131,20 @@ func TestClonedSubmoduleGivesWayAndKeepsItsCommits(t *testing.T) {
 	}
 }
 
+func TestCloneThatReplacedFilesOutlastsAMergeThatLeavesThemAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, withModules+"mkdir more; echo vendored >more/d; ci")
+	theirs := f.task("1", "echo theirs >a")
+	tree := f.open("k")
+	sh(t, tree.Dir(), `git rm -qr more; git clone -q "$PWD/../../deep" more; git submodule -q add "$PWD/../../deep" more >&2
+		cd more; git checkout -qb side; mkdir -p .git/info; echo built >.git/info/exclude; echo 1 >built`)
+
+	require.Empty(t, f.merge(tree, theirs))
+
+	f.requireSettled(tree)
+	require.Equal(t, "theirs built d side origin", sh(t, tree.Dir(), "echo $(cat a; cd more; ls; git rev-parse --abbrev-ref side; git remote)"))
+}
+
 func TestSubmoduleWithNoLocalCopy(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, withModules+"git clone -q . ../clone; cd ../clone"+offline)

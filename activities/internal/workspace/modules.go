@@ -125,7 +125,7 @@ func (c checkout) resetModules(ctx context.Context) error {
 	return nil
 }
 
-// makeWay empties the submodules in whose place commit has ordinary files, which git
+// makeWay empties the submodules in whose place commit puts ordinary files, which git
 // would refuse to write over theirs. Their work is saved, and those that outlast the
 // merge are filled again.
 func (c checkout) makeWay(ctx context.Context, modules []module, commit string) error {
@@ -134,7 +134,7 @@ func (c checkout) makeWay(ctx context.Context, modules []module, commit string) 
 			continue
 		}
 		entry, err := c.git().output(ctx, "ls-tree", commit, "--", m.path)
-		if err == nil && entry != "" && !strings.HasPrefix(entry, gitlinkMode) {
+		if err == nil && entry != "" && !strings.HasPrefix(entry, gitlinkMode) && !c.leavesAlone(ctx, commit, m.path) {
 			err = m.empty(ctx)
 		}
 		if err != nil {
@@ -142,6 +142,11 @@ func (c checkout) makeWay(ctx context.Context, modules []module, commit string) 
 		}
 	}
 	return nil
+}
+
+// leavesAlone reports whether commit is known to have dir as it was when it parted from HEAD.
+func (c checkout) leavesAlone(ctx context.Context, commit, dir string) bool {
+	return c.git().run(ctx, "diff-tree", "-r", "--quiet", "--merge-base", "HEAD", commit, "--", dir) == nil
 }
 
 // followMerge does for submodules what git merge leaves undone: it checks out
