@@ -24,6 +24,7 @@ func TestWorkTravels(t *testing.T) {
 	t.Run("a named project", func(t *testing.T) { namedProject(t, f.part(t)) })
 	t.Run("a named project's issue", func(t *testing.T) { namedProjectsIssue(t, f.part(t)) })
 	t.Run("issues", func(t *testing.T) { travellingIssues(t, f.part(t)) })
+	t.Run("a program that the workers lack", func(t *testing.T) { missingElsewhere(t, f.part(t)) })
 	t.Run("a termination", func(t *testing.T) { terminatedElsewhere(t, f.part(t)) })
 	t.Run("going on", func(t *testing.T) { goingOnElsewhere(t, f.part(t), a, b) })
 
@@ -132,6 +133,19 @@ func namedProjectsIssue(t *testing.T, f fleet) {
 
 	assert.Equal(t, first.Branch, last.Branch)
 	assert.Equal(t, "first\nsecond", f.git("--git-dir", f.remote, "show", first.Branch+":relay.txt"))
+}
+
+// Only a worker can tell what is on its PATH.
+func missingElsewhere(t *testing.T, f fleet) {
+	f.taskFile(scriptedTask(f.world, "true", "priority: urgent"), "{prompt: go, command: [no-such-program]}")
+
+	r := f.baton("run", "--file", "tasks.yaml", "--detach")
+
+	assert.Equal(t, 1, r.code, r)
+	ids := strings.Fields(r.stdout)
+	require.Len(t, ids, 2, r)
+	assert.Contains(t, r.stderr, ids[1]+" failed: "+string(api.CodeAgentMissing))
+	f.wait(ids[0]).done()
 }
 
 func terminatedElsewhere(t *testing.T, f fleet) {

@@ -66,10 +66,13 @@ func (p *progress) news(t api.Task) (lines []string) {
 	return append(append(lines, own...), below...)
 }
 
-// outsideGit has a warning for a root that a worker has accepted, and so given a budget,
-// but no branch. The directory alone does not tell: a worker may use a clone instead.
+// accepted reports whether a worker has accepted a root, which is when it gets its budget.
+func accepted(t api.Task) bool { return t.Grant.Budget > 0 }
+
+// outsideGit has a warning for a root that was accepted, but given no branch. The
+// directory alone does not tell: a worker may use a clone instead.
 func outsideGit(t api.Task) []string {
-	if t.Depth > 0 || t.Grant.Budget == 0 || t.Branch != "" {
+	if t.Depth > 0 || !accepted(t) || t.Branch != "" {
 		return nil
 	}
 	return []string{t.Project + " is not in a git repository, so its agents all work directly in that one directory, " +

@@ -64,7 +64,7 @@ func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
 // detachAll prints the IDs. The command fails if a worker has refused any of the tasks.
 func (a *app) detachAll(tasks []api.Task) error {
 	a.warnOutsideGit(tasks...)
-	refused := lo.Filter(tasks, func(t api.Task, _ int) bool { return badInput(t.Code) })
+	refused := lo.Filter(tasks, func(t api.Task, _ int) bool { return t.Status == api.StatusFailed && !accepted(t) })
 	for _, t := range refused {
 		a.note("Task %s failed: %s", t.ID, oneLine(t.Text))
 	}
