@@ -58,16 +58,25 @@ func (c *cluster) crew(t testing.TB, n int, settings ...string) *crew {
 	f.git("remote", "add", "origin", f.remote)
 	f.git("fetch", "--quiet", "origin")
 	for range n {
-		f.addWorker(settings...).launch()
+		f.addWorker(settings...)
+	}
+	f.startWorkers()
+	return f
+}
+
+func (f *crew) startWorkers() {
+	for _, worker := range f.workers {
+		worker.launch()
 	}
 	for _, worker := range f.workers {
 		worker.start()
 	}
-	return f
 }
 
-func (f *crew) storeSetting() string {
-	return fmt.Sprintf("store: s3://%s/%s?endpoint=%s", testBucket, f.namespace, f.endpoint)
+func (f *crew) storeSetting() string { return "store: " + f.storeAt(f.endpoint) }
+
+func (f *crew) storeAt(endpoint string) string {
+	return fmt.Sprintf("s3://%s/%s?endpoint=%s", testBucket, f.namespace, endpoint)
 }
 
 // addWorker returns one more worker, which has not been started.

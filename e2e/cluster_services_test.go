@@ -156,6 +156,13 @@ func (w *world) postgres(port int) *service {
 	})
 }
 
+func s3Client(endpoint string) *s3.Client {
+	return s3.New(s3.Options{
+		BaseEndpoint: aws.String(endpoint), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider(s3Key, s3Secret, ""),
+	})
+}
+
 // seaweed serves S3 at port, and takes the next seven for itself.
 func (w *world) seaweed(port int) *service {
 	w.t.Helper()
@@ -175,10 +182,7 @@ func (w *world) seaweed(port int) *service {
 			_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc))
 		})
 	}
-	objects := s3.New(s3.Options{
-		BaseEndpoint: aws.String("http://" + onLoopback(port)), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
-		Credentials: credentials.NewStaticCredentialsProvider(s3Key, s3Secret, ""),
-	})
+	objects := s3Client("http://" + onLoopback(port))
 	writable := probing(func(ctx context.Context) error {
 		_, _ = objects.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(testBucket)}) // It is there after a restart.
 		_, err := objects.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(testBucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})

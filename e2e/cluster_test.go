@@ -39,6 +39,7 @@ func TestCluster(t *testing.T) {
 		}
 		f.checkNothingIsLeft()
 	})
+	t.Run("upkeep", func(t *testing.T) { upkeep(t, c) })
 	t.Run("chaos", func(t *testing.T) { runChaos(t, c, 968458194, shortDeck, 25) })
 }
 
