@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // s3://
 )
@@ -66,16 +67,13 @@ func (b bucket) modified(ctx context.Context, key string) (time.Time, error) {
 
 func (b bucket) remove(ctx context.Context, key string) error { return b.missing(b.Delete(ctx, key)) }
 
-func (b bucket) list(ctx context.Context, prefix string) (objects []Object, _ error) {
-	for pages := b.List(&blob.ListOptions{Prefix: prefix}); ; {
-		object, err := pages.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		objects = append(objects, Object{object.Key, object.Size, object.ModTime.UTC()})
+func (b bucket) list(ctx context.Context, prefix string, page []byte) ([]Object, []byte, error) {
+	const pageSize = 1000 // S3's most
+	if page == nil {
+		page = blob.FirstPageToken
 	}
+	listed, next, err := b.ListPage(ctx, page, pageSize, &blob.ListOptions{Prefix: prefix})
+	return lo.Map(listed, func(o *blob.ListObject, _ int) Object { return Object{o.Key, o.Size, o.ModTime.UTC()} }), next, err
 }
 
 func (b bucket) close() error { return b.Close() }

@@ -145,7 +145,7 @@ func (d directory) modified(_ context.Context, key string) (modified time.Time, 
 
 func (d directory) remove(_ context.Context, key string) error { return d.at(key, os.Remove) }
 
-func (d directory) list(ctx context.Context, prefix string) (objects []Object, _ error) {
+func (d directory) list(ctx context.Context, prefix string, _ []byte) (objects []Object, _ []byte, _ error) {
 	err := fs.WalkDir(os.DirFS(string(d)), path.Dir(prefix), func(key string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && strings.HasPrefix(key, prefix) {
 			var info fs.FileInfo
@@ -158,10 +158,7 @@ func (d directory) list(ctx context.Context, prefix string) (objects []Object, _
 		}
 		return cmp.Or(err, ctx.Err())
 	})
-	if err != nil {
-		return nil, err
-	}
-	return objects, nil
+	return objects, nil, err
 }
 
 func (directory) close() error { return nil }

@@ -23,8 +23,9 @@ type medium interface {
 	download(ctx context.Context, key string, n int64, to io.Writer) error
 	modified(ctx context.Context, key string) (time.Time, error)
 	remove(ctx context.Context, key string) error
-	// list returns the objects whose keys have the prefix, in any order.
-	list(ctx context.Context, prefix string) ([]Object, error)
+	// list returns a page of the objects whose keys have the prefix, in any order. The
+	// first page is nil, and the last has no next.
+	list(ctx context.Context, prefix string, page []byte) (objects []Object, next []byte, err error)
 	close() error
 }
 
@@ -60,14 +61,24 @@ func (s *Store) keys(ctx context.Context, prefix, suffix string) ([]string, erro
 	return lo.FilterMap(objects, func(o Object, _ int) (string, bool) { return o.Key, strings.HasSuffix(o.Key, suffix) }), err
 }
 
-// list returns all objects that have the prefix, in the order of their keys.
-func (s *Store) list(ctx context.Context, prefix string) (objects []Object, err error) {
-	err = s.do(ctx, "list", callTimeout, func(ctx context.Context) (err error) {
-		objects, err = s.medium.list(ctx, prefix)
-		return err
-	})
+// list returns all objects that have the prefix, in the order of their keys. Each page is
+// a call of its own, since no time-out suits a whole bucket.
+func (s *Store) list(ctx context.Context, prefix string) (objects []Object, _ error) {
+	var page []byte
+	for more := true; more; more = len(page) > 0 {
+		err := s.do(ctx, "list", callTimeout, func(ctx context.Context) error {
+			listed, next, err := s.medium.list(ctx, prefix, page)
+			if err == nil {
+				objects, page = append(objects, listed...), next
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.Key, b.Key) })
-	return objects, err
+	return objects, nil
 }
 
 // found takes a missing object for an answer, and not for an error.

@@ -6,9 +6,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 )
 
@@ -61,20 +64,52 @@ func TestALateAttemptCannotReplaceItsSuccessor(t *testing.T) {
 	}
 }
 
-func TestOnlyAMissingKeyIsMissingInS3(t *testing.T) {
+// openS3 opens a store on a scripted server.
+func openS3(t *testing.T, handler http.HandlerFunc) *Store {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_PROFILE": "",
 	} {
 		t.Setenv(name, value)
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return open(t, "s3://bucket/in?endpoint="+server.URL)
+}
+
+func TestAListingGoesOnFromThePageThatFailed(t *testing.T) {
+	const size = 2500
+	var served atomic.Int64
+	var failed atomic.Bool
+	s := openS3(t, func(w http.ResponseWriter, r *http.Request) {
+		from, _ := strconv.Atoi(r.URL.Query().Get("continuation-token"))
+		if from == 2000 && !failed.Swap(true) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		page, to := "", min(from+1000, size)
+		for i := from; i < to; i++ {
+			page += fmt.Sprintf("<Contents><Key>in/%04d</Key><LastModified>2026-01-01T00:00:00Z</LastModified></Contents>", i)
+		}
+		if to < size {
+			page += fmt.Sprintf("<IsTruncated>true</IsTruncated><NextContinuationToken>%d</NextContinuationToken>", to)
+		}
+		served.Add(int64(to - from))
+		_, _ = fmt.Fprintf(w, "<ListBucketResult>%s</ListBucketResult>", page)
+	})
+
+	keys, err := s.Patient().keys(t.Context(), "", "")
+	require.NoError(t, err)
+	require.Equal(t, lo.Times(size, func(i int) string { return fmt.Sprintf("%04d", i) }), keys)
+	require.EqualValues(t, size, served.Load())
+}
+
+func TestOnlyAMissingKeyIsMissingInS3(t *testing.T) {
+	s := openS3(t, func(w http.ResponseWriter, r *http.Request) {
 		code := map[string]string{"/bucket/in/absent.json": "NoSuchKey", "/bucket/in/gone.json": "NoSuchBucket"}[r.URL.Path]
 		w.WriteHeader(http.StatusNotFound)
 		_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><RequestId>4301</RequestId></Error>", code)
-	}))
-	t.Cleanup(server.Close)
-	s := open(t, "s3://bucket/in?endpoint="+server.URL)
+	})
 
 	found, err := s.getRecord(t.Context(), "absent.json", new(int))
 	require.NoError(t, err)
