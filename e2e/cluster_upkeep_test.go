@@ -155,7 +155,7 @@ func (f *crew) backUp() map[string][]byte {
 		f.admin("pg_dump", "--format=custom", "--file="+name+".dump", name)
 	}
 	objects := f.objects()
-	f.admin("tar", append([]string{"-czf", "files.tar.gz"}, f.archived()...)...)
+	f.admin("tar", append([]string{"-czf", "files.tar.gz", "--exclude=engine/bin"}, f.archived()...)...)
 	f.startWorkers()
 	return objects
 }

@@ -196,6 +196,27 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	assert.Equal(t, api.LandedMerge, decode[api.Landing](w.baton("merge", "--json", "merged").ok()).Result)
 }
 
+// An operator may restore a cluster's main database without its visibility index.
+func TestGCDoesNotTrustAnIndexThatHasLostTasks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	prompt := strings.Repeat("precious ", api.InlineBytes) + "prompt"
+	w.role("echo", "cat")
+	w.run("--role", "echo", "--id", "unlisted", prompt).done()
+	w.awaitListed("unlisted")
+	w.baton("down").ok()
+	db := w.openDatabase(w.databaseFile())
+	db.exec(`DELETE FROM executions_visibility; DELETE FROM visibility_tasks`) // Those would index it again.
+	require.NoError(t, db.Close())
+	w.age("blobs")
+
+	report := w.gc()
+	assert.Empty(t, reasons(report.Removed, "blobs"))
+	assert.Empty(t, reasons(report.Removed, "transcripts"))
+	assert.Contains(t, fmt.Sprint(reasons(report.Kept, "blobs")), "index lacks task unlisted")
+	assert.Equal(t, prompt, w.show("unlisted").Text)
+}
+
 func TestGCOfWorkThatTravels(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, "")

@@ -28,15 +28,16 @@ import (
 // field with a reference is safe from the start, and a false match only keeps something.
 type census struct {
 	inventory store.Inventory
-	// shared is set if the store has been used by another engine, whose histories are out of reach.
-	shared    error
+	// unseen is set if histories that were not read may refer to the store.
+	unseen    error
 	retention time.Duration
 
-	refs  map[string]bool
-	roots map[string]bool   // the keys of root tasks
-	ids   map[string]string // of tasks, by key
-	repos map[string]bool
-	tips  map[api.Source]bool
+	workflows map[string]bool // the IDs of those that were read
+	refs      map[string]bool
+	roots     map[string]bool   // the keys of root tasks
+	ids       map[string]string // of tasks, by key
+	repos     map[string]bool
+	tips      map[api.Source]bool
 	// families says, by the branch of a root, when a task that mentions any branch of its
 	// tree last ran.
 	families map[string]time.Time
@@ -64,8 +65,8 @@ func rootOf(name string) string {
 
 func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	c := &census{
-		refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{}, repos: map[string]bool{},
-		tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
+		workflows: map[string]bool{}, refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{},
+		repos: map[string]bool{}, tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
 	}
 	// A newer build may refer to things in ways that this one cannot see.
 	if err := o.Store.CheckFormat(ctx); err != nil {
@@ -78,7 +79,7 @@ func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	if err := c.readObjects(ctx, o.Store, c.inventory.Records); err != nil {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, Options) error{c.readSchedules, c.readWorkflows, c.readStore, c.readEngines} {
+	for _, read := range []func(context.Context, Options) error{c.readSchedules, c.readWorkflows, c.readStore, c.readEngines, c.checkIndex} {
 		if err := read(ctx, o); err != nil {
 			return nil, fmt.Errorf("nothing was removed, because it is not known what is in use: %w", err)
 		}
@@ -156,21 +157,6 @@ func (c *census) readStore(ctx context.Context, o Options) error {
 	}
 }
 
-func (c *census) readEngines(ctx context.Context, o Options) error {
-	own, err := o.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: o.Namespace})
-	if err != nil {
-		return err
-	}
-	c.retention = own.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration()
-	engines, err := o.Store.Engines(ctx)
-	if other, ok := lo.Find(engines, func(e store.Engine) bool { return e.ID != own.GetNamespaceInfo().GetId() }); ok {
-		c.shared = fmt.Errorf("another engine, with the namespace %s, has used the store; if that is gone for good, delete %s from the store", other.Namespace, other.Key())
-	} else if len(engines) == 0 {
-		c.shared = errors.New("no worker of this engine has used the store; check the setting `store`")
-	}
-	return err
-}
-
 func (c *census) readSchedules(ctx context.Context, o Options) error {
 	service := o.Client.WorkflowService()
 	for req := (&workflowservice.ListSchedulesRequest{Namespace: o.Namespace}); ; {
@@ -207,7 +193,7 @@ func (c *census) readWorkflows(ctx context.Context, o Options) error {
 			}
 			// The list lags, so it may lack the run that has taken over from this one.
 			for run := (api.Run{ID: listed.GetExecution().GetWorkflowId(), RunID: listed.GetExecution().GetRunId()}); run.RunID != "" && !read[run.RunID]; {
-				read[run.RunID] = true
+				read[run.RunID], c.workflows[run.ID] = true, true
 				next, err := c.readRun(ctx, o, run)
 				if gone(err) { // It has just expired.
 					next, err = c.readRun(ctx, o, api.Run{ID: run.ID})

@@ -90,7 +90,7 @@ func (c *collector) removeClone(ctx context.Context, name string, size Size) err
 		return errors.New("a task that can still go on worked in it")
 	}
 	dir, repo := filepath.Join(c.Clones, name), c.repoOf(name)
-	if err := cmp.Or(c.shared, c.old(size.Modified, false)); err != nil {
+	if err := cmp.Or(c.unseen, c.old(size.Modified, false)); err != nil {
 		return err
 	}
 	if err := workspace.Expendable(ctx, repo); err != nil {

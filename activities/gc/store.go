@@ -25,7 +25,7 @@ func (c *collector) sweepStore(ctx context.Context) {
 func (c *collector) discard(ctx context.Context, kind string, objects []store.Object) {
 	var failure error
 	byReason := lo.GroupBy(objects, func(o store.Object) string {
-		err := lo.CoalesceOrEmpty(c.shared, c.old(o.Modified, false), failure)
+		err := lo.CoalesceOrEmpty(c.unseen, c.old(o.Modified, false), failure)
 		if err == nil && !c.oldestLive.IsZero() && o.Modified.After(c.oldestLive) {
 			err = errors.New("a task that has not ended may have written it")
 		}
