@@ -13,8 +13,11 @@ import (
 
 // measureLargeRepository compares a whole delegation, from the parent's last command
 // to its next, with the git commands that a person would type for it. They alternate.
+//
+// Git hashes a file again while it is from the same second as the index, so either time
+// can double with the moment at which it starts. That calls for many samples.
 func measureLargeRepository(w *world) []float64 {
-	const files, children = 20_000, 5
+	const files, children = 20_000, 15
 	for i := range files {
 		w.write(fmt.Sprintf("pkg%d/dir%d/file%d.txt", i/1000, i/50, i), strings.Repeat(fmt.Sprintln("line of file", i), 100))
 	}
