@@ -13,6 +13,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/activities/gc"
@@ -196,25 +198,43 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	assert.Equal(t, api.LandedMerge, decode[api.Landing](w.baton("merge", "--json", "merged").ok()).Result)
 }
 
-// An operator may restore a cluster's main database without its visibility index.
+// An operator may restore a cluster's main database with an older visibility index, or none.
 func TestGCDoesNotTrustAnIndexThatHasLostTasks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	prompt := strings.Repeat("precious ", api.InlineBytes) + "prompt"
+	prompt := func(word string) string { return strings.Repeat(word+" ", api.InlineBytes) + word }
 	w.role("echo", "cat")
-	w.run("--role", "echo", "--id", "unlisted", prompt).done()
-	w.awaitListed("unlisted")
-	w.baton("down").ok()
-	db := w.openDatabase(w.databaseFile())
-	db.exec(`DELETE FROM executions_visibility; DELETE FROM visibility_tasks`) // Those would index it again.
-	require.NoError(t, db.Close())
-	w.age("blobs")
+	for _, id := range []string{"continued", "recent", "old"} {
+		w.run("--role", "echo", "--id", id, prompt(id)).done()
+	}
+	later := w.baton("continue", "--json", "continued", prompt("later")).done().Text
+	w.awaitListed("continued", "recent", "old")
+	first := lo.Must(w.temporal().ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId = 'continued'"}))
+	firstRun := lo.MinBy(first.GetExecutions(), func(a, b *workflowpb.WorkflowExecutionInfo) bool {
+		return a.GetStartTime().AsTime().Before(b.GetStartTime().AsTime())
+	})
+	lose := func(rows string, args ...any) {
+		w.baton("down").ok()
+		db := w.openDatabase(w.databaseFile())
+		db.exec(`DELETE FROM visibility_tasks`) // They would index it again.
+		db.exec(`DELETE FROM executions_visibility WHERE `+rows, args...)
+		require.NoError(t, db.Close())
+	}
 
+	// A task that waited before it ran has old blobs and a new transcript.
+	lose(`workflow_id != 'old' AND run_id != ?`, firstRun.GetExecution().GetRunId())
+	w.age("blobs/blobs")
+	assert.NotContains(t, fmt.Sprint(w.gc().Kept), "index", "it may only be lagging")
+	assert.Equal(t, later, w.show("continued").Text)
+	assert.Equal(t, prompt("recent"), w.show("recent").Text)
+
+	lose(`workflow_id = 'old'`)
+	w.write(filepath.Join(w.home, "blobs", "blobs", strings.Repeat("0", 64)), "of a task that has left no other sign")
+	w.age("blobs")
 	report := w.gc()
 	assert.Empty(t, reasons(report.Removed, "blobs"))
-	assert.Empty(t, reasons(report.Removed, "transcripts"))
-	assert.Contains(t, fmt.Sprint(reasons(report.Kept, "blobs")), "index lacks task unlisted")
-	assert.Equal(t, prompt, w.show("unlisted").Text)
+	assert.Contains(t, fmt.Sprint(reasons(report.Kept, "blobs")), "index lacks task old")
+	assert.Equal(t, prompt("old"), w.show("old").Text)
 }
 
 func TestGCOfWorkThatTravels(t *testing.T) {

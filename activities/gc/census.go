@@ -4,21 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/samber/lo"
-	enumspb "go.temporal.io/api/enums/v1"
-	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/converter"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
@@ -32,12 +24,14 @@ type census struct {
 	unseen    error
 	retention time.Duration
 
-	workflows map[string]bool // the IDs of those that were read
-	refs      map[string]bool
-	roots     map[string]bool   // the keys of root tasks
-	ids       map[string]string // of tasks, by key
-	repos     map[string]bool
-	tips      map[api.Source]bool
+	// workflows and runs are the IDs of those that have been read.
+	workflows, runs map[string]bool
+
+	refs  map[string]bool
+	roots map[string]bool   // the keys of root tasks
+	ids   map[string]string // of tasks, by key
+	repos map[string]bool
+	tips  map[api.Source]bool
 	// families says, by the branch of a root, when a task that mentions any branch of its
 	// tree last ran.
 	families map[string]time.Time
@@ -65,7 +59,8 @@ func rootOf(name string) string {
 
 func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	c := &census{
-		workflows: map[string]bool{}, refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{},
+		workflows: map[string]bool{}, runs: map[string]bool{},
+		refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{},
 		repos: map[string]bool{}, tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
 	}
 	// A newer build may refer to things in ways that this one cannot see.
@@ -79,7 +74,7 @@ func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	if err := c.readObjects(ctx, o.Store, c.inventory.Records); err != nil {
 		return nil, err
 	}
-	for _, read := range []func(context.Context, Options) error{c.readSchedules, c.readWorkflows, c.readStore, c.readEngines, c.checkIndex} {
+	for _, read := range []func(context.Context, Options) error{c.readEngines, c.readSchedules, c.readWorkflows, c.readUnlisted, c.readStore} {
 		if err := read(ctx, o); err != nil {
 			return nil, fmt.Errorf("nothing was removed, because it is not known what is in use: %w", err)
 		}
@@ -155,116 +150,4 @@ func (c *census) readStore(ctx context.Context, o Options) error {
 		}
 		objects = nil
 	}
-}
-
-func (c *census) readSchedules(ctx context.Context, o Options) error {
-	service := o.Client.WorkflowService()
-	for req := (&workflowservice.ListSchedulesRequest{Namespace: o.Namespace}); ; {
-		page, err := service.ListSchedules(ctx, req)
-		if err != nil {
-			return err
-		}
-		for _, entry := range page.GetSchedules() {
-			schedule, err := service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: o.Namespace, ScheduleId: entry.GetScheduleId()})
-			if err != nil && !gone(err) {
-				return err
-			}
-			for _, input := range schedule.GetSchedule().GetAction().GetStartWorkflow().GetInput().GetPayloads() {
-				c.scan(input.GetData())
-			}
-		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return nil
-		}
-	}
-}
-
-func (c *census) readWorkflows(ctx context.Context, o Options) error {
-	read := map[string]bool{}
-	for req := (&workflowservice.ListWorkflowExecutionsRequest{}); ; {
-		page, err := o.Client.ListWorkflow(ctx, req)
-		if err != nil {
-			return err
-		}
-		for _, listed := range page.GetExecutions() {
-			// Firings outnumber all else, and what one leaves is with a task or in the store.
-			if closed := listed.GetCloseTime(); closed != nil && listed.GetType().GetName() == api.ListenerWorkflow && time.Since(closed.AsTime()) > grace {
-				continue
-			}
-			// The list lags, so it may lack the run that has taken over from this one.
-			for run := (api.Run{ID: listed.GetExecution().GetWorkflowId(), RunID: listed.GetExecution().GetRunId()}); run.RunID != "" && !read[run.RunID]; {
-				read[run.RunID], c.workflows[run.ID] = true, true
-				next, err := c.readRun(ctx, o, run)
-				if gone(err) { // It has just expired.
-					next, err = c.readRun(ctx, o, api.Run{ID: run.ID})
-				}
-				if err != nil && !gone(err) {
-					return fmt.Errorf("read %s: %w", run.ID, err)
-				}
-				run.RunID = next
-			}
-		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return nil
-		}
-	}
-}
-
-// readRun returns the ID of the run that continues this one, if any.
-func (c *census) readRun(ctx context.Context, o Options, run api.Run) (next string, err error) {
-	var first, last *historypb.HistoryEvent
-	var families []string
-	for events := o.Client.GetWorkflowHistory(ctx, run.ID, run.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-		if last, err = events.Next(); err != nil {
-			return "", err
-		}
-		data, err := proto.Marshal(last)
-		if err != nil {
-			return "", err
-		}
-		first, families = lo.CoalesceOrEmpty(first, last), append(families, c.scan(data)...)
-	}
-
-	started, live := first.GetWorkflowExecutionStartedEventAttributes(), !lo.Contains(closings, last.GetEventType())
-	switch started.GetWorkflowType().GetName() {
-	case api.TaskWorkflow:
-		for _, family := range families {
-			if c.families[family] = lo.Latest(c.families[family], last.GetEventTime().AsTime()); live {
-				c.needed[family] = errors.New("a task that has not ended uses it")
-			}
-		}
-		if began := first.GetEventTime().AsTime(); live && (c.oldestLive.IsZero() || began.Before(c.oldestLive)) {
-			c.oldestLive = began
-		}
-	case api.BoardWorkflow:
-		var b api.Board
-		if live {
-			if err = converter.GetDefaultDataConverter().FromPayloads(started.GetInput(), &b); err == nil {
-				err = c.readIssues(ctx, board.Client{Temporal: o.Client, Store: o.Store, Project: b.Project})
-			}
-		}
-	}
-	return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), err
-}
-
-var closings = []enumspb.EventType{
-	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
-	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED,
-	enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW,
-}
-
-// readIssues asks the board, whose history also has the branches of closed issues.
-func (c *census) readIssues(ctx context.Context, b board.Client) error {
-	_, cards, err := b.Index(ctx)
-	for _, card := range cards {
-		if !card.Status.Closed() && card.Work.Branch != "" {
-			c.needed[rootOf(card.Work.Branch)] = fmt.Errorf("it has the work on issue %d, which is open", card.ID)
-		}
-	}
-	return err
-}
-
-func gone(err error) bool {
-	_, ok := errors.AsType[*serviceerror.NotFound](err)
-	return ok
 }

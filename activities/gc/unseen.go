@@ -31,15 +31,14 @@ func (c *census) readEngines(ctx context.Context, o Options) error {
 	return err
 }
 
-// checkIndex asks the engine for the tasks that have a transcript and were not listed. The
-// list comes from an index in a database of its own, which a restore can leave behind.
-func (c *census) checkIndex(ctx context.Context, o Options) error {
-	settled := time.Now().Add(-max(grace, o.OlderThan))
+// readUnlisted reads the tasks that have a transcript and were not listed. The list comes
+// from an index in a database of its own, which a restore can leave behind.
+func (c *census) readUnlisted(ctx context.Context, o Options) error {
 	for _, key := range slices.Sorted(maps.Keys(c.inventory.Transcripts)) {
 		if c.unseen != nil {
 			return nil
 		}
-		if c.workflows[c.ids[key]] || c.inventory.Transcripts[key][0].Modified.After(settled) {
+		if c.workflows[c.ids[key]] {
 			continue
 		}
 		last, err := o.Store.Checkpoint(ctx, key)
@@ -50,10 +49,12 @@ func (c *census) checkIndex(ctx context.Context, o Options) error {
 		if last.Task == "" || c.workflows[last.Task] {
 			continue
 		}
-		if _, err := o.Client.DescribeWorkflowExecution(ctx, last.Task, ""); err == nil {
-			c.unseen = fmt.Errorf("the engine's visibility index lacks task %s, and so may lack others; restore the index, or wait until the engine forgets them", last.Task)
-		} else if !gone(err) {
+		found, err := c.readLatest(ctx, o, last.Task)
+		if err != nil {
 			return err
+		}
+		if found && time.Since(c.inventory.Transcripts[key][0].Modified) > grace {
+			c.unseen = fmt.Errorf("the engine's visibility index lacks task %s, and so may lack others; restore the index, or wait until the engine forgets them", last.Task)
 		}
 	}
 	return nil

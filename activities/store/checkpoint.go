@@ -103,10 +103,7 @@ func (s *Store) Checkpoints(ctx context.Context) iter.Seq2[Checkpoint, error] {
 				continue
 			}
 			var c Checkpoint
-			if _, err = s.getRecord(ctx, key, &c); err != nil {
-				err = fmt.Errorf("%s: %w", key, err)
-			}
-			if !yield(c, err) {
+			if _, err := s.getRecord(ctx, key, &c); !yield(c, err) {
 				return
 			}
 		}

@@ -27,6 +27,15 @@ func TestEachTaskHasOneCheckpoint(t *testing.T) {
 	require.Equal(t, want, got)
 }
 
+func TestADamagedRecordIsNamed(t *testing.T) {
+	t.Parallel()
+	s := open(t, t.TempDir())
+	require.NoError(t, s.write(t.Context(), checkpointKey("task", 1), nil))
+
+	_, err := s.Checkpoint(t.Context(), "task")
+	require.ErrorContains(t, err, "checkpoints/task/000000001.json")
+}
+
 func TestADirectoryThatCannotBeListedIsNotEmpty(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

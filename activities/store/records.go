@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 )
 
 // putRecord stores v as JSON under a key of the caller's, which ends in ".json".
@@ -23,7 +24,10 @@ func (s *Store) getRecord(ctx context.Context, key string, v any) (found bool, e
 	} else if err != nil {
 		return false, err
 	}
-	return true, json.Unmarshal(data, v)
+	if err := json.Unmarshal(data, v); err != nil {
+		return true, fmt.Errorf("%s in the blob store is damaged: %w", key, err)
+	}
+	return true, nil
 }
 
 // listRecords returns the records whose keys start with prefix, in the order of their keys.
