@@ -8,6 +8,8 @@ type Settings struct {
 	// Instructions lists the files, relative to the project, that every agent
 	// is given.
 	Instructions []string `json:"instructions" mapstructure:"instructions"`
+	// Verify is the argv of the project's check.
+	Verify []string `json:"verify,omitempty" mapstructure:"verify"`
 	// Notify is the argv of a command that is told when a task needs a person,
 	// and when a root ends.
 	Notify    []string  `json:"notify,omitempty" mapstructure:"notify"`

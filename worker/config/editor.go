@@ -25,6 +25,7 @@ var meanings = map[string]string{
 
 	"tiers":             "Names for models, which roles may use.",
 	"instructions":      "Files of the project that agents are given.",
+	"verify":            "The project's check, such as npm test. Work that fails it is not done, and is not merged.",
 	"notify":            "Runs when a task needs a person, and when a root ends.",
 	"workspace":         "What makes a new worktree buildable.",
 	"workspace.setup":   "Runs once in each new worktree.",

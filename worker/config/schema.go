@@ -45,6 +45,7 @@ var schema = key{keys: []key{
 	}},
 	{name: "tiers", entry: &key{parse: modelName}},
 	{name: "instructions", parse: list("paths inside the project, such as [AGENTS.md]", filepath.IsLocal)},
+	{name: "verify", parse: command},
 	{name: "notify", parse: command},
 	{name: "workspace", keys: []key{
 		{name: "setup", parse: command},
