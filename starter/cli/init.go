@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,35 +18,6 @@ import (
 	"github.com/baton/baton/worker/config"
 )
 
-// settingsTemplate sets nothing, so that the home's settings still apply.
-const settingsTemplate = `# yaml-language-server: $schema=schemas/settings.json
-# Baton's settings for this project. Each value shown is the default; remove
-# the # before a line to change it. BATON_* variables win over this file, and it
-# wins over the config.yaml in Baton's home, where the machine's settings are.
-
-orchestration:
-  # max_depth: 2                     # levels of tasks below the root
-  # max_resumes: 15                  # times that a task may go on with its children's results
-  # max_tasks: 25                    # children that one agent may create
-  # max_concurrent_subagents: 4      # children of one task that run at once
-  # default_max_duration_secs: 3600  # an agent's running time; waiting does not count
-
-# A role's model may name a tier.
-tiers:
-  # nano: haiku
-  # micro: sonnet
-  # deci: opus
-
-# Files of this project that agents are given.
-# instructions: [AGENTS.md, CLAUDE.md]
-`
-
-const setupTemplate = `
-# A task's worktree starts with committed files only. This makes it buildable.
-workspace:
-  setup: %s
-`
-
 const leadTemplate = `---
 # The role that "baton run" starts. Its prompt is below; "baton roles check" checks this file.
 name: %s
@@ -58,8 +28,6 @@ team: [%s]
 after_fan_out: %s
 # USD, for it and its team together.
 budget: %g
-# A command that must pass on the team's merged work before a run is done.
-%s
 ---
 %s
 `
@@ -80,6 +48,8 @@ type initReport struct {
 	trustReport
 	Created []string `json:"created"`
 	Kept    []string `json:"kept"`
+	// Extended is the user's own settings file, if the check was added to it.
+	Extended string `json:"extended,omitempty"`
 	// Verify and Setup are the commands that it wrote, if any.
 	Verify string `json:"verify"`
 	Setup  string `json:"setup"`
@@ -92,8 +62,9 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Write settings, roles and their JSON Schemas under .baton/, and trust the project.
 
 The lead is the built-in one, with the project's .claude/agents added to its team.
-If the project's files say how it is tested, that command becomes the lead's verify,
-and an implementor is told of it. It runs nothing, and keeps any file that you have.`,
+If the project's files say how it is tested, that command becomes the verify setting,
+and the team is told of it. It runs nothing, and replaces no file that you have: to
+settings that lack a verify, it adds one.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.initProject(cmd.Context()) },
 	}
@@ -118,15 +89,7 @@ func (a *app) initProject(ctx context.Context) error {
 	}
 	library, stack := roles.Load(dir, home.Roles()), detectStack(os.DirFS(dir))
 	report := initReport{trustReport: trustReport{Project: dir, Trusted: true}, Created: []string{}, Kept: []string{}}
-	settings, obstacle := settingsTemplate, stack.missingProgram()
-	switch {
-	case stack.setup == "" || obstacle != "":
-	case settingsFile == "":
-		settings, report.Setup = settings+fmt.Sprintf(setupTemplate, yamlString(stack.setup)), stack.setup
-	case !hasSetup(home, dir):
-		obstacle = fmt.Sprintf("it needs `workspace: {setup: %s}` in %s", yamlString(stack.setup), settingsFile)
-	}
-	err = report.create(cmp.Or(settingsFile, filepath.Join(own, "config.yaml")), settings)
+	err = a.initSettings(&report, home, settingsFile, stack)
 
 	// A role of the user's is kept wherever it is, since a new file would hide it.
 	addRole := func(name string, draft func() string) error {
@@ -137,12 +100,7 @@ func (a *app) initProject(ctx context.Context) error {
 		return report.create(filepath.Join(own, "roles", name+".md"), draft())
 	}
 	err = errors.Join(err, addRole(leadRole, func() string {
-		if obstacle == "" {
-			report.Verify = stack.verify
-		} else {
-			a.warn("the lead's verify is written as a comment, because %s", obstacle)
-		}
-		return draftLead(builtIn, a.team(dir, library, builtIn.Roles[0].Team), stack, obstacle == "")
+		return draftLead(builtIn, a.team(dir, library, builtIn.Roles[0].Team), stack)
 	}))
 	if stack.verify != "" {
 		err = errors.Join(err, addRole(implementorRole, func() string { return draftImplementor(builtIn, stack) }))
@@ -167,13 +125,16 @@ func (a *app) initProject(ctx context.Context) error {
 		for _, path := range report.Kept {
 			fmt.Fprintln(w, "Kept", oneLine(path))
 		}
+		if report.Extended != "" {
+			fmt.Fprintln(w, "Added verify to", oneLine(report.Extended))
+		}
 		if report.Setup != "" {
 			fmt.Fprintf(w, "Each worktree is set up with `%s`\n", report.Setup)
 		}
 		if report.Verify != "" {
-			fmt.Fprintf(w, "A run is done only once `%s` passes; if it fails today, change verify in the lead\n", report.Verify)
+			fmt.Fprintf(w, "Work is done only once `%s` passes; if it fails today, change verify in the settings\n", report.Verify)
 		}
-		commit := lo.Ternary(len(report.Created) > 0 && checkout.Status == findingOK, "commit .baton/, then ", "")
+		commit := lo.Ternary((len(report.Created) > 0 || report.Extended != "") && checkout.Status == findingOK, "commit .baton/, then ", "")
 		fmt.Fprintf(w, "Trusted %s\nNext: %sbaton run \"what you want done\"\n", oneLine(dir), commit)
 	})
 }
@@ -194,11 +155,6 @@ func (r *initReport) create(path, text string) error {
 	r.Created = append(r.Created, path)
 	_, err = f.WriteString(text)
 	return errors.Join(err, f.Close())
-}
-
-func hasSetup(home config.Home, dir string) bool {
-	p, err := config.ReadProject(home, dir, nil)
-	return err == nil && len(p.Settings.Workspace.Setup) > 0
 }
 
 // ownRole returns the file in which the user has replaced a built-in role, or "".
@@ -227,14 +183,11 @@ func (a *app) team(dir string, library *roles.Library, team []string) []string {
 	return team
 }
 
-func draftLead(builtIn *roles.Snapshot, team []string, s stack, runnable bool) string {
-	lead, verify := builtIn.Roles[0], "verify: "+yamlString(cmp.Or(s.verify, "make test"))
-	if s.verify == "" || !runnable {
-		verify = "# " + verify
-	}
+func draftLead(builtIn *roles.Snapshot, team []string, s stack) string {
+	lead := builtIn.Roles[0]
 	members := strings.Join(lo.Map(team, func(name string, _ int) string { return yamlString(name) }), ", ")
 	return fmt.Sprintf(leadTemplate, lead.Name, yamlString(lead.Description), members, lead.AfterFanOut,
-		builtIn.Root().Grant.Budget.USD(), verify, lead.SystemPrompt+s.briefing())
+		builtIn.Root().Grant.Budget.USD(), lead.SystemPrompt+s.briefing())
 }
 
 // draftImplementor gives it the lead's budget. The built-in one's is so high only

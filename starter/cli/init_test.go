@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -131,7 +132,8 @@ func TestInitTellsHowAProjectIsTested(t *testing.T) {
 		require.Empty(t, f.baton("init").Created)
 
 		got := f.lead()
-		require.Equal(t, c.verify, lo.LastOrEmpty(got.Roles[0].Verify))
+		require.Equal(t, c.verify, lo.LastOrEmpty(got.Settings.Verify))
+		require.Empty(t, got.Roles[0].Verify)
 		require.Equal(t, c.setup, lo.LastOrEmpty(got.Settings.Workspace.Setup))
 		implementor, _ := got.Role(implementorRole)
 		require.Contains(t, implementor.SystemPrompt, c.verify)
@@ -143,12 +145,37 @@ func TestInitWritesNoVerifyThatCannotPass(t *testing.T) {
 	f.install()
 	require.Empty(t, f.baton("init").Verify)
 	require.Contains(t, f.stderr.String(), "cargo is not on the PATH")
-	require.Empty(t, f.lead().Roles[0].Verify)
+	require.Empty(t, f.lead().Settings.Verify)
 
 	f = newInitFixture(t, map[string]string{"package.json": `{"scripts": {"test": "jest"}}`, "package-lock.json": "", ".baton/config.yaml": ""})
 	f.install("npm")
 	require.Empty(t, f.baton("init").Verify)
 	require.Contains(t, f.stderr.String(), `{setup: "npm ci"}`)
+}
+
+func TestInitAddsTheCheckToSettingsThatLackOne(t *testing.T) {
+	const check = "go vet ./... && go test ./..."
+	for settings, want := range map[string]string{
+		"daily_budget: 7":               check,
+		"\ufeffdaily_budget: 7\r\n":     check,
+		"daily_budget: 7\nverify: mine": "mine",
+		"daily_budget: 7\nverify: []":   "",
+		`{"daily_budget": 7}`:           "",
+		"daily_budget: 7\n---\n":        "",
+	} {
+		f := newInitFixture(t, map[string]string{"go.mod": "", ".baton/config.yaml": settings})
+		f.install("go")
+		require.Equal(t, want == check, f.baton("init").Verify == check, settings)
+		require.Empty(t, f.baton("init").Verify, "it is added once")
+		require.Equal(t, want, lo.LastOrEmpty(f.lead().Settings.Verify), settings)
+		require.Equal(t, want == "" && !strings.Contains(settings, "verify"), strings.Contains(f.stderr.String(), "the project has no check"), settings)
+
+		after, err := os.ReadFile(filepath.Join(f.dir, ".baton/config.yaml"))
+		require.NoError(t, err)
+		added, kept := strings.CutPrefix(string(after), settings)
+		require.True(t, kept)
+		require.Equal(t, want == check, added != "", settings)
+	}
 }
 
 // install leaves only these programs on the PATH. They cannot be run.
