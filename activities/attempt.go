@@ -71,13 +71,17 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if err != nil {
 		return api.TurnResult{}, err
 	}
+	// It is told of the check that it will meet.
+	if policy.Answerable(t.Task, t.Holding()) {
+		role.Verify = snapshot.VerifyOf(role)
+	}
 	// Only now is the backend of a helper or a queued task known.
 	if _, err := agent.Limits(t.Task.Role.Grant.Backend, backend, role); err != nil {
 		return api.TurnResult{}, err
 	}
 	t.desks.Store(t.Task.Key, t.desk)
 	defer t.desks.Delete(t.Task.Key)
-	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Host: t})
+	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Verifies: len(role.Verify) > 0, Host: t})
 	defer revoke()
 	defer os.RemoveAll(t.scratch(t.Task.Key))
 	turn, err := t.setUp(ctx, snapshot, role, backend, token)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/baton/baton/activities/internal/workspace"
@@ -46,9 +47,12 @@ func (a *Activities) roleOf(ctx context.Context, task api.Spec) (*roles.Snapshot
 
 // check is the Check activity. A check that fails is its result, not an error.
 func (a *Activities) check(ctx context.Context, in api.CheckInput) (checked api.Checked, err error) {
-	_, role, err := a.roleOf(ctx, in.Task)
+	snapshot, role, err := a.roleOf(ctx, in.Task)
 	if err != nil {
 		return checked, err
+	}
+	if in.ProjectCheck {
+		role.Verify = snapshot.VerifyOf(role)
 	}
 	failed := func(code api.Code, detail string) (api.Checked, error) {
 		text, err := a.opts.Store.PutText(ctx, detail)
@@ -75,6 +79,13 @@ func (a *Activities) check(ctx context.Context, in api.CheckInput) (checked api.
 			return checked, err
 		} else if complaint != "" {
 			return failed(api.CodeVerifyFailed, roles.CommandLine(role.Verify)+" failed: "+complaint)
+		}
+	}
+	if in.Claim.Issue != 0 {
+		if undone, err := a.leftUndone(ctx, in); err != nil {
+			return checked, err
+		} else if undone {
+			return failed(api.CodeNoChange, fmt.Sprintf("the agent changed nothing for issue %d, and did not report success", in.Claim.Issue))
 		}
 	}
 	return checked, nil

@@ -41,7 +41,7 @@ func (a *Activities) launchJob(ctx context.Context, in api.Launch) (_ bool, err 
 
 	request := api.Request{Project: in.Project, Role: job.Role, Budget: new(job.Budget.USD()), Origin: origin, Title: "Look at the board"}
 	if job.Issue != 0 {
-		request.Title = api.Title(fmt.Sprintf("#%d %s", issue.ID, issue.Title))
+		request.Title = policy.IssueTitle(issue.ID, issue.Title)
 	}
 	if request.Prompt, err = a.opts.Store.PutText(ctx, roles.JobPrompt(job, issue)); err != nil {
 		return false, err

@@ -180,7 +180,7 @@ func (a *Activities) putAway(ctx context.Context, s *api.State) (removed bool, e
 	if len(s.Work.Unmerged) > 0 {
 		policy.Warn(s, "the work on these branches is not merged into its own: "+strings.Join(branches(s.Work.Unmerged), ", "))
 	}
-	commit, err := a.workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", s.Title, s.ID), keep)
+	commit, err := a.workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), keep)
 	switch {
 	case passing(err):
 		return false, errors.New(err.Error())

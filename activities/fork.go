@@ -38,10 +38,13 @@ func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.For
 		fork.Conversation = api.Conversation{ID: last.Conversation}
 	}
 	if live, ok := a.desks.Load(s.Key); ok {
-		fork.Commit, err = live.(*desk).snapshot(ctx, s.Title)
+		fork.Commit, err = live.(*desk).snapshot(ctx, policy.Subject(s.Spec, s.Taken))
 	} else if s.Turn.Live && last.Turn == s.Turn.Number {
 		fork.Commit = cmp.Or(last.Saved, fork.Commit)
 	}
+	at := s
+	at.Work.Commit = fork.Commit
+	fork.Changed = policy.Changed(&at) || len(fork.Unmerged) > 0
 	return s, fork, err
 }
 

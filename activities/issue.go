@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -34,6 +35,8 @@ func (t *attempt) Holding() api.Taken {
 	return t.Taken
 }
 
+func (t *attempt) subject() string { return policy.Subject(t.Task, t.Holding()) }
+
 // secureIssue makes sure that no agent runs on an issue that is not its task's:
 // one that is bound to an issue claims it, and one that holds one still does.
 func (t *attempt) secureIssue(ctx context.Context) error {
@@ -64,6 +67,7 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 // Take implements [tools.Host].
 func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation, Base: t.Work.Commit}
+	taken.Title, taken.Working = card.Title, !card.Reviewing
 	if t.Work.Repo != "" {
 		if !card.Reviewing {
 			taken.Branch, taken.Tip = card.Work.Branch, card.Work.Commit
@@ -79,6 +83,7 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 			}
 		}
 		taken.Sources = t.withForge(ctx, card, taken.Sources)
+		taken.Starts = append([]string{taken.Base}, commits(taken.Sources)...)
 	}
 	if err := t.record(ctx, taken); err != nil {
 		return err
@@ -115,22 +120,27 @@ func (t *attempt) record(ctx context.Context, taken api.Taken) error {
 	return nil
 }
 
-// issueVars fills in the issue that a task was started for, and returns what its
-// agent must hear of it whatever its role's template leaves out. A member gets the
+// issueVars fills in the issue that a task holds or was started for, and returns what
+// its agent must hear of it whatever its role's template leaves out. A member gets the
 // body only by claiming, which is what makes a wake cheap.
 func (t *attempt) issueVars(ctx context.Context, vars *roles.Vars) (notice string, err error) {
-	origin := t.Task.Origin
-	if vars.Event, err = t.opts.Store.Text(ctx, origin.Event); err != nil || origin.Issue == 0 {
+	origin, held := t.Task.Origin, t.Holding()
+	id := cmp.Or(held.Issue, origin.Issue)
+	if vars.Event, err = t.opts.Store.Text(ctx, origin.Event); err != nil || id == 0 {
 		return "", err
 	}
-	issue, err := t.Board().Get(ctx, origin.Issue)
+	issue, err := t.Board().Get(ctx, id)
 	if err != nil {
-		return "", fmt.Errorf("read issue %d: %w", origin.Issue, err)
+		return "", fmt.Errorf("read issue %d: %w", id, err)
 	}
 	vars.IssueID, vars.IssueTitle = strconv.Itoa(issue.ID), issue.Title
-	if origin.Member != "" {
+	if held.Issue == 0 {
 		return "", nil
 	}
-	vars.IssueBody = issue.Body
-	return roles.IssueNotice(issue, t.Task.SpawnedBy != ""), nil
+	if vars.IssueBody = issue.Body; held.Released {
+		return "", nil
+	}
+	// Only a dispatched task has the issue for its prompt, as it was then.
+	prompted := origin.Automatic && origin.Member == "" && origin.Issue == id && t.Task.SpawnedBy == ""
+	return roles.IssueNotice(issue, !prompted), nil
 }

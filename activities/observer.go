@@ -87,11 +87,11 @@ func (t *attempt) Abandon() { t.stop(errSuperseded) }
 
 // Commit implements [tools.Host].
 func (t *attempt) Commit(ctx context.Context) (string, error) {
-	return t.desk.snapshot(ctx, t.Task.Title)
+	return t.desk.snapshot(ctx, t.subject())
 }
 
 // Save implements [tools.Host].
-func (t *attempt) Save(ctx context.Context) (string, error) { return t.desk.share(ctx, t.Task.Title) }
+func (t *attempt) Save(ctx context.Context) (string, error) { return t.desk.share(ctx, t.subject()) }
 
 // Share implements [tools.Host].
 func (t *attempt) Share() api.Usage {

@@ -51,7 +51,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	p.Spec = api.Spec{
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,
 		Role: role, Title: api.Title(cmp.Or(in.Title, prompt)), Notifies: len(snapshot.Settings.Notify) > 0,
-		Remote: place.Remote, PR: in.PR,
+		Remote: place.Remote, PR: in.PR, ProjectCheck: len(snapshot.Settings.Verify) > 0,
 	}
 	if fork != nil {
 		p.Spec.Fork, p.Spec.Checks = &fork.Fork, fork.checks

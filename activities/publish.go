@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // The ways in which there is nothing to publish.
@@ -77,7 +78,7 @@ func (a *Activities) publish(ctx context.Context, s shipment) (p tools.Proposed,
 	message := "It was open already, and now has your work. Its title and body are as they were."
 	if !open {
 		message = "Opened. What you change from now on is pushed to it when your task ends done."
-		if pull, err = a.open(ctx, r, head, base, s.pull); err != nil {
+		if pull, err = a.open(ctx, r, head, base, s); err != nil {
 			return p, err
 		}
 	}
@@ -156,13 +157,17 @@ func (r route) push(ctx context.Context, s shipment) (commit string, err error) 
 	return commit, remote.Push(ctx, s.work.Repo, commit, s.branch)
 }
 
-func (a *Activities) open(ctx context.Context, r route, head forge.Branch, base string, p api.Pull) (forge.Pull, error) {
+func (a *Activities) open(ctx context.Context, r route, head forge.Branch, base string, s shipment) (forge.Pull, error) {
+	p := s.pull
 	body, err := a.opts.Store.Head(ctx, p.Body, tools.MaxPostBytes)
 	if err != nil {
 		return forge.Pull{}, err
 	}
 	if len(body) < p.Body.Len() {
 		body += "\n\n(The rest is in the task's result.)"
+	}
+	if issue := cmp.Or(s.issue.ID, s.task.Origin.Scope); issue != 0 {
+		p.Title, body = policy.Unlink(p.Title, issue, s.issue.From), policy.Unlink(body, issue, s.issue.From)
 	}
 	pull, err := r.Open(ctx, r.target.Name, forge.Proposal{Head: head, Base: base, Title: p.Title, Body: body, Draft: p.Draft})
 	if err == nil {

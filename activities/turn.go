@@ -132,7 +132,7 @@ func (t *attempt) closeDesk(ctx context.Context) (work api.Work, err error) {
 }
 
 func (t *attempt) commitMessage() string {
-	return fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.Task.Title, t.Task.ID, t.Task.Role.Name, t.Number)
+	return fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.subject(), t.Task.ID, t.Task.Role.Name, t.Number)
 }
 
 // afford returns the limit that the task has reached, if more money cannot lift

@@ -134,6 +134,8 @@ type TaskEnd struct {
 	Work   Source `json:"work,omitzero"`
 	Cost   Money  `json:"micro_usd,omitempty"`
 	Issue  int    `json:"issue,omitempty"` // that it knew that it held
+	// Blocker is set if only a person can help the work on, and says why.
+	Blocker string `json:"blocker,omitempty"`
 }
 
 // Survey asks which of some tasks have ended without saying so, as a terminated

@@ -34,9 +34,11 @@ type Handoff struct {
 
 // Return is an agent's result.
 type Return struct {
-	Attempt int    `json:"attempt"`
-	Text    Text   `json:"text,omitzero"`
-	Output  Text   `json:"output,omitzero"` // JSON
+	Attempt int  `json:"attempt"`
+	Text    Text `json:"text,omitzero"`
+	Output  Text `json:"output,omitzero"` // JSON
+	// Success is set if the agent said so, and did not just leave the status out.
+	Success bool   `json:"success,omitempty"`
 	Blocked bool   `json:"blocked,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 }

@@ -35,6 +35,7 @@ const (
 	CodeConcurrencyCap Code = "concurrency-cap"
 	CodeSchemaInvalid  Code = "schema-invalid"
 	CodeVerifyFailed   Code = "verify-failed"
+	CodeNoChange       Code = "no-change"
 	CodeRejected       Code = "rejected"
 	CodeTaskEnded      Code = "task-ended"
 )

@@ -38,6 +38,8 @@ type Terms struct {
 
 // Fork is what a task takes over from the one that it is a fork of.
 type Fork struct {
+	// Changed is set if Commit holds work of the original's.
+	Changed      bool         `json:"changed,omitempty"`
 	Of           string       `json:"of"`
 	Prompt       Text         `json:"prompt"` // for when the conversation is gone
 	Conversation Conversation `json:"conversation,omitzero"`

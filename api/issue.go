@@ -65,6 +65,8 @@ type Card struct {
 	KeptFor   string    `json:"kept_for,omitempty"`
 	KeptUntil time.Time `json:"kept_until,omitzero"`
 	Note      Text      `json:"note,omitzero"` // why it came back, or is blocked
+	// Rejection is what a review asked for. It outlasts the note, until a task ends done.
+	Rejection Text `json:"rejection,omitzero"`
 
 	// Generation counts the agents between this issue and a person.
 	Generation int `json:"generation,omitempty"`
@@ -196,6 +198,7 @@ type Issue struct {
 	PR         string      `json:"pr,omitempty"`
 	ForgeIssue string      `json:"forge_issue,omitempty"` // the address of the one that it was made from
 	Feedback   string      `json:"feedback,omitempty"`    // on its pull request, yet to be dealt with
+	Rejection  string      `json:"rejection,omitempty"`   // what a review asked for, likewise
 	CreatedAt  time.Time   `json:"created_at"`
 	Comments   []Comment   `json:"comments,omitempty"`
 }

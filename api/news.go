@@ -2,6 +2,9 @@ package api
 
 import "fmt"
 
+// ForgeAuthor is the author of the comments that hold news from the forge.
+const ForgeAuthor = "The forge"
+
 // ForgeIssue is the issue on a forge that a board's issue was made from.
 type ForgeIssue struct {
 	Repo   string `json:"repo"`

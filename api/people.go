@@ -86,12 +86,16 @@ type CheckInput struct {
 	Work   Workspace `json:"work,omitzero"`
 	Text   Text      `json:"text,omitzero"`
 	Output Text      `json:"output,omitzero"`
+	// ProjectCheck makes the verify setting stand in for one that the task lacks.
+	ProjectCheck bool `json:"project_check,omitempty"`
+	// Claim is set if the task must have something to show for that issue.
+	Claim Taken `json:"claim,omitzero"`
 }
 
 // Checked answers a [CheckInput].
 type Checked struct {
 	Output Text `json:"output,omitzero"` // the typed result
-	// Code is schema-invalid or verify-failed if a check failed, and Detail says how.
+	// Code is schema-invalid, verify-failed or no-change if a check failed, and Detail says how.
 	Code   Code `json:"code,omitempty"`
 	Detail Text `json:"detail,omitzero"`
 }

@@ -43,8 +43,10 @@ type Spec struct {
 	Fork      *Fork     `json:"fork,omitempty"`
 	Remark    Text      `json:"remark,omitzero"`    // of the person who approved it
 	Notifies  bool      `json:"notifies,omitempty"` // its tree has a notify command
-	Remote    Remote    `json:"remote,omitzero"`
-	PR        bool      `json:"pr,omitempty"` // see Request
+	// ProjectCheck is set if its tree's settings have a verify.
+	ProjectCheck bool   `json:"project_check,omitempty"`
+	Remote       Remote `json:"remote,omitzero"`
+	PR           bool   `json:"pr,omitempty"` // see Request
 }
 
 // Origin is a task's place on its project's board.
@@ -67,8 +69,13 @@ type Origin struct {
 type Taken struct {
 	Attempt int `json:"attempt,omitempty"`
 	Claim
-	Generation int  `json:"generation,omitempty"`
-	Released   bool `json:"released,omitempty"`
+	Generation int    `json:"generation,omitempty"`
+	Released   bool   `json:"released,omitempty"`
+	Title      string `json:"title,omitempty"` // the issue's
+	// Working is set if the task is to do the issue, and not to review it. Starts are
+	// then what it had before any work of its own: its commit, and those of Sources.
+	Working bool     `json:"working,omitempty"`
+	Starts  []string `json:"starts,omitempty"`
 	// Base is the task's commit before the claim. It is empty once the task has let
 	// go of an issue whose work is in its files.
 	Base string `json:"base,omitempty"`
@@ -130,6 +137,7 @@ type Counts struct {
 	Reminders     int `json:"reminders,omitempty"`
 	SchemaRepairs int `json:"schema_repairs,omitempty"`
 	VerifyRepairs int `json:"verify_repairs,omitempty"`
+	Verdicts      int `json:"verdicts,omitempty"`
 }
 
 // Style is how a task delegates. The first one that it uses is its only one.

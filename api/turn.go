@@ -45,6 +45,7 @@ const (
 	CauseReminder Cause = "reminder" // helpers are uncollected
 	CauseSchema   Cause = "schema"   // the result does not fit output_schema
 	CauseVerify   Cause = "verify"   // the work does not pass verify
+	CauseVerdict  Cause = "verdict"  // it has changed nothing for its issue, and has not said why
 	CauseAnswer   Cause = "answer"
 	CauseNudge    Cause = "nudge"
 	CauseFollowUp Cause = "follow-up"

@@ -2,7 +2,11 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -19,8 +23,48 @@ func Take(s *api.State, t api.Taken) Decision {
 		s.Work.Unmerged = lo.Union(s.Work.Unmerged, t.Sources)
 		t.Sources, t.Attempt = nil, 0
 		s.Taken = t
+		if Renames(s.Spec, t) {
+			s.Title = IssueTitle(t.Issue, t.Title)
+		}
 		return api.Reply{}
 	}}
+}
+
+// Renames reports whether a claim gives a task its title. One that no person started
+// was named before it knew what it would get.
+func Renames(task api.Spec, t api.Taken) bool {
+	return task.Origin.Automatic && task.Parent == "" && t.Title != "" && !t.Released
+}
+
+// IssueTitle is the title of a task that is started for an issue.
+func IssueTitle(issue int, title string) string {
+	return api.Title(fmt.Sprintf("#%d %s", issue, title))
+}
+
+// Subject is what a task's commits are called: after its issue, if it has one.
+func Subject(task api.Spec, t api.Taken) string {
+	title := cmp.Or(t.Title, task.Title)
+	for _, issue := range lo.Compact([]int{t.Issue, task.Origin.Issue, task.Origin.Scope}) {
+		title = Unlink(strings.TrimPrefix(title, fmt.Sprintf("#%d ", issue)), issue, api.ForgeIssue{})
+	}
+	return title
+}
+
+var issueNumber = regexp.MustCompile(`(?i)(\bissue )?\B#(\d+)\b`)
+
+// Unlink rewrites the "#7" of a board's issue in text that may reach a forge, where
+// that number is something else's: as the issue that it was made from, or in words.
+func Unlink(text string, issue int, from api.ForgeIssue) string {
+	return issueNumber.ReplaceAllStringFunc(text, func(match string) string {
+		word, number, _ := strings.Cut(match, "#")
+		switch {
+		case number != strconv.Itoa(issue):
+			return match
+		case from.Number != 0:
+			return word + from.String()
+		}
+		return cmp.Or(word, "issue ") + number
+	})
 }
 
 // Holds reports whether a task has a claim, as far as it knows.
@@ -82,6 +126,13 @@ func ConcernsBoard(s *api.State) bool {
 // EndOf returns what a board is told of a task that has ended.
 func EndOf(s *api.State, o api.Outcome) api.TaskEnd {
 	end := api.TaskEnd{Task: s.ID, Status: o.Status, Code: o.Code, Text: o.Text, Cost: o.Usage.Cost}
+	switch returned := lo.FromPtr(s.Turn.Returned); {
+	case o.Code == api.CodeNoChange:
+		end.Blocker = "it changed nothing, and did not report success. " + cmp.Or(returned.Reason, s.Text.Preview)
+	case o.Status == api.StatusBlocked && o.Code == "":
+		end.Blocker = cmp.Or(strings.TrimSpace(returned.Reason), s.Text.Preview, "it gave no reason")
+	}
+	end.Blocker = api.Clip(end.Blocker, api.ReasonBytes)
 	if Holds(s.Taken) {
 		end.Issue = s.Taken.Issue
 		// The next task would not know of the markers, so it does the merge afresh.

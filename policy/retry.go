@@ -26,7 +26,7 @@ func Reopen(s *api.State, r api.Retry) {
 	if s.Taken.Released {
 		s.Origin.Issue = 0
 	}
-	s.Taken = api.Taken{}
+	s.Taken = api.Taken{Title: s.Taken.Title} // which still names its commits
 
 	if r.FollowUp.Len() > 0 {
 		followUp(s, r.FollowUp)

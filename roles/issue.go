@@ -1,8 +1,12 @@
 package roles
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 )
@@ -32,9 +36,11 @@ func duty(status api.IssueStatus) string {
 	return "do what it asks"
 }
 
-// IssueNotice returns what a task that is bound to an issue hears after its
-// prompt: what was last said of the issue, and the issue itself if the prompt
-// was another agent's.
+// saidBytes bounds the comments in one notice.
+const saidBytes = 48 << 10
+
+// IssueNotice returns what a task that holds an issue hears after its prompt: all that
+// is still asked of it, and with whole the issue itself, which the prompt may lack.
 func IssueNotice(issue api.Issue, whole bool) string {
 	var parts []string
 	if whole {
@@ -43,11 +49,47 @@ func IssueNotice(issue api.Issue, whole bool) string {
 			parts = append(parts, fenced(issue.Body))
 		}
 	}
+	quote := func(heading, text string) {
+		parts = append(parts, heading, fenced(api.Clip(text, api.InlineResultBytes)))
+	}
+	// The forge's feedback is either still open, and follows, or has been dealt with.
+	comments := lo.Reject(issue.Comments, func(c api.Comment, _ int) bool {
+		return c.Author == api.ForgeAuthor || c.Text == issue.Rejection
+	})
+	shown := fitting(comments)
+	if len(shown) > 0 {
+		parts = append(parts, "The comments on the issue follow, oldest first. Do what they ask too, unless the work in your files already has.")
+	}
+	if left := len(comments) - len(shown); left > 0 {
+		parts = append(parts, fmt.Sprintf("%d more do not fit here; get_issue has them, if you have that tool.", left))
+	}
+	for _, c := range shown {
+		quote(cmp.Or(api.Title(c.Author), "A person")+" wrote:", c.Text)
+	}
+	if issue.Rejection != "" {
+		quote("A review rejected the work in your files. This is still to be done:", issue.Rejection)
+	}
 	if issue.Feedback != "" {
 		parts = append(parts, issue.Feedback) // What it quotes is fenced.
 	}
-	if issue.Note != "" && issue.Note != issue.Feedback {
-		parts = append(parts, "The last word on the issue was:", fenced(api.Head(issue.Note, api.InlineResultBytes)))
+	told := append(lo.Map(shown, func(c api.Comment, _ int) string { return c.Text }), "", issue.Rejection, issue.Feedback)
+	if !slices.Contains(told, issue.Note) {
+		quote("The last word on the issue was:", issue.Note)
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// fitting returns the comments that fit in a notice, in their order. People's have
+// the first right to the room, and then the newest.
+func fitting(comments []api.Comment) []api.Comment {
+	const heading = 100
+	fits, room := make([]bool, len(comments)), saidBytes
+	for _, byPerson := range []bool{true, false} {
+		for i, c := range slices.Backward(comments) {
+			if size := heading + min(len(c.Text), api.InlineResultBytes); (c.Author == "") == byPerson && size <= room {
+				fits[i], room = true, room-size
+			}
+		}
+	}
+	return lo.Filter(comments, func(_ api.Comment, i int) bool { return fits[i] })
 }

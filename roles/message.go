@@ -65,7 +65,7 @@ func (b Briefing) compose(recap bool) string {
 	first := b.Cause == api.CauseStart
 	add(recap && b.Forked != "", "Your files are those of an earlier task, whose request was:\n\n"+fenced(b.Forked)+"\n\nYour own request follows.")
 	add(first || recap || !b.Remembers && b.Cause == api.CauseRetry, b.Prompt)
-	add(first || recap, b.Notice)
+	add(first || recap || b.Cause == api.CauseRetry, b.Notice)
 	add((first || recap) && b.Remark != "", "The person who approved this task said:\n\n"+fenced(b.Remark))
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
 	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
@@ -95,6 +95,9 @@ func (b Briefing) occasion() string {
 	case api.CauseVerify:
 		return "Your work does not pass its check:\n\n" + fenced(b.Say) +
 			"\n\nMend the cause and end your turn. Your earlier result stands, unless you call return_result."
+	case api.CauseVerdict:
+		return "Baton sees no change to your files, and you have not said whether your issue is resolved. Do what is still to be done, or else call return_result: " +
+			`with status "success" if all that the issue asks for holds now, or with status "blocked" and the reason. Without "success" it goes to a person.`
 	case api.CauseReminder:
 		owed := lo.FilterMap(b.Children, func(c Finding, _ int) (string, bool) {
 			return fmt.Sprintf("- %s (%s): %s", c.ID, c.Role, c.Title), c.Owed

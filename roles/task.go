@@ -28,6 +28,12 @@ func (s *Snapshot) RoleOf(task api.Spec) (*Role, error) {
 	}, nil
 }
 
+// VerifyOf returns the command that a role's work must pass where the project's check
+// binds it: its own, if it has one.
+func (s *Snapshot) VerifyOf(r *Role) []string {
+	return lo.CoalesceSliceOrEmpty(r.Verify, s.Settings.Verify)
+}
+
 // With returns the checks with those that other sets in their place.
 func (c Checks) With(other Checks) Checks {
 	return Checks{

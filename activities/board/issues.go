@@ -36,7 +36,7 @@ func (c Client) Change(ctx context.Context, change api.Change) ([]api.Issue, err
 	if err != nil {
 		return nil, err
 	}
-	author := lo.Ternary(change.Kind == api.ChangeNews, api.Holder{Member: "The forge"}, change.By.Holder)
+	author := lo.Ternary(change.Kind == api.ChangeNews, api.Holder{Member: api.ForgeAuthor}, change.By.Holder)
 	if err := c.remark(ctx, key, change.Issue, change.Request, author, change.Note); err != nil {
 		return nil, err
 	}
@@ -156,6 +156,9 @@ func (c Client) view(ctx context.Context, card api.Card, textLimit int) (issue a
 		return issue, err
 	}
 	if issue.Feedback, err = c.Store.Head(ctx, card.Followed.Feedback, textLimit); err != nil {
+		return issue, err
+	}
+	if issue.Rejection, err = c.Store.Head(ctx, card.Rejection, textLimit); err != nil {
 		return issue, err
 	}
 	issue.Note, err = c.Store.Head(ctx, card.Note, textLimit)

@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // This file removes the directories that a task has left: its worktree and its scratch.
@@ -68,7 +69,7 @@ func (c *collector) removeWorktree(ctx context.Context, key, repo string, manage
 			case s.Work.Travels():
 				return m.Drop(ctx, key, repo)
 			}
-			_, err = m.Release(ctx, key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", s.Title, s.ID), !s.Role.Grant.ReadOnly)
+			_, err = m.Release(ctx, key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), !s.Role.Grant.ReadOnly)
 			return err
 		})
 	})

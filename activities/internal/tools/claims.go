@@ -172,7 +172,7 @@ func (c *caller) release(ctx context.Context, id int, reason string, seconds *ui
 	if err != nil {
 		return oneIssue{}, err
 	}
-	return oneIssue{id, issue}, c.LetGo(ctx, r.Work)
+	return oneIssue{IssueID: id, Issue: issue}, c.LetGo(ctx, r.Work)
 }
 
 type splitArgs struct {

@@ -72,11 +72,12 @@ func (c *caller) change(ctx context.Context, change api.Change, note string) (_ 
 type oneIssue struct {
 	IssueID int       `json:"issue_id"`
 	Issue   api.Issue `json:"issue"`
+	Message string    `json:"message,omitempty"`
 }
 
 func one(issues []api.Issue, err error) (oneIssue, error) {
 	issue := lo.FirstOrEmpty(issues)
-	return oneIssue{issue.ID, issue}, err
+	return oneIssue{IssueID: issue.ID, Issue: issue}, err
 }
 
 type issueList struct {
@@ -170,8 +171,26 @@ func (c *caller) updateIssue() tool {
 			}
 			change.Kind = lo.Ternary(*a.Status == closings[0], api.ChangeComplete, api.ChangeAbandon)
 		}
+		if change.Kind == api.ChangeComplete && c.checksWorkOn(a.IssueID) {
+			return c.completeLater(ctx, a.IssueID)
+		}
 		return one(c.change(ctx, change, ""))
 	})
+}
+
+// checksWorkOn reports whether the task has worked on an issue, and has a verify to pass.
+func (c *caller) checksWorkOn(issue int) bool {
+	held := c.Holding()
+	return held.Issue == issue && held.Working && (c.Verifies || policy.Answerable(c.Task, held))
+}
+
+// completeLater keeps an agent from completing its issue ahead of the check.
+func (c *caller) completeLater(ctx context.Context, id int) (oneIssue, error) {
+	if c.Holding().Released {
+		return oneIssue{}, api.Errorf(api.CodeNotAllowed, "you have given issue %d back, and its work has not passed the check; claim it, and end your task", id)
+	}
+	issue, err := c.Board().Get(ctx, id)
+	return oneIssue{id, issue, "Its work has yet to pass the check. End your task: the issue is finished when that is done."}, err
 }
 
 type listIssuesArgs struct {
@@ -212,7 +231,7 @@ type issueArg struct {
 func (c *caller) getIssue() tool {
 	return define("get_issue", "Read an issue, with its comments.", func(ctx context.Context, a issueArg) (oneIssue, error) {
 		issue, err := c.Board().Get(ctx, a.IssueID)
-		return oneIssue{issue.ID, issue}, err
+		return oneIssue{IssueID: issue.ID, Issue: issue}, err
 	})
 }
 

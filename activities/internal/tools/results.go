@@ -33,6 +33,7 @@ func (c *caller) returnResult() tool {
 			return reply{}, api.Errorf(api.CodeTooLarge, "a result is at most 16 MiB; put the bulk in a file and name the file")
 		}
 		r := api.Return{Attempt: c.TurnInput.Attempt, Blocked: status == "blocked", Reason: api.Clip(a.Reason, 4<<10)}
+		r.Success = a.Status != nil && !r.Blocked
 		if r.Text, err = c.store.PutText(ctx, a.Text); err != nil {
 			return reply{}, err
 		}

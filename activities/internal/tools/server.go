@@ -51,6 +51,7 @@ type Attempt struct {
 	api.TurnInput
 	RunID    string
 	Snapshot *roles.Snapshot
+	Verifies bool // its work has a verify to pass
 	Host
 }
 

@@ -22,6 +22,19 @@ func (h History) Contains(ctx context.Context, tip, commit string) bool {
 		repository(string(h)).run(ctx, "merge-base", "--is-ancestor", commit, tip) == nil
 }
 
+// Changed reports whether tip has other files than a task had when the first of starts
+// had the others merged into it.
+func (h History) Changed(ctx context.Context, starts []string, tip string) (_ bool, err error) {
+	defer classify(&err)
+	g := repository(string(h))
+	from, err := g.ownStart(ctx, starts, tip)
+	if err != nil {
+		return false, err
+	}
+	files, err := g.changes(ctx, from, tip)
+	return len(files) > 0, err
+}
+
 // Related reports whether two commits have an ancestor in common.
 func (h History) Related(ctx context.Context, a, b string) bool {
 	return repository(string(h)).run(ctx, "merge-base", a, b) == nil

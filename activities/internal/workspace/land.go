@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // LandOptions say where and how to merge a task's branch.
@@ -68,11 +69,11 @@ func Land(ctx context.Context, s api.State, o LandOptions) (l api.Landing, err e
 		return l, err
 	}
 
-	message, parents := fmt.Sprintf("Merge %s: %s", l.Branch, s.Title), []string{into.tip, tip}
+	message, parents := fmt.Sprintf("Merge %s: %s", l.Branch, policy.Subject(s.Spec, s.Taken)), []string{into.tip, tip}
 	switch {
 	case o.Squash:
 		l.Result, parents = api.LandedSquash, parents[:1]
-		message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(cmp.Or(o.Message, s.Title)), squashTrailer, tip)
+		message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(cmp.Or(o.Message, policy.Subject(s.Spec, s.Taken))), squashTrailer, tip)
 	case forward && (into.tip == "" || !into.user.settingIs(ctx, "merge.ff", "false")):
 		l.Result, l.Commit = api.LandedFastForward, tip
 	default:

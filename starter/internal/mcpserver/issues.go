@@ -99,6 +99,7 @@ func (s server) getIssue() mcptool.Tool {
 // abridged also leaves out the fencing token, which is the holder's business.
 func abridged(issue api.Issue, _ int) api.Issue {
 	issue.Body, issue.Note, issue.Feedback = api.Clip(issue.Body, api.PreviewBytes), api.Clip(issue.Note, lineBytes), api.Clip(issue.Feedback, lineBytes)
+	issue.Rejection = api.Clip(issue.Rejection, lineBytes)
 	issue.Comments, issue.Token = nil, 0
 	return issue
 }

@@ -1,0 +1,31 @@
+package activities
+
+import (
+	"context"
+	"slices"
+
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+)
+
+// leftUndone reports whether a task has nothing to show for the issue that it holds: no
+// change to a file, and no child issue. Outside git it takes the files for unchanged.
+func (a *Activities) leftUndone(ctx context.Context, in api.CheckInput) (bool, error) {
+	if in.Work.Repo != "" {
+		var changed bool
+		err := a.outlast(ctx, func() error {
+			_, err := a.bringHere(ctx, &in.Work)
+			if err == nil {
+				changed, err = workspace.History(in.Work.Repo).Changed(ctx, in.Claim.Starts, in.Work.Commit)
+			}
+			return err
+		})
+		if changed || err != nil {
+			return false, err
+		}
+	}
+	_, cards, err := a.board(in.Task.Project).Index(ctx)
+	return !slices.ContainsFunc(cards, func(c api.Card) bool {
+		return c.Parent == in.Claim.Issue || c.ID == in.Claim.Issue && len(c.Parts) > 0
+	}), err
+}
