@@ -155,20 +155,3 @@ func (w team) lockID(issue int) string {
 	require.NoError(w.t, answer.Get(&page))
 	return api.LockID(page.Board, issue)
 }
-
-// outgrow pads a workflow's history, with a signal that changes nothing, until the
-// server suggests a new run and the workflow has started one.
-func (w team) outgrow(id, signal string) {
-	w.t.Helper()
-	run := func() string {
-		described, err := w.board.Temporal.DescribeWorkflowExecution(w.t.Context(), id, "")
-		require.NoError(w.t, err)
-		return described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
-	}
-	padding := struct{ Request, Task, Padding string }{"padding", "padding", strings.Repeat("x", 500<<10)}
-	first := run()
-	w.eventually(id+" to continue as new", func() bool {
-		require.NoError(w.t, w.board.Temporal.SignalWorkflow(w.t.Context(), id, "", signal, padding))
-		return run() != first
-	})
-}

@@ -30,6 +30,7 @@ func TestBoardKeepsItsCardsAcrossRuns(t *testing.T) {
 	assert.Equal(t, api.ReasonWIP, w.claim("ann").Reason)
 	assert.Equal(t, 601, w.claim("bob").Issue.ID)
 	assert.Equal(t, 602, w.issue("add", "Next").issue().ID)
+	w.replay("board-pages", api.BoardID(w.project))
 }
 
 func TestBoardWithNothingToDoWaitsForNothing(t *testing.T) {

@@ -53,6 +53,7 @@ func TestClaudeBacksOffFromOverload(t *testing.T) {
 		assert.GreaterOrEqual(t, times[i+1].Sub(times[i]), 2*time.Second<<i)
 	}
 	w.requireBooked(task)
+	w.replay("backoff", id)
 }
 
 func TestClaudeBadKeyFailsOnce(t *testing.T) {

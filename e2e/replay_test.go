@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
@@ -109,7 +111,7 @@ func ids(task api.Task) (list []string) {
 // which package workflows replays, show that they have not changed.
 func TestHistoriesOfRealRunsReplay(t *testing.T) {
 	t.Parallel()
-	for name, scenario := range replayScenarios {
+	for name, scenario := range lo.Assign(replayScenarios, steeredScenarios) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := sharedWorld(t)
@@ -152,13 +154,41 @@ func (w *world) histories(c client.Client, id string) (runs []*history.History) 
 	}
 }
 
+// startWorkflow starts a workflow as Temporal's CLI would.
+func (w *world) startWorkflow(id, kind string, input any) client.WorkflowRun {
+	w.t.Helper()
+	run, err := w.temporal().ExecuteWorkflow(w.t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: api.TaskQueue}, kind, input)
+	require.NoError(w.t, err)
+	return run
+}
+
+// padding is a large signal that asks for nothing.
+var padding = struct{ Request, Task, Padding string }{"padding", "padding", strings.Repeat("x", 500<<10)}
+
+// outgrow pads a workflow's history until the server suggests a new run and the
+// workflow has started one.
+func (w *world) outgrow(id, signal string) {
+	w.t.Helper()
+	c := w.temporal()
+	run := func() string {
+		described, err := c.DescribeWorkflowExecution(w.t.Context(), id, "")
+		require.NoError(w.t, err)
+		return described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+	}
+	first := run()
+	w.eventually(id+" to continue as new", func() bool {
+		require.NoError(w.t, c.SignalWorkflow(w.t.Context(), id, "", signal, padding))
+		return run() != first
+	})
+}
+
 var (
 	hostName = regexp.MustCompile(`"(identity|name)":\s*"([^"]*@[^"]*|[^"]*:[0-9a-f-]{36})"`)
 	tempPath = regexp.MustCompile(regexp.QuoteMeta(filepath.Clean(os.TempDir())) + `/[^"\s]*/project`)
 )
 
 // anonymous returns a history in Temporal's JSON, one event a line, without this
-// machine's name and paths.
+// machine's name and paths. Padding goes too: a replay reads a history's size from its events.
 func (w *world) anonymous(h *history.History) []byte {
 	// The IDs of a board and its locks are made from the project's path.
 	rename := func(data []byte) []byte {
@@ -167,6 +197,7 @@ func (w *world) anonymous(h *history.History) []byte {
 	require.NoError(w.t, proxy.VisitPayloads(w.t.Context(), h, proxy.VisitPayloadsOptions{
 		Visitor: func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
 			for _, p := range payloads {
+				p.Data = bytes.Replace(p.Data, []byte(padding.Padding), nil, 1)
 				p.Data = tempPath.ReplaceAll(rename(p.Data), []byte("/project"))
 			}
 			return payloads, nil
