@@ -147,6 +147,7 @@ linters:
             - iter$
             - maps$
             - math$
+            - regexp$
             - slices$
             - sort$
             - strconv$

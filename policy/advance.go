@@ -10,12 +10,8 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// How many more turns an agent gets to put each thing right.
-const (
-	maxStalls        = 2 // a merge conflict
-	maxSchemaRepairs = 1
-	maxVerifyRepairs = 2
-)
+// maxStalls is how many more turns an agent gets to resolve a merge conflict.
+const maxStalls = 2
 
 // Step is what a task does next.
 type Step int
@@ -87,36 +83,13 @@ func conclude(s *api.State) (Step, api.Ending) {
 	if failure := childFailure(s); compiles(s) && failure != nil {
 		return StepEnd, api.Ending{Status: api.StatusFailed, Code: failure.Code, Reason: failure.Message, Children: true}
 	}
-	if (s.Role.Checked || s.Checks != api.Text{}) && turn.Checked == nil {
+	if turn.Checked == nil && needsCheck(s) {
 		return StepCheck, api.Ending{}
 	}
 	if checked := lo.FromPtr(turn.Checked); checked.Code != "" {
 		return repair(s, checked)
 	}
 	return StepEnd, api.Ending{Status: api.StatusDone, Own: !compiles(s), Children: compiles(s)}
-}
-
-// repair gives the agent a turn to mend what a check found, while it has one left.
-func repair(s *api.State, failure api.Checked) (Step, api.Ending) {
-	cause, used, most := api.CauseVerify, &s.Counts.VerifyRepairs, maxVerifyRepairs
-	if failure.Code == api.CodeSchemaInvalid {
-		cause, used, most = api.CauseSchema, &s.Counts.SchemaRepairs, maxSchemaRepairs
-		s.Text, s.Output = lo.CoalesceOrEmpty(s.Text, s.Output), api.Text{}
-	}
-	if *used >= most || s.Role.Plan {
-		return StepEnd, api.Ending{Status: api.StatusFailed, Code: failure.Code, Reason: api.Title(failure.Detail.Preview), Detail: failure.Detail, Own: true, Children: compiles(s)}
-	}
-	*used++
-	return another(s, cause, failure.Detail)
-}
-
-// Check records what the Check activity found. The typed value is kept only if no
-// turn is to follow, or it would hide one in that turn's text.
-func Check(s *api.State, c api.Checked) {
-	s.Turn.Checked = &c
-	if c.Code == "" && len(Inbox(s)) == 0 {
-		s.Output = lo.CoalesceOrEmpty(c.Output, s.Output)
-	}
 }
 
 // Waiting reports whether a task whose turn has finished must wait for children.

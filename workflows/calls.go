@@ -28,7 +28,7 @@ func (t *task) serve(ctx workflow.Context) error {
 		handle(ctx, t, api.AnswerUpdate, policy.Answer, nil),
 		handle(ctx, t, api.NudgeUpdate, policy.Nudge, nil),
 		handle(ctx, t, api.HeardUpdate, policy.Hear, nil),
-		handle(ctx, t, api.TakeUpdate, policy.Take, nil),
+		handle(ctx, t, api.TakeUpdate, policy.Take, t.relabel),
 		handle(ctx, t, api.PullUpdate, policy.Propose, nil),
 		handle(ctx, t, api.QueueUpdate, policy.Queue, t.handOff),
 	)
@@ -64,6 +64,14 @@ func rejection(refusal *api.Error) error {
 		return nil
 	}
 	return temporal.NewApplicationError(refusal.Message, string(refusal.Code), refusal)
+}
+
+// relabel shows the title that a claim has given the task.
+func (t *task) relabel(ctx workflow.Context, taken api.Taken, reply api.Reply) api.Reply {
+	if policy.Renames(t.Spec, taken) {
+		upsert(ctx, keyword(api.AttrTitle, t.Title))
+	}
+	return reply
 }
 
 // handOff starts a queued child, and answers once the child exists. The child is

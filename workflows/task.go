@@ -128,8 +128,7 @@ func (t *task) merge(ctx workflow.Context) *api.Error {
 // check runs on the agents' queue, because verify is as heavy as an agent.
 func (t *task) check(ctx workflow.Context) *api.Error {
 	t.show(ctx, api.StatusRunning, "")
-	checked, err := call[api.Checked](workflow.WithTaskQueue(ctx, api.AgentQueue), api.CheckActivity,
-		api.CheckInput{Task: t.Spec, Work: t.Work.Workspace, Text: t.Text, Output: t.Output})
+	checked, err := call[api.Checked](workflow.WithTaskQueue(ctx, api.AgentQueue), api.CheckActivity, policy.CheckOf(&t.State))
 	if err == nil {
 		policy.Check(&t.State, checked)
 	}

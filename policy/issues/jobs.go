@@ -74,7 +74,7 @@ func Ended(b *api.Board, end api.TaskEnd, now time.Time) (holds *api.Card) {
 		b.Spent, b.Day = spentOn(b, now)+end.Cost, day(now)
 		// Unless this counted, an agent that never claims would be started for ever.
 		if c := live(b, job.Issue); c != nil && !job.Claimed && untouched(c, job) {
-			fail(c, fmt.Sprintf("Task %s was started for it, and ended without claiming it. %s", end.Task, end.Text.Preview), now)
+			setBack(c, end, fmt.Sprintf("Task %s was started for it, and ended without claiming it. %s", end.Task, end.Text.Preview), now)
 		}
 	}
 	b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == end.Task })

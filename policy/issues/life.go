@@ -71,17 +71,17 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 		completeParent(b, c.ID)
 	case c.Reviewing:
 		if awaitsReview(c) {
-			fail(c, fmt.Sprintf("Task %s ended %s, without a decision.", end.Task, end.Status), now)
+			setBack(c, *end, fmt.Sprintf("Task %s ended %s, without a decision.", end.Task, end.Status), now)
 		}
 	case end.Status != api.StatusDone:
-		fail(c, fmt.Sprintf("Task %s ended %s. %s", end.Task, api.Result{Status: end.Status, Code: end.Code}.Ending(), end.Text.Preview), now)
+		setBack(c, *end, fmt.Sprintf("Task %s ended %s. %s", end.Task, api.Result{Status: end.Status, Code: end.Code}.Ending(), end.Text.Preview), now)
 	case len(openChildren(b, c.ID)) > 0:
 		// It completes when they have. If none does it comes back, so this counts.
 		c.Note = note("It was split into child issues.")
 		handBack(b, c)
 	case c.PR != "" || reviewed(b, c):
 		c.Status, c.Note, c.Failures, c.Approved = api.IssueInReview, end.Text, 0, false
-		c.Followed.Feedback = api.Text{}
+		c.Followed.Feedback, c.Rejection = api.Text{}, api.Text{}
 	default:
 		c.Note = end.Text
 		closeAs(b, c, api.IssueCompleted)
@@ -101,7 +101,7 @@ func review(b *api.Board, c *api.Card, decision api.Change) {
 	c.Note, c.RetryAt, c.Failures = decision.Note, time.Time{}, 0
 	switch {
 	case decision.Kind == api.ChangeReject:
-		c.Status = api.IssueOpen
+		c.Status, c.Rejection = api.IssueOpen, decision.Note
 		if c.Role == "" && slices.Contains(servedRoles(b), c.WorkedBy) {
 			c.Role = c.WorkedBy
 		}
@@ -123,7 +123,13 @@ func handBack(b *api.Board, c *api.Card) {
 	}
 }
 
-func fail(c *api.Card, why string, now time.Time) {
+// setBack follows a task that got nowhere. The card rests and is tried again, unless
+// the task has said what any other would run into.
+func setBack(c *api.Card, end api.TaskEnd, why string, now time.Time) {
+	if end.Blocker != "" {
+		block(c, fmt.Sprintf("Task %s is blocked: %s", end.Task, end.Blocker))
+		return
+	}
 	if c.Failures++; c.Failures > len(backoff) {
 		block(c, fmt.Sprintf("It has failed %d times. %s", c.Failures, why))
 		return
@@ -159,7 +165,7 @@ func reopen(b *api.Board, c *api.Card, word api.Text) {
 }
 
 func closeAs(b *api.Board, c *api.Card, status api.IssueStatus) {
-	c.Status, c.RetryAt = status, time.Time{}
+	c.Status, c.RetryAt, c.Rejection = status, time.Time{}, api.Text{}
 	if parent := live(b, c.Parent); parent != nil && status == api.IssueCompleted {
 		parent.Parts = append(parent.Parts, c.ID)
 	}
@@ -178,7 +184,7 @@ func completeParent(b *api.Board, id int) {
 	switch {
 	case c == nil || c.Status != api.IssueOpen || held(c) || c.KeptFor != "" || len(c.Parts) == 0 || len(openChildren(b, id)) > 0:
 	case c.PR != "":
-		c.Status, c.Approved, c.Followed.Feedback = api.IssueInReview, false, api.Text{}
+		c.Status, c.Approved, c.Followed.Feedback, c.Rejection = api.IssueInReview, false, api.Text{}, api.Text{}
 	default:
 		closeAs(b, c, api.IssueCompleted)
 	}

@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/api"
+)
+
+// projectCheck is a setting. It marks each task that it checks, and fails on the file "broken".
+func (w *world) projectCheck() string {
+	return w.verifyKey(`echo "$BATON_TASK_ID" >>"$MARKS/checked"; test ! -e broken`)
+}
+
+func TestProjectCheckBindsEveryRootThatChangedFiles(t *testing.T) {
+	t.Parallel()
+	red := ending{api.StatusFailed, api.CodeVerifyFailed}
+	for name, c := range map[string]struct {
+		script string
+		keys   []string
+		flags  []string
+		want   ending
+		checks int
+	}{
+		"green":                 {script: "touch fine", want: isDone, checks: 1},
+		"red":                   {script: "touch broken", want: red, checks: 3},
+		"mended":                {script: `touch broken fine; [ $BATON_TURN = 1 ] || rm broken`, want: isDone, checks: 2},
+		"no change":             {script: "echo an answer", want: isDone},
+		"read-only":             {script: "touch broken", keys: []string{"read_only: true"}, want: isDone},
+		"the role names one":    {script: "touch broken", keys: []string{"verify: test -e broken"}, want: isDone},
+		"the run names one":     {script: "touch broken", flags: []string{"--verify", "test -e broken"}, want: isDone},
+		"a schema is no verify": {script: "touch broken; echo '{}'", keys: []string{"output_schema: {type: object}"}, want: red, checks: 3},
+		"a child broke it":      {script: `[ $BATON_TURN != 1 ] || create it breaker`, keys: []string{"team: [breaker]", "read_only: true"}, want: red, checks: 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := sharedWorld(t)
+			w.settings(w.projectCheck())
+			w.role("lead", c.script, c.keys...)
+			w.role("breaker", "touch broken")
+
+			root := w.run(append(c.flags, "go")...).ended(c.want.Status, c.want.Code)
+
+			checked := w.lines("checked")
+			assert.Len(t, checked, c.checks)
+			assert.Subset(t, []string{root.ID}, checked, "a child's work is checked once it is merged")
+		})
+	}
+}
+
+func TestProjectCheckBindsPlansForksAndQueuedTasks(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	w.settings(w.projectCheck())
+	w.role("step", `cat "$BATON_SYSTEM_PROMPT_FILE" >"$MARKS/told"; case $(cat) in *Look*) ;; *) [ $BATON_TURN != 1 ] || touch broken;; esac`)
+	w.role("lead", `case $(cat) in Hand*) must queue_task '{"prompt": "Break"}';; *) touch broken;; esac`, "spawn_policy: {}")
+
+	plan := w.run(w.planFile("", "build")...).ended(api.StatusFailed, api.CodeVerifyFailed)
+	assert.NotContains(t, w.marked("told"), "test ! -e broken")
+
+	w.baton("fork", "--json", plan.Children[0].ID, "Look at it").ended(api.StatusFailed, api.CodeVerifyFailed)
+	assert.Contains(t, w.marked("told"), "test ! -e broken")
+
+	w.wait(w.run("Hand it off").done().Children[0].ID).ended(api.StatusFailed, api.CodeVerifyFailed)
+}
+
+func TestProjectCheckFailsAnIssue(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{
+		"at its end":             claimNext + `touch broken`,
+		"completed by its agent": claimNext + `touch broken; must update_issue '{"issue_id": 1, "status": "completed"}'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			world := sharedWorld(t)
+			world.role("dev", `mark task "$BATON_TASK_ID"; `+script, "permissions: [manage_issues]")
+			w := world.teamWith("members: [{name: ann, role: dev}]\n" + world.projectCheck())
+			w.add(forDev(1)...)
+
+			w.wait(w.awaitLines("task", 1)[0]).ended(api.StatusFailed, api.CodeVerifyFailed)
+
+			assert.Contains(t, w.awaitIssue(1, api.IssueOpen).Note, "verify-failed")
+		})
+	}
+}
+
+func TestProjectCheckBindsAChildThatTakesAnIssue(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("lead", `create it dev`, "team: [dev]", "permissions: [work_issues]")
+	world.role("dev", `[ $BATON_TURN != 1 ] || must claim_issue '{"issue_id": 1}'; touch broken`, "permissions: [work_issues]")
+	w := world.teamWith(world.projectCheck())
+	w.add(api.Draft{})
+
+	root := w.run("go").ended(api.StatusFailed, api.CodeChildFailed)
+
+	require.Equal(t, api.CodeVerifyFailed, root.Children[0].Code)
+	w.awaitIssue(1, api.IssueOpen)
+}
+
+func TestProjectCheckKeepsAnIssueThatWasGivenBackOpen(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("dev", `mark turns; must claim_issue '{"issue_id": 1}'; touch broken; must release_claim '{}'
+		{ tool update_issue '{"issue_id": 1, "status": "completed"}' || true; } | keep refusal`, "permissions: [work_issues, manage_issues]")
+	w := world.teamWith(world.projectCheck())
+	w.add(api.Draft{})
+
+	w.run("--role", "dev", "go").ended(api.StatusFailed, api.CodeVerifyFailed)
+
+	assert.Equal(t, api.CodeNotAllowed, w.refusal("refusal").Code)
+	assert.Len(t, w.lines("turns"), 1, "no turn mends what has been given back")
+	assert.Equal(t, api.IssueOpen, w.get(1).Status)
+}
