@@ -21,7 +21,7 @@ func TestRunPrintsOnlyTheResultOnStdout(t *testing.T) {
 	r := w.baton("run", "--id", id, "go").ok()
 
 	assert.Equal(t, "the answer\n", r.stdout)
-	for _, part := range []string{strings.Replace(w.engine().UI, "/?", "/namespaces/default/workflows/"+id+"?", 1), "baton/" + id, "$0.00"} {
+	for _, part := range []string{w.engine().UI + "namespaces/default/workflows/" + id + "\n", "baton/" + id, "$0.00"} {
 		assert.Contains(t, r.stderr, part)
 	}
 }

@@ -28,7 +28,7 @@ func TestFirstCommandsStartOneEngine(t *testing.T) {
 	status := decode[engineStatus](w.baton("status", "--json").ok())
 	assert.True(t, alive(status.PID))
 	assert.Regexp(t, `^127\.0\.0\.1:\d+$`, status.Address)
-	assert.Regexp(t, `^http://127\.0\.0\.1:\d+/\?token=\w+$`, status.UI)
+	assert.Regexp(t, `^http://127\.0\.0\.1:\d+/$`, status.UI)
 	exports := w.baton("env").ok().stdout
 	assert.Regexp(t, `(?m)^export TEMPORAL_ADDRESS='?`+status.Address+`'?$`, exports)
 	assert.Regexp(t, `(?m)^export TEMPORAL_NAMESPACE='?`+status.Namespace+`'?$`, exports)

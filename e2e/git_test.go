@@ -185,12 +185,6 @@ func TestRunSaysOnceThatItIsOutsideGit(t *testing.T) {
 			}
 		}
 	}
-
-	id := inside.uniqueID()
-	inside.run("--id", id, "--role", "writer", "f").done()
-	r := outside.baton("run", "--detach", "--id", id, "--role", "writer", "f").ok()
-	assert.Contains(t, r.stderr, "belongs to another project, "+inside.project)
-	assert.NotContains(t, r.stderr, warning, "that task has a branch")
 }
 
 func TestFromALinkedWorktree(t *testing.T) {

@@ -44,7 +44,7 @@ func TestEveryPortOfTheEngineNeedsItsKey(t *testing.T) {
 	w.baton("down").ok()
 	task := w.run("go").done()
 	engine := w.engine()
-	ui, tools := lo.Must(url.Parse(engine.UI)), lo.Must(url.Parse(w.lines("tools")[0]))
+	ui, tools := lo.Must(url.Parse(w.uiLink())), lo.Must(url.Parse(w.lines("tools")[0]))
 	ours, theirs := w.key(), neighbour.key()
 
 	// These clients trust the engine, so it is the engine that refuses.
@@ -65,7 +65,7 @@ func TestEveryPortOfTheEngineNeedsItsKey(t *testing.T) {
 			for _, path := range []string{"/", "/api/v1/namespaces", "/render", "/healthz"} {
 				assert.Equal(t, http.StatusUnauthorized, w.get("http://"+address+path).status, path)
 			}
-			assert.Equal(t, http.StatusUnauthorized, w.get("http://"+address+"/?"+lo.Must(url.Parse(neighbour.engine().UI)).RawQuery).status)
+			assert.Equal(t, http.StatusUnauthorized, w.get("http://"+address+"/?"+lo.Must(url.Parse(neighbour.uiLink())).RawQuery).status)
 			assert.Contains(t, w.get("http://"+address+"/api/v1/namespaces/default/workflows/"+task.ID+"?"+ui.RawQuery).body, task.ID)
 		case tools.Port():
 			assert.Equal(t, http.StatusUnauthorized, w.get(tools.String()).status)
@@ -107,7 +107,7 @@ func TestReplacingTheKeyLosesNoTask(t *testing.T) {
 	w.setenv(w.exports()...)
 	id := w.detach("go")
 	w.awaitMark("started")
-	oldKey, oldLink := w.key(), lo.Must(url.Parse(w.engine().UI))
+	oldKey, oldLink := w.key(), lo.Must(url.Parse(w.uiLink()))
 
 	require.NoError(t, os.Remove(w.keyFile()))
 	assert.Contains(t, w.baton("show", "--json", id).refused(3, api.CodeNoEngine), "baton down")
@@ -126,7 +126,7 @@ func TestReplacingTheKeyLosesNoTask(t *testing.T) {
 	assert.False(t, w.answers(engine.Address, credentials.NewTLS(oldKey)))
 	oldLink.Host = lo.Must(url.Parse(engine.UI)).Host
 	assert.Equal(t, http.StatusUnauthorized, w.get(oldLink.String()).status)
-	assert.Equal(t, http.StatusOK, w.get(engine.UI).status)
+	assert.Equal(t, http.StatusOK, w.get(w.uiLink()).status)
 }
 
 // answers reports whether a gRPC call gets through to the server at address.

@@ -119,8 +119,6 @@ fi`)
 	assert.Contains(t, c.call("get_logs", mcpArgs{"id": "mcp-outlives", "from": 0}).Events[0].Text, "Choose.")
 
 	ui := lo.Must(url.Parse(w.engine().UI))
-	require.NotEmpty(t, ui.RawQuery)
-	assert.NotContains(t, first.heard.String()+c.heard.String(), ui.RawQuery)
 	assert.NotContains(t, first.heard.String()+c.heard.String(), ui.Host)
 
 	other := w.at(filepath.Join(w.dir, "other"))

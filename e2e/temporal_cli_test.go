@@ -39,7 +39,7 @@ func (w *world) workflowCLI(args ...string) result {
 	return w.running("/bin/sh").baton(append([]string{"-c", script, w.bin, installed(w.t, "temporal"), "workflow"}, args...)...)
 }
 
-func (w *world) startWorkflow(id, input string) {
+func (w *world) startFromTheCLI(id, input string) {
 	w.t.Helper()
 	w.workflowCLI("start", "--type", "Task", "--task-queue", "baton", "--workflow-id", id, "--input", input).ok()
 }
@@ -68,7 +68,7 @@ func TestTemporalStartsAndShowsATask(t *testing.T) {
 	w.role("scribe", "cat >note.txt; echo noted")
 	w.role("boss", `if [ "$BATON_RESUMES" = 0 ]; then must assign_scribe '{"task": "Buy milk."}'; else echo finished; fi`, "team: [scribe]")
 
-	w.startWorkflow("cli-start", w.taskInput("boss", "Take a note."))
+	w.startFromTheCLI("cli-start", w.taskInput("boss", "Take a note."))
 
 	assert.Equal(t, "COMPLETED", w.workflowStatus("cli-start"))
 	root := w.wait("cli-start").done()
@@ -108,7 +108,7 @@ func TestTemporalBadInputFailsTheTask(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w, id := w.with(t), "cli-"+name
-			w.startWorkflow(id, c.input)
+			w.startFromTheCLI(id, c.input)
 
 			assert.Equal(t, "FAILED", w.workflowStatus(id))
 			assert.Contains(t, w.workflowCLI("show", "--workflow-id", id).ok().stdout, c.says)
@@ -130,7 +130,7 @@ func TestTemporalStopsATree(t *testing.T) {
 			w.role("digger", `echo dug >hole.txt; echo "So far, clay."; hang & mark pids $!; mark pids $$; hang`)
 			w.role("foreman", "create Deep digger", "team: [digger]")
 			w.role("boss", "create Near digger; create Far foreman", "team: [digger, foreman]")
-			w.startWorkflow(id, w.taskInput("boss", "Dig."))
+			w.startFromTheCLI(id, w.taskInput("boss", "Dig."))
 			pids := w.awaitPIDs("pids", 4)
 
 			w.workflowCLI(c.verb, "--workflow-id", id).ok()
@@ -152,7 +152,7 @@ func TestTemporalStopsATree(t *testing.T) {
 			t.Parallel()
 			w, id := sharedWorld(t), "cli-lone-"+c.verb
 			w.role("digger", `echo dug >hole.txt; mark pids $$; hang`)
-			w.startWorkflow(id, w.taskInput("digger", "Dig."))
+			w.startFromTheCLI(id, w.taskInput("digger", "Dig."))
 			pids := w.awaitPIDs("pids", 1)
 
 			w.workflowCLI(c.verb, "--workflow-id", id).ok()

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,12 +28,15 @@ func TestTemporalWebUIReadsAsATrace(t *testing.T) {
 	w.awaitMark("testing")
 
 	b := w.openBrowser()
-	b.visit(strings.Split(trace, "?")[0])
-	b.shows("locked", "needs the engine's key", "baton status")
+	b.visit(trace)
+	b.shows("locked", "needs the engine's key", "baton ui --open")
+	b.visit(w.uiLink("parser"))
+	b.shows("signed-in", "RUNNING")
+	assert.NotContains(t, b.evaluate("location.href"), "token")
+	b.evaluate(`document.body.replaceChildren()`) // so that what follows is seen on a new page
 	b.visit(trace)
 	b.shows("running", "RUNNING", "boss: Ship a parser turn 1", "coder: Write the parser", "tester: Test the parser")
 	assert.Regexp(t, `^http://baton-\w+\.localhost:\d+/namespaces/default/workflows/parser\b`, b.evaluate("location.href"))
-	assert.NotContains(t, b.evaluate("location.href"), "token")
 	b.follow("User Metadata")
 	b.shows("running-details", "boss: Ship a parser is waiting for 2 of its tasks", "Spent $0.00 of $20.00",
 		"coder: Write the parser done", "tester: Test the parser running", "coder: Polish the parser pending")
@@ -52,11 +54,11 @@ func TestTemporalWebUIReadsAsATrace(t *testing.T) {
 
 	// An agent's test server learns nothing from a browser that follows a link to it.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, "cookie=%q referer=%q", r.Header.Get("Cookie"), r.Referer())
+		_, _ = fmt.Fprintf(w, "<!doctype html><body>cookie=%q referer=%q <script>document.write('stored='+localStorage.length)</script>", r.Header.Get("Cookie"), r.Referer())
 	}))
 	defer server.Close()
 	b.evaluate(fmt.Sprintf("location.href = %q", server.URL))
-	b.shows("test-server", `cookie="" referer=""`)
+	b.shows("test-server", `cookie="" referer="" stored=0`)
 
 	// The link also works when it is followed from a page of another site.
 	b.evaluate(fmt.Sprintf("location.href = %q", trace))

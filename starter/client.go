@@ -96,8 +96,8 @@ func (c *Client) Show(ctx context.Context, id string) (task api.Task, err error)
 }
 
 // TraceURL returns a task's page in the Temporal Web UI. It is empty before the
-// client has reached the engine, and for a cluster whose UI is not known. Its
-// token admits whoever reads it to the whole UI, so keep it from agents and logs.
+// client has reached the engine, and for a cluster whose UI is not known. It
+// holds no secret, and opens in a browser that `baton ui` has signed in.
 func (c *Client) TraceURL(id string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

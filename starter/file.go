@@ -48,6 +48,15 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 	if err := c.checkAgents(ctx, tasks); err != nil {
 		return nil, err
 	}
+	err = c.once(ctx, func(conn *connection) (err error) {
+		for i := 0; key != "" && i < len(tasks) && err == nil; i++ {
+			_, err = conn.taken(ctx, keyOf(i), req.Project)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	requests := make([]api.Request, len(tasks))
 	for i, task := range tasks {
 		if requests[i], err = c.request(ctx, task, req); err != nil {

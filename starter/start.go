@@ -25,8 +25,8 @@ import (
 const inlinePromptBytes = 16 << 10
 
 // Start starts a root task under the key, or under a new ID if the key is empty,
-// and returns the ID. If a task already has that key, running or ended, nothing
-// is started and existed is true.
+// and returns the ID. If a root of the same project already has that key, running
+// or ended, nothing is started and existed is true. A key that anything else has is refused.
 //
 // What can be known to be wrong with the request is refused before the engine is
 // reached. [Client.Accepted] reports what only a worker can know.
@@ -50,7 +50,11 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 				"roles and commits, nor you their results; set `store` as they have it")
 		}
 		for {
-			id = cmp.Or(key, newID())
+			if id = cmp.Or(key, newID()); key != "" {
+				if existed, err = conn.taken(ctx, key, req.Project); existed || err != nil {
+					return err
+				}
+			}
 			if req.Checkout, err = c.offer(ctx, id, req); err != nil {
 				return err
 			}
@@ -58,9 +62,9 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 			// task that may exist.
 			_, err := conn.Client.ExecuteWorkflow(context.WithoutCancel(ctx), startOptions(id, id, req), api.TaskWorkflow, api.TaskInput{Request: req})
 			switch existed = is[*serviceerror.WorkflowExecutionAlreadyStarted](err); {
-			case existed && key == "":
-				continue
-			case existed || err == nil:
+			case existed:
+				continue // to draw again, or to see who was quicker
+			case err == nil:
 				return nil
 			case is[*serviceerror.InvalidArgument](err) && strings.Contains(err.Error(), "search attribute"):
 				return api.Errorf(api.CodeNoEngine, "namespace %s is not set up for Baton (%v); start baton-worker, which does that", conn.info.Namespace, err)

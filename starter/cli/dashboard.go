@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"html"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -29,7 +28,8 @@ func (a *app) dashboardCommand() *cobra.Command {
 		Use:   "dashboard",
 		Short: "Watch and steer the project in a browser",
 		Long: `Serve the project's dashboard on this machine until Ctrl-C, and print a link to it.
-The link is a password: whoever has it can steer tasks and edit roles.`,
+For 10 minutes the link is a password: whoever has it can steer tasks and edit roles.
+A browser that opens it stays signed in for 30 days.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if o.Port < 0 || o.Port > math.MaxUint16 {
@@ -52,15 +52,13 @@ The link is a password: whoever has it can steer tasks and edit roles.`,
 			if err != nil {
 				return err
 			}
-			link := struct {
-				URL string `json:"url"`
-			}{server.URL()}
-			if err := a.print(link, func(w io.Writer) { fmt.Fprintln(w, link.URL) }); err != nil {
+			link := server.URL()
+			if err := a.printLink(link); err != nil {
 				return err
 			}
 			a.note("Serving the dashboard of %s. Ctrl-C stops it; tasks go on.", o.Project)
 			if open {
-				go a.openBrowser(o.Home, link.URL)
+				go a.openBrowser(o.Home, link)
 			}
 			return server.Serve(cmd.Context())
 		},

@@ -96,7 +96,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
 	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
-	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand())
+	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.uiCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand())
 	group("Inside a task:", a.toolCommand())
 	walk(root, a.addCompletion)
 	return root

@@ -92,7 +92,7 @@ task, and replaces the budget of a plan.`,
 	flags.StringVar(&o.Repo, "repo", "", "work on this repository of the forge, as `OWNER/NAME` (default: the project's)")
 	flags.BoolVar(&o.PR, "pr", false, "when the task is done, open a pull request with its commits, title and result")
 	flags.StringVar(&o.Verify, "verify", "", "a shell `COMMAND` that must pass on the merged work of the task, of each in the --file, or of the plan")
-	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task")
+	flags.StringVar(&o.id, "id", "", "the task's ID; the same `KEY` attaches to the same task of this project")
 	flags.StringVar(&o.file, "file", "", "run the plan, or start the tasks, of this JSON or YAML `FILE`; --id KEY names the tasks KEY-1, KEY-2, …")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check the --file and show what it would start, with no engine")
 	flags.BoolVar(&o.detach, "detach", false, "print the task's ID and return")
@@ -129,7 +129,7 @@ func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id st
 		a.note("Trace: %s", trace)
 	}
 	if o.detach {
-		return a.detach(ctx, c, o, id)
+		return a.detach(ctx, c, id)
 	}
 
 	task, err := a.watch(ctx, c, id)
@@ -142,18 +142,7 @@ func (a *app) attach(ctx context.Context, c *starter.Client, o runOptions, id st
 			return refusal
 		}
 	}
-	a.warnOfStrangers(o, task)
 	return a.report(task)
-}
-
-// warnOfStrangers names the tasks that an --id has found in another project. Only run
-// has a project; a fork, a retry or a follow-up is in its task's.
-func (a *app) warnOfStrangers(o runOptions, tasks ...api.Task) {
-	for _, t := range tasks {
-		if o.Project != "" && t.Project != "" && t.Project != o.Project {
-			a.warn("task %s belongs to another project, %s; choose another --id to run here", t.ID, t.Project)
-		}
-	}
 }
 
 // warnOutsideGit is for tasks that are not watched, since a watcher says so itself.
@@ -164,7 +153,7 @@ func (a *app) warnOutsideGit(tasks ...api.Task) {
 }
 
 // detach prints the ID once it is known that a worker did not refuse the task.
-func (a *app) detach(ctx context.Context, c *starter.Client, o runOptions, id string) error {
+func (a *app) detach(ctx context.Context, c *starter.Client, id string) error {
 	refusal, err := c.Accepted(ctx, id)
 	if refusal != nil && badInput(refusal.Code) {
 		return refusal
@@ -182,7 +171,6 @@ func (a *app) detach(ctx context.Context, c *starter.Client, o runOptions, id st
 	case refusal != nil:
 		return a.report(task)
 	}
-	a.warnOfStrangers(o, task)
 	a.warnOutsideGit(task)
 	return a.print(task, func(w io.Writer) { fmt.Fprintln(w, id) })
 }

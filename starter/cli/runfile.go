@@ -53,7 +53,6 @@ func (a *app) runFile(ctx context.Context, o runOptions) (err error) {
 			a.note("These tasks were started: %s", strings.Join(ids, ", "))
 			return err
 		}
-		a.warnOfStrangers(o, tasks...)
 		if o.detach {
 			return a.detachAll(tasks)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,11 +65,7 @@ func describeEngine(w io.Writer, info daemon.Info) {
 		writeField(w, "Cluster", info.Address)
 	} else {
 		writeField(w, "Address", info.Address)
-		if strings.Contains(info.UI, "?") {
-			writeField(w, "Web UI", info.UI)
-		} else {
-			writeField(w, "Web UI", info.UI+" (`baton status` prints a link that opens it)")
-		}
+		writeField(w, "Web UI", info.UI+" (`baton ui --open` signs your browser in)")
 	}
 	writeField(w, "Namespace", info.Namespace)
 	if info.PID != 0 {

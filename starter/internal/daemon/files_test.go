@@ -59,8 +59,8 @@ func TestTheLogIsTrimmedUnderItsWriter(t *testing.T) {
 
 func TestTraceURL(t *testing.T) {
 	t.Parallel()
-	info := Info{Namespace: "default", UI: "http://127.0.0.1:8233/?token=t"}
-	assert.Equal(t, "http://127.0.0.1:8233/namespaces/default/workflows/a%2Fb%20c%3F?token=t", info.TraceURL("a/b c?"))
+	info := Info{Namespace: "default", UI: "http://127.0.0.1:8233/"}
+	assert.Equal(t, "http://127.0.0.1:8233/namespaces/default/workflows/a%2Fb%20c%3F", info.TraceURL("a/b c?"))
 	assert.Empty(t, Info{Namespace: "default"}.TraceURL("a"))
 }
 

@@ -17,8 +17,7 @@ type Info struct {
 	PID       int    `json:"pid"`
 	Address   string `json:"address"`
 	Namespace string `json:"namespace"`
-	// UI is the Web UI's address. From [Connect] and [Detach] it is a link with
-	// a token, which admits whoever reads it.
+	// UI is the Web UI's address. It holds no secret.
 	UI      string    `json:"ui"`
 	Cluster bool      `json:"cluster"` // the server is not embedded
 	Build   string    `json:"build,omitempty"`

@@ -21,7 +21,7 @@ func ensureKey(home config.Home, logger *slog.Logger) (*key.Key, error) {
 		return k, nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		logger.Warn("replacing the engine's key; earlier links to the Web UI stop working", "cause", err)
+		logger.Warn("replacing the engine's key; browsers have to sign in again", "cause", err)
 	}
 	if k, err = key.Create(home.Key()); err != nil {
 		return nil, api.Errorf(api.CodeNoEngine,
@@ -31,7 +31,7 @@ func ensureKey(home config.Home, logger *slog.Logger) (*key.Key, error) {
 }
 
 // unlock returns the key of the running embedded engine that i describes, and
-// makes i.UI a link that opens.
+// makes i.UI the address of the Web UI's first page.
 func (i *Info) unlock(home config.Home) (*key.Key, error) {
 	k, err := key.Load(home.Key())
 	if err == nil && k.Fingerprint() != i.Fingerprint {
@@ -42,7 +42,7 @@ func (i *Info) unlock(home config.Home) (*key.Key, error) {
 			"the key of the engine (pid %d) cannot be used: %v; run `baton down`, and the next command starts it with a good key, with running tasks carried over",
 			i.PID, err)
 	}
-	i.UI = k.Link(i.UI + "/")
+	i.UI += "/"
 	return k, nil
 }
 

@@ -41,7 +41,7 @@ func TestARestartMendsAnUnfitKey(t *testing.T) {
 			_, err := Down(t.Context(), h.Home)
 			require.NoError(t, err)
 
-			assert.NotEqual(t, before.UI, succeed(t, h.command(t, "run", shell...)).UI)
+			assert.NotEqual(t, before.Fingerprint, succeed(t, h.command(t, "run", shell...)).Fingerprint)
 			if c.logged {
 				assert.Contains(t, h.get("logs/engine.log"), says)
 			}

@@ -50,8 +50,7 @@ type UpOptions struct {
 	// Instrument, if set, adds to the options of the worker's client.
 	Instrument func(*client.Options)
 	// Ready is called once, when the engine takes work. Its PID is another
-	// process's if one was running already. Its UI has no token, since what an
-	// engine prints is its log.
+	// process's if one was running already.
 	Ready func(Info) error
 }
 
@@ -124,7 +123,7 @@ func (e *engine) run(ctx context.Context) (err error) {
 		return err
 	}
 	e.info.Fingerprint = k.Fingerprint()
-	server, err := e.Embed(ctx, EmbedOptions{Dir: e.home.Engine(), Logger: e.Logger, TLS: k.TLS(), Guard: k.Guard})
+	server, err := e.Embed(ctx, EmbedOptions{Dir: e.home.Engine(), Logger: e.Logger, TLS: k.TLS(), Guard: k.WebUI().Guard})
 	if err != nil {
 		return api.Errorf(api.CodeNoEngine, "%v", err)
 	}

@@ -42,6 +42,7 @@ type Options struct {
 // Server is a dashboard that holds its port.
 type Server struct {
 	opts      Options
+	door      key.Door
 	templates *template.Template
 	listeners []net.Listener
 	saving    sync.Mutex // from reading a file's version to replacing it
@@ -60,13 +61,13 @@ func Listen(o Options) (*Server, error) {
 	for _, port := range ports {
 		var listeners []net.Listener
 		if listeners, err = holdPort(port); err == nil {
-			return &Server{opts: o, templates: templates, listeners: listeners}, nil
+			return &Server{opts: o, door: o.Key.NewDashboard(), templates: templates, listeners: listeners}, nil
 		}
 	}
 	return nil, api.Errorf(api.CodeBadArgument, "the dashboard cannot have its port (%v); choose another with --port, or leave that out", err)
 }
 
-// holdPort listens on both loopback addresses, as [key.Key.Guard] requires.
+// holdPort listens on both loopback addresses, as [key.Door.Guard] requires.
 func holdPort(port int) ([]net.Listener, error) {
 	v4, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err != nil {
@@ -82,14 +83,15 @@ func holdPort(port int) ([]net.Listener, error) {
 	return []net.Listener{v4}, nil // The machine has no IPv6.
 }
 
-// URL returns a link to the first page. It admits whoever reads it.
+// URL returns a link to the first page. It admits whoever reads it within
+// [key.LinkLife], to this server alone.
 func (s *Server) URL() string {
-	return s.opts.Key.Link("http://" + s.listeners[0].Addr().String() + "/")
+	return s.door.Link("http://" + s.listeners[0].Addr().String() + "/")
 }
 
 // Serve answers until ctx is done, and then gives up the port.
 func (s *Server) Serve(ctx context.Context) error {
-	server := &http.Server{Handler: withHeaders(s.opts.Key.Guard(s.routes())), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: withHeaders(s.door.Guard(s.routes())), ReadHeaderTimeout: time.Minute}
 	defer func() { _ = server.Close() }()
 	failed := make(chan error, len(s.listeners))
 	for _, l := range s.listeners {

@@ -74,5 +74,5 @@ func (s *Server) trace(w http.ResponseWriter, r *http.Request) {
 		refuse(w, api.Errorf(api.CodeNoEngine, "the address of the Temporal Web UI is not known; check `baton status`"))
 		return
 	}
-	http.Redirect(w, r, to, http.StatusSeeOther)
+	http.Redirect(w, r, s.opts.Key.WebUI().Link(to), http.StatusSeeOther)
 }

@@ -1,88 +1,95 @@
 package key
 
 import (
-	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/hex"
+	"encoding/base64"
+	"html/template"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 )
+
+// LinkLife is how long a [Door.Link] works.
+const LinkLife = 10 * time.Minute
 
 const (
-	tokenParam    = "token"
-	cookieName    = "baton"
-	cookieSeconds = 30 * 24 * 60 * 60
+	tokenParam = "token"
+	cookieName = "baton"
+	cookieLife = 30 * 24 * time.Hour
 )
 
-// web has the secrets of the pages. None reveals another, or the key.
-type web struct {
-	token  string // in the links that Baton prints
-	cookie string // what a browser gets for the token
-	// host is the only name under which the cookie is set. A browser sends a cookie
-	// to every port of its host, so the name is a secret too: a page on an agent's
-	// test server could otherwise send the browser to its own port under that name.
-	host string
+// A Door is the way into one server's pages. Its links open no other, but a browser
+// that has followed one is signed in at every door of the key.
+type Door struct {
+	web
+	purpose string
+	command string // that prints a link
 }
 
-func deriveWeb(private []byte) web {
-	derive := func(purpose string) string {
-		mac := hmac.New(sha256.New, private)
-		mac.Write([]byte(purpose))
-		return hex.EncodeToString(mac.Sum(nil)[:16])
-	}
-	return web{token: derive("token"), cookie: derive("cookie"), host: "baton-" + derive("host")[:20] + ".localhost"}
+// WebUI returns the door of the engine's Web UI.
+func (k *Key) WebUI() Door { return Door{k.web, "web ui", "baton ui --open"} }
+
+// NewDashboard returns a door that no earlier link opens.
+func (k *Key) NewDashboard() Door { return Door{k.web, rand.Text(), "baton dashboard --open"} }
+
+// Link returns a URL that opens a page behind [Door.Guard] for [LinkLife]. The page's
+// own URL has no query. A link admits whoever reads it in time, so it is made only
+// for a person who asks for one.
+func (d Door) Link(page string) string {
+	return page + "?" + tokenParam + "=" + d.ticket(d.purpose, time.Now().Add(LinkLife))
 }
 
-// Link returns a URL that opens a page behind [Key.Guard]. The page's own URL
-// has no query. A link admits whoever reads it, so it is for a person and never
-// for a log, a history or an agent.
-func (k *Key) Link(page string) string { return page + "?" + tokenParam + "=" + k.web.token }
-
-// Guard admits to next only those who have a [Key.Link], and the browsers that
-// have opened one. Every server behind the same key shares that one sign-in.
+// Guard admits to next only those who have a [Door.Link], and the browsers that
+// have opened one.
 //
 // The server must hold its port on both 127.0.0.1 and ::1. A browser tries either
 // for a name under .localhost, and would hand the cookie to whoever had the other.
-func (k *Key) Guard(next http.Handler) http.Handler {
+func (d Door) Guard(next http.Handler) http.Handler {
 	next = http.NewCrossOriginProtection().Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Agents write links into these pages, and a Referer would tell them the host.
 		w.Header().Set("Referrer-Policy", "same-origin")
 		host := (&url.URL{Host: r.Host}).Hostname()
-		ours := same(host, k.web.host)
-		linked := same(r.URL.Query().Get(tokenParam), k.web.token)
+		ours := same(host, d.host)
+		linked := d.honours(r.URL.Query().Get(tokenParam), d.purpose)
+		browsing := r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
 		switch {
 		case !ours && !slices.Contains([]string{loopback, "localhost", "::1"}, host):
 			// A web page that points its own name at loopback, or a tab from before a new key.
-			refuse(w, http.StatusForbidden)
-		case linked && r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html"):
-			k.signIn(w, r, ours)
+			http.Error(w, d.refusal(), http.StatusForbidden)
+		case linked && browsing && !ours:
+			writePorch(w, http.StatusOK, porch{Host: d.host, Text: "Signing you in. This needs JavaScript."})
+		case linked && browsing:
+			d.signIn(w, r)
 		case linked: // a script, which needs no cookie and may not resolve our name
 			next.ServeHTTP(w, withoutToken(r))
-		case ours && slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return same(c.Value, k.web.cookie) }):
+		case ours && slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return d.honours(c.Value, cookieName) }):
 			next.ServeHTTP(w, r)
+		case browsing:
+			writePorch(w, http.StatusUnauthorized, porch{Text: d.refusal()})
 		default:
-			refuse(w, http.StatusUnauthorized)
+			http.Error(w, d.refusal(), http.StatusUnauthorized)
 		}
 	})
 }
 
-// signIn takes a browser with a link to our host name, and there swaps the token
-// for the cookie, so that the token does not stay in the address bar.
-func (k *Key) signIn(w http.ResponseWriter, r *http.Request, arrived bool) {
-	if arrived {
-		// Strict would withhold the cookie from a link that is followed from another page.
-		http.SetCookie(w, &http.Cookie{
-			Name: cookieName, Value: k.web.cookie, Path: "/", MaxAge: cookieSeconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		})
-		r = withoutToken(r)
-	}
-	to := *r.URL
-	to.Scheme, to.Host = "http", k.web.host
+func (d Door) refusal() string {
+	return "This page needs the engine's key. Run `" + d.command + "`, which signs your browser in for 30 days, and then follow your link again."
+}
+
+// signIn swaps the token for the cookie, so that it does not stay in the address bar.
+func (d Door) signIn(w http.ResponseWriter, r *http.Request) {
+	// Strict would withhold the cookie from a link that is followed from another page.
+	http.SetCookie(w, &http.Cookie{
+		Name: cookieName, Value: d.ticket(cookieName, time.Now().Add(cookieLife)), Path: "/",
+		MaxAge: int(cookieLife.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	})
+	to := *withoutToken(r).URL
+	to.Scheme, to.Host = "http", d.host
 	// The port is the browser's, which is not ours through a tunnel.
 	if _, port, err := net.SplitHostPort(r.Host); err == nil {
 		to.Host = net.JoinHostPort(to.Host, port)
@@ -100,8 +107,24 @@ func withoutToken(r *http.Request) *http.Request {
 	return r
 }
 
-func refuse(w http.ResponseWriter, status int) {
-	http.Error(w, "This page needs the engine's key. Run `baton dashboard`, or `baton status` for the Web UI, and open the link that it prints.", status)
-}
+// A porch is the page that a browser gets at a server's plain address. It sends the
+// browser on to the secret host if it is told that, or was told before. So an address
+// with no secret in it works in a browser that has signed in. Unlike a cookie, what
+// localStorage holds is shown to no other port.
+type porch struct{ Host, Text string }
 
-func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+const porchScript = `let host = document.body.dataset.host;
+try { host ? localStorage.setItem("baton-host", host) : host = localStorage.getItem("baton-host") } catch {}
+if (host) { const to = new URL(location); to.hostname = host; location.replace(to) }`
+
+var porchPage = template.Must(template.New("").Parse(
+	`<!doctype html><title>Baton</title><body data-host="{{.Host}}"><p>{{.Text}}</p><script>` + porchScript + `</script>`))
+
+func writePorch(w http.ResponseWriter, status int, p porch) {
+	sum := sha256.Sum256([]byte(porchScript))
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; script-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = porchPage.Execute(w, p) // It fails only if the browser has gone.
+}

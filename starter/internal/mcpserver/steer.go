@@ -42,8 +42,6 @@ func (s server) startTask() mcptool.Tool {
 		case err != nil:
 			e := refusal(err)
 			return nil, api.Errorf(e.Code, "task %s was started, but cannot be read: %s", id, e.Message)
-		case existed && task.Project != "" && task.Project != s.project:
-			return nil, api.Errorf(api.CodeBadArgument, "the id %s belongs to a task of another project; choose another", id)
 		case refused != nil && a.ID != nil:
 			return nil, api.Errorf(refused.Code, "%s (The id %s is used up: give the next try another.)", refused.Message, id)
 		case refused != nil:

@@ -23,6 +23,8 @@ func CheckID(id string) error {
 		return api.Errorf(api.CodeBadArgument, "the ID is blank; give one, or leave it out to get a new one")
 	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl):
 		return api.Errorf(api.CodeBadArgument, "the ID %q has control characters or is not UTF-8; choose one of plain text", id)
+	case strings.HasPrefix(id, "baton:"):
+		return api.Errorf(api.CodeBadArgument, "an ID that starts with baton: is for Baton's own workflows; choose another")
 	}
 	return nil
 }
