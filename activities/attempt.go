@@ -107,6 +107,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 
 	stopWatching, stopPolling, stopDrafting := t.watch(ctx), post.watchInbox(), t.keepDrafts()
 	ended := backend.Run(t.running, turn)
+	ended.Warnings = append(ended.Warnings, turn.Setup.Warnings()...)
 	t.stop(nil)
 	stopWatching()
 	stopPolling()
@@ -149,7 +150,10 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		Message: briefing.Message(), Recap: briefing.Recap(),
 		Observer: t,
 	}
-	turn.Env = append(agent.Environment(t.environ, backend, t.opts.PassEnv, role.Env),
+	if err := t.configure(ctx, &turn, snapshot, backend); err != nil {
+		return turn, err
+	}
+	turn.Env = append(turn.Env,
 		api.EnvTaskID+"="+t.Task.ID,
 		api.EnvResumes+"="+strconv.Itoa(t.Resumes),
 		api.EnvTurn+"="+strconv.Itoa(t.Number),

@@ -51,9 +51,10 @@ func (a *Activities) forkOf(ctx context.Context, id string) (api.State, *api.For
 // forked is what a root takes over from the task that it is a fork of.
 type forked struct {
 	api.Fork
-	checks api.Text
-	remote api.Remote
-	work   api.Workspace
+	checks   api.Text
+	snapshot string
+	remote   api.Remote
+	work     api.Workspace
 }
 
 // forkRoot returns the snapshot and the role of a root that is a fork.
@@ -76,5 +77,5 @@ func (a *Activities) forkRoot(ctx context.Context, r api.Request) (_ *roles.Snap
 	if role = original.Role; original.Parent != "" {
 		role.Grant.Budget = min(role.Grant.Budget, snapshot.Root().Grant.Budget)
 	}
-	return snapshot, role, &forked{*fork, original.Checks, original.Remote, original.Work.Workspace}, nil
+	return snapshot, role, &forked{*fork, original.Checks, original.Snapshot, original.Remote, original.Work.Workspace}, nil
 }

@@ -31,6 +31,10 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	if err != nil {
 		return p, err
 	}
+	setups, err := a.freezeSetups(ctx, snapshot, role, fork)
+	if err != nil {
+		return p, err
+	}
 	if role.Plan {
 		plan, err := tools.Plan(ctx, a.opts.Store, snapshot, snapshot.Plan)
 		if err != nil {
@@ -66,7 +70,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	if p.Spec.Prompt, err = a.opts.Store.PutText(ctx, prompt); err != nil {
 		return p, err
 	}
-	p.Spec.Snapshot, err = a.opts.Store.PutJSON(ctx, snapshot)
+	p.Spec.Snapshot, err = a.opts.Store.PutJSON(ctx, storedSnapshot{snapshot, setups})
 	return p, err
 }
 

@@ -150,6 +150,10 @@ func answerGemini(request Request, reply Reply, w http.ResponseWriter) (finish f
 			parts = append(parts, geminiPart{Call: &geminiCall{call.Name, call.Input}})
 		}
 		u := reply.Usage
-		write(parts, "STOP", &geminiUsage{u.Input + u.CacheWrite + u.CacheRead, u.CacheRead, u.Output})
+		reason := "STOP"
+		if reply.Cut {
+			reason = "MAX_TOKENS"
+		}
+		write(parts, reason, &geminiUsage{u.Input + u.CacheWrite + u.CacheRead, u.CacheRead, u.Output})
 	}
 }

@@ -146,6 +146,9 @@ func (r Reply) message(model string) message {
 		ID: "msg_" + rand.Text(), Type: "message", Role: "assistant", Model: model,
 		Content: []block{}, StopReason: "end_turn", Usage: r.Usage,
 	}
+	if r.Cut {
+		m.StopReason = "max_tokens"
+	}
 	if r.Text != "" {
 		m.Content = append(m.Content, block{Type: "text", Text: &r.Text})
 	}

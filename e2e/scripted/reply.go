@@ -17,6 +17,8 @@ type Reply struct {
 	// Block and Drop cut a streamed answer short after its text. Block then waits
 	// until the client leaves, and Drop ends the response.
 	Block, Drop bool
+	// Cut ends the answer as the model's output limit does.
+	Cut bool
 }
 
 // Call is a call of a tool.

@@ -147,8 +147,12 @@ func answerResponse(_ Request, reply Reply, w http.ResponseWriter) (finish func(
 		}
 		u := reply.Usage
 		input := u.Input + u.CacheRead + u.CacheWrite
-		emit("completed", "response", json.RawMessage(fmt.Sprintf(
-			`{"id":%q,"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
-			id, input, u.CacheRead, u.CacheWrite, u.Output, input+u.Output)))
+		ending, why := "completed", "null"
+		if reply.Cut {
+			ending, why = "incomplete", `{"reason":"max_output_tokens"}`
+		}
+		emit(ending, "response", json.RawMessage(fmt.Sprintf(
+			`{"id":%q,"incomplete_details":%s,"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+			id, why, input, u.CacheRead, u.CacheWrite, u.Output, input+u.Output)))
 	}
 }

@@ -54,6 +54,7 @@ type Turn struct {
 	Scratch string   // a private directory outside it, removed after the run
 	Env     []string // the whole environment, with the BATON_* variables
 
+	Setup            Setup // what the user has configured for the CLI
 	SystemPromptFile string
 	ToolsURL         string // Baton's MCP server; its token is in Env. Empty for none.
 

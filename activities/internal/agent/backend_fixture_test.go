@@ -21,6 +21,8 @@ import (
 type subject struct {
 	name, model string
 	custom      map[string]Custom
+	// plain is how a person runs it once, with a model at url.
+	plain func(url string) []string
 	// shell and edit call its own tools. The edit makes the file "edited".
 	shell func(command string) scripted.Call
 	edit  func(dir string) scripted.Call
@@ -46,6 +48,9 @@ var (
 		name: api.BackendClaude, model: "sonnet", shell: bash, mcp: doubleUnderscore, subagents: []string{"Agent", "Task"},
 		edit: func(dir string) scripted.Call {
 			return scripted.Call{Name: "Write", Input: map[string]string{"file_path": filepath.Join(dir, "edited"), "content": "x"}}
+		},
+		plain: func(string) []string {
+			return []string{"claude", "-p", "Go on.", "--model=sonnet", "--allowedTools=Bash,Read,Write,Skill"}
 		},
 		noKey: "ANTHROPIC_API_KEY=", noReset: true,
 		limit: scripted.Reply{Status: 429, Header: map[string][]string{"Retry-After": {"3600"}}},

@@ -71,13 +71,18 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 	if err != nil {
 		return Result{Conversation: from, Err: err}, false
 	}
+	setup, setupEnv, stopHelpers, err := c.stage(ctx, turn, tools)
+	if err != nil {
+		return Result{Conversation: from, Err: err}, false
+	}
+	defer stopHelpers()
 	message := turn.Message
 	if from.Data == nil && original == "" {
 		message = turn.Recap
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	env := claudeEnv(turn)
+	env := append(claudeEnv(turn), setupEnv...)
 	s := &claudeStream{
 		turn: turn, id: from.ID, stop: stop, meter: newMeter(c.tariff, turn.Spend),
 		input:   newInput(turn, from, message),
@@ -87,7 +92,7 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 	defer func() { s.input.finish(s.began, result.Err == nil) }()
 	stdout := &lineWriter{line: s.line}
 	p, err := turn.Launch(running, process.Spec{
-		Argv: c.program.with(argv...), Dir: turn.Dir, Env: env, Stdin: s.input, Stdout: stdout, Stderr: s.stderr,
+		Argv: c.program.with(append(setup, argv...)...), Dir: turn.Dir, Env: env, Stdin: s.input, Stdout: stdout, Stderr: s.stderr,
 	})
 	if err != nil {
 		return Result{Conversation: from, Err: err}, false

@@ -85,9 +85,9 @@ func TestClaudeToolsAsTheModelSeesThem(t *testing.T) {
 		readOnly bool
 		want     string
 	}{
-		"all":       {want: "Bash Edit Glob Grep NotebookEdit Read WebFetch WebSearch Write"},
+		"all":       {want: "Bash Edit Glob Grep NotebookEdit Read Skill WebFetch WebSearch Write"},
 		"none":      {role: roles.Role{Tools: []string{}}},
-		"read only": {readOnly: true, want: "Bash Glob Grep Read WebFetch WebSearch"},
+		"read only": {readOnly: true, want: "Bash Glob Grep Read Skill WebFetch WebSearch"},
 		"listed": {
 			role: roles.Role{Tools: []string{"read", "Agent(a, b)", "Task", "Workflow", "CronCreate", "LS", "Bash(git diff:*)"}},
 			want: "Bash Read",
@@ -95,7 +95,7 @@ func TestClaudeToolsAsTheModelSeesThem(t *testing.T) {
 		"only what is gone": {role: roles.Role{Tools: []string{"LS", "default"}}},
 		"disallowed": {
 			role: roles.Role{DisallowedTools: []string{"Bash", "webfetch", "WebSearch", "Write(", "mcp__*"}, MCPServers: db},
-			want: "Edit Glob Grep NotebookEdit Read",
+			want: "Edit Glob Grep NotebookEdit Read Skill",
 		},
 		"a server":       {role: roles.Role{Tools: []string{}, MCPServers: db}, want: "mcp__my_db__drop mcp__my_db__query"},
 		"part of server": {role: roles.Role{Tools: []string{"mcp__my_db__query"}, MCPServers: db}, want: "mcp__my_db__query"},

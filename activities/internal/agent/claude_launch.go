@@ -39,10 +39,12 @@ var clouds = []struct{ switches, variables []string }{
 	{[]string{"FOUNDRY"}, []string{"AZURE_CLIENT_*", "AZURE_TENANT_ID", "AZURE_AUTHORITY_HOST", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_CONFIG_DIR"}},
 }
 
+func usesCloud(env []string, name string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(process.Getenv(env, "CLAUDE_CODE_USE_"+name)))
+}
+
 func (claude) Variables(env []string) []string {
-	on := func(name string) bool {
-		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(process.Getenv(env, "CLAUDE_CODE_USE_"+name)))
-	}
+	on := func(name string) bool { return usesCloud(env, name) }
 	names := slices.Clone(claudeVariables)
 	for _, cloud := range clouds {
 		if slices.ContainsFunc(cloud.switches, on) {
@@ -79,8 +81,6 @@ func claudeArgv(turn Turn, from Conversation, original string, tools toolSet) ([
 		"--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // only these have a call's output tokens
 		"--replay-user-messages",     // to show when it takes a nudge
-		"--setting-sources=",         // or the checkout's hooks would run
-		"--disable-slash-commands",
 		"--strict-mcp-config", "--mcp-config=" + config,
 		"--permission-mode=dontAsk", // unlike bypassPermissions, it enforces patterns and works as root
 		"--tools=" + strings.Join(tools.offered, ","),

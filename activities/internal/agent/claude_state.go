@@ -27,11 +27,12 @@ func (c claude) share(turn Turn) Share {
 	if link != "" || len(turn.Dir) > 200 || strings.ContainsFunc(turn.Dir, func(r rune) bool { return r > unicode.MaxLatin1 }) {
 		own = string(files.root)
 	}
-	s := Share{
-		Private:  []string{dir},
-		Writable: append(existing(filepath.Join(dir, ".credentials.json")), own),                                 // it renews the login
-		Readable: append(c.State(turn.Env)[1:], filepath.Join(dir, ".claude.json"), filepath.Join(dir, "local")), // where it may be installed
-	}
+	st := stageOf(turn)
+	s := st.share(turn, c.homeFor(turn))
+	s.Private = append(s.Private, dir)
+	// It renews the login. The conversations are named by the link that leads to them.
+	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(c.homeFor(turn), strings.TrimPrefix(own, dir)))
+	s.Readable = append(s.Readable, filepath.Join(dir, "local")) // where it may be installed
 	// A conversation that began in another workspace goes on in the same file.
 	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {
 		s.Writable = append(s.Writable, path)

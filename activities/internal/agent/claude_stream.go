@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -46,6 +48,11 @@ type claudeStream struct {
 	speaker string
 	said    []string
 	saying  strings.Builder
+	// cut is set when that message ended at the model's output limit, and earlier
+	// has the messages that it continues.
+	cut     bool
+	earlier string
+	ended   bool // the model has ended its turn, though a hook may send it back
 }
 
 func (s *claudeStream) line(line []byte) {
@@ -113,7 +120,9 @@ func (s *claudeStream) complete(r reading, stopReason string) {
 		s.calls++
 	}
 	s.pace()
-	r.complete, r.final = true, stopReason == "end_turn" && s.input.end()
+	r.complete, r.final = true, stopReason == "end_turn" && s.input.end() && !s.ended
+	s.ended = s.ended || r.final
+	s.cut = stopReason == "max_tokens" && (s.cut || s.speaker == r.id)
 	s.meter.read(r)
 	// The CLI counts its calls afresh in each turn.
 	if s.further && s.calls >= s.turn.MaxCalls && !r.final {
@@ -213,6 +222,7 @@ func (s *claudeStream) assistant(e *claudeEvent) {
 
 func (s *claudeStream) speak(message string) {
 	if message != s.speaker {
+		s.earlier = lo.Ternary(s.cut, s.earlier+strings.Join(s.said, "\n\n"), "")
 		s.speaker, s.said = message, nil
 		s.saying.Reset()
 	}
@@ -229,7 +239,7 @@ func (s *claudeStream) flush() {
 
 func (s *claudeStream) text() string {
 	if s.result != nil && s.result.succeeded() && s.result.Result != "" {
-		return s.result.Result
+		return s.earlier + s.result.Result
 	}
-	return strings.Join(s.said, "\n\n")
+	return s.earlier + strings.Join(s.said, "\n\n")
 }

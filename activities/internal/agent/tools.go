@@ -22,7 +22,7 @@ var (
 	// what is allowed, so that a new way to start or schedule agents, which would
 	// pass by Baton's gate, is off without being known here.
 	workingTools = slices.Concat(editingTools, []string{
-		"Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch", "ListMcpResourcesTool", "ReadMcpResourceTool",
+		"Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool",
 	})
 
 	notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)

@@ -1,0 +1,99 @@
+package activities
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/agent"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+func (a *Activities) setups() agent.Setups {
+	return agent.Setups{Dir: filepath.Join(a.opts.Scratch, ".setups")}
+}
+
+// cliPlace returns where a person would start the CLI of a role, on this worker.
+func (a *Activities) cliPlace(dir string, snapshot *roles.Snapshot, role *roles.Role) agent.Place {
+	return agent.Place{
+		Dir: dir, Trusted: a.opts.Projects.Trusts(dir), Environ: a.environ, RoleEnv: role.Env,
+		Documents: snapshot.Instructions, NoDocuments: len(snapshot.Settings.Instructions) == 0,
+	}
+}
+
+// A storedSnapshot is a tree's snapshot as the store has it.
+type storedSnapshot struct {
+	*roles.Snapshot
+	withSetups
+}
+
+type withSetups struct {
+	Setups agent.Frozen `json:"setups,omitempty"`
+}
+
+// freezeSetups reads what the user has configured for each CLI that a root's tree
+// can use. A fork keeps what its original had, unless trust was taken back.
+func (a *Activities) freezeSetups(ctx context.Context, snapshot *roles.Snapshot, root api.Role, fork *forked) (kept withSetups, _ error) {
+	if fork != nil {
+		if err := a.opts.Store.GetJSON(ctx, fork.snapshot, &kept); err != nil {
+			return kept, err
+		}
+	}
+	dir := a.opts.Projects.dir(ctx, snapshot.Project)
+	kept.Setups = lo.OmitBy(kept.Setups, func(_ string, s *agent.Setup) bool { return s.Trusted && !a.opts.Projects.Trusts(dir) })
+	inherited := []string{root.Grant.Backend, lo.CoalesceOrEmpty(root.Grant.Fallback, api.BackendClaude)}
+	for _, role := range snapshot.Roles {
+		inherited = slices.Concat(inherited, []string{role.Backend}, lo.FromPtr(role.SpawnPolicy).Backends)
+	}
+	inherited = lo.Uniq(append(inherited, lo.FromPtr(root.SpawnPolicy).Backends...))
+	for i, role := range snapshot.Roles {
+		backends := lo.Ternary(role.Backend == "" || role.SpawnPolicy != nil || root.SpawnPolicy != nil, inherited, []string{role.Backend})
+		if i == 0 {
+			backends = append([]string{root.Grant.Backend}, backends...)
+		}
+		for _, name := range backends {
+			// Any other CLI may never run. If it does, its turn reads its files and meets the error.
+			if err := a.setups().Freeze(kept.Setups, a.backends[name], a.cliPlace(dir, snapshot, role)); err != nil && i == 0 && name == root.Grant.Backend {
+				return kept, err
+			}
+		}
+	}
+	return kept, nil
+}
+
+// configure gives a turn its setup and its environment, and takes the documents that
+// the CLI loads itself out of the snapshot.
+func (t *attempt) configure(ctx context.Context, turn *agent.Turn, snapshot *roles.Snapshot, backend agent.Backend) (err error) {
+	var kept withSetups
+	if t.Task.Role.Grant.Backend != api.BackendCommand {
+		if err := t.opts.Store.GetJSON(ctx, t.Task.Snapshot, &kept); err != nil {
+			return err
+		}
+	}
+	if turn.Setup, err = t.setups().Open(kept.Setups, backend, t.cliPlace(snapshot.Project, snapshot, turn.Role)); err != nil {
+		return err
+	}
+	snapshot.Instructions = turn.Setup.Untold(snapshot.Instructions)
+	// With the worker's variables, so that the forge's token is known under any name.
+	allowed := withoutSecrets(slices.Concat(turn.Setup.Env(), t.opts.Environ), t.opts.Forge.TokenEnv)
+	env := lo.SliceToMap(lo.Intersect(turn.Setup.Env(), allowed), func(entry string) (string, string) {
+		name, value, _ := strings.Cut(entry, "=")
+		return name, value
+	})
+	turn.Env = agent.Environment(t.environ, backend, t.opts.PassEnv, lo.Assign(env, turn.Role.Env))
+	return nil
+}
+
+// Survey is what becomes of a person's setup of an agent CLI.
+type Survey = agent.Survey
+
+// Survey reads the setup of a CLI for a project, as a worker with this environment would.
+// It returns nil for a CLI whose files Baton does not know.
+func (m Agents) Survey(backend, dir string, trusted bool, settings roles.Settings, environ, passEnv []string) (*Survey, error) {
+	place := agent.Place{Dir: dir, Trusted: trusted, Environ: environ, NoDocuments: len(settings.Instructions) == 0}
+	return agent.Examine(agent.Backends(nil, m.Custom)[backend], place, passEnv)
+}

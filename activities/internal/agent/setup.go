@@ -1,0 +1,244 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/roles"
+)
+
+// A configurable is a backend whose CLI a person sets up with files.
+type configurable interface {
+	// home returns the directory of the user's own files, when env is the CLI's environment.
+	home(env []string) string
+	// read fills in the layers of a setup.
+	read(*Setup) error
+	// login reads how the CLI reaches its model now.
+	login(*Setup) (login, error)
+	// account says what a CLI with this environment logs in with, or else the remedy.
+	account(s *Setup, env []string) (what string, ok bool)
+}
+
+func configurableOf(b Backend) (c configurable, kind string) {
+	switch b := b.(type) {
+	case extended:
+		c, _ = b.Backend.(configurable)
+		return c, b.custom.Kind
+	case acpBackend:
+		c, _ = b.dialect.(configurable)
+		return c, "gemini"
+	}
+	return nil, ""
+}
+
+// Place is where a person would start a CLI.
+type Place struct {
+	Dir     string // the project, on this machine
+	Trusted bool
+	// Environ is the worker's environment, and RoleEnv is laid over it.
+	Environ []string
+	RoleEnv map[string]string
+	// Documents are the files of the instructions setting. NoDocuments is set if it lists none.
+	Documents   []roles.Document
+	NoDocuments bool
+}
+
+func (p Place) env() []string { return slices.Concat(p.Environ, entries(p.RoleEnv)) }
+
+// Setup is what a person has configured for one CLI, less all that would widen a role.
+// The zero Setup gives the agent nothing.
+type Setup struct {
+	// Top is the top of the checkout, where the setup was read, and Subdir the project in it.
+	Top     string `json:"top"`
+	Subdir  string `json:"subdir,omitempty"`
+	Trusted bool   `json:"trusted,omitempty"`
+	// Project has paths that are relative to Top. It travels with the tree of tasks.
+	Project layer `json:"project"`
+	// Rules are the deny rules of every file, so that they hold on every worker.
+	Rules []string `json:"rules,omitempty"`
+	// OwnRef names the user's own layer. That may hold a secret anywhere, so it
+	// stays on the machine that read it.
+	OwnRef string `json:"own"`
+
+	own   layer // has absolute paths
+	place Place
+	login login
+}
+
+// A layer is the part of a setup that is the project's, or the user's own.
+type layer struct {
+	// Home is the CLI's directory, in the user's layer.
+	Home string `json:"home,omitempty"`
+	// Files are for the CLI to load, and Scripts for its hooks to run.
+	Files   frozenFiles `json:"files,omitempty"`
+	Scripts frozenFiles `json:"scripts,omitempty"`
+	// Told lists the instruction files that the agent has from its start, and Extra
+	// those that its CLI would not find by itself.
+	Told  []string `json:"told,omitempty"`
+	Extra []string `json:"extra,omitempty"`
+	Hooks hooks    `json:"hooks,omitempty"`
+	// Settings are by the name of the file that they are for.
+	Settings map[string]object `json:"settings,omitempty"`
+
+	// Unused is what no agent gets, and Withheld what it would get in a trusted project.
+	Unused   []string `json:"unused,omitempty"`
+	Withheld []string `json:"withheld,omitempty"`
+	// Lost is what the agent should have had, with the remedy.
+	Lost []string `json:"lost,omitempty"`
+}
+
+// A login is how a CLI reaches its model. It is read for each turn and never
+// stored, so that a key which was replaced works when the task is retried.
+type login struct {
+	env      map[string]string
+	settings object
+	helpers  map[string]helper // by their setting
+}
+
+func newSetup(p Place) *Setup {
+	s := &Setup{Top: p.Dir, Trusted: p.Trusted, place: p}
+	for _, dir := range upward(p.Dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			s.Top, s.Subdir = dir, strings.TrimPrefix(p.Dir[len(dir):], "/")
+			break
+		}
+	}
+	for _, l := range []*layer{&s.Project, &s.own} {
+		*l = layer{Files: frozenFiles{}, Scripts: frozenFiles{}, Hooks: hooks{}, Settings: map[string]object{}}
+	}
+	return s
+}
+
+// upward lists dir and the directories above it.
+func upward(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append([]string{dir}, upward(parent)...)
+	}
+	return []string{dir}
+}
+
+// topOf returns the top of a checkout in which the project is dir.
+func (s *Setup) topOf(dir string) string { return strings.TrimSuffix(dir, "/"+s.Subdir) }
+
+// Env returns the variables that the setup gives the agent.
+func (s *Setup) Env() []string { return entries(s.login.env) }
+
+// Untold returns those of the documents that the CLI does not load itself.
+func (s *Setup) Untold(docs []roles.Document) []roles.Document {
+	return lo.Filter(docs, func(doc roles.Document, _ int) bool { return s.told(doc) == "" })
+}
+
+// told returns the file in which the agent is given a document, if any. It goes by
+// the text, since CLAUDE.md is often a link to AGENTS.md or a copy of it.
+func (s *Setup) told(doc roles.Document) string {
+	path, _ := lo.Find(s.Project.Told, func(path string) bool {
+		return slices.Equal(strings.Fields(string(s.Project.Files[path].text())), strings.Fields(doc.Text))
+	})
+	return path
+}
+
+// Warnings says what a person would expect the agent to have, and it has not.
+func (s *Setup) Warnings() []string {
+	warnings := slices.Concat(s.Project.Lost, s.own.Lost)
+	if len(s.Project.Withheld) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the project is not trusted, so agents run without %s; read that, and run `baton trust` to turn it on",
+			strings.Join(lo.Uniq(s.Project.Withheld), ", ")))
+	}
+	return warnings
+}
+
+// Setups freezes setups, and keeps the user's own layers in a directory that no agent can read.
+type Setups struct{ Dir string }
+
+// Frozen holds the setups of a tree of tasks.
+type Frozen map[string]*Setup
+
+// setupKey is the same on every machine. A role may point its CLI at another account.
+func setupKey(c configurable, kind string, p Place) string {
+	return kind + ":" + c.home(append([]string{"HOME=~"}, entries(p.RoleEnv)...))
+}
+
+// Freeze adds to frozen what the backend's CLI would load in a place now.
+func (k Setups) Freeze(frozen Frozen, b Backend, p Place) error {
+	c, kind := configurableOf(b)
+	if c == nil || frozen[setupKey(c, kind, p)] != nil {
+		return nil
+	}
+	s := newSetup(p)
+	if err := c.read(s); err != nil {
+		return err
+	}
+	own := marshal(s.own)
+	s.OwnRef = fmt.Sprintf("%x", sha256.Sum256(own))
+	path := filepath.Join(k.Dir, s.OwnRef)
+	if _, missing := os.Stat(path); missing != nil {
+		if err := cmp.Or(os.MkdirAll(k.Dir, 0o700), renameio.WriteFile(path, own, 0o600, renameio.WithTempDir(k.Dir))); err != nil {
+			return fmt.Errorf("keep a copy of your settings for %s: %w", kind, err)
+		}
+	}
+	frozen[setupKey(c, kind, p)] = s
+	return nil
+}
+
+// Open returns the setup for a turn. What was not frozen, or was on another machine, is read now.
+func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
+	c, kind := configurableOf(b)
+	if c == nil {
+		return s, nil
+	}
+	kept := frozen[setupKey(c, kind, p)]
+	if kept != nil {
+		s = *kept
+	}
+	if own, err := os.ReadFile(filepath.Join(k.Dir, filepath.Base(s.OwnRef))); err != nil || json.Unmarshal(own, &s.own) != nil {
+		now := newSetup(p)
+		if err := c.read(now); err != nil {
+			return s, err
+		}
+		if kept == nil {
+			s = *now
+		} else {
+			s.own, s.Rules = now.own, slices.Concat(s.Rules, now.Rules)
+		}
+	}
+	s.place = p
+	s.login, err = c.login(&s)
+	return s, err
+}
+
+// A Survey is what becomes of a person's setup under Baton.
+type Survey struct {
+	// Login says what the CLI logs in with or, unless LoggedIn, how to give it a login.
+	Login    string
+	LoggedIn bool
+	Unused   []string
+	Warnings []string
+}
+
+// Examine reads a setup without starting its CLI. It returns nil for a backend that has none.
+func Examine(b Backend, p Place, passEnv []string) (*Survey, error) {
+	c, _ := configurableOf(b)
+	if c == nil {
+		return nil, nil
+	}
+	s := newSetup(p)
+	err := c.read(s)
+	if err == nil {
+		s.login, err = c.login(s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	survey := &Survey{Unused: lo.Uniq(slices.Concat(s.own.Unused, s.Project.Unused)), Warnings: s.Warnings()}
+	survey.Login, survey.LoggedIn = c.account(s, Environment(p.Environ, b, passEnv, s.login.env))
+	return survey, nil
+}
