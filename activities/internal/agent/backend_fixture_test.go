@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ import (
 type subject struct {
 	name, model string
 	custom      map[string]Custom
+	// homeFiles are what it needs in any home.
+	homeFiles map[string]string
 	// plain is how a person runs it once, with a model at url.
 	plain func(url string) []string
 	// shell and edit call its own tools. The edit makes the file "edited".
@@ -63,6 +66,12 @@ var (
 		edit: func(string) scripted.Call {
 			return scripted.Call{Name: "exec", Input: `await tools.apply_patch("*** Begin Patch\n*** Add File: edited\n+x\n*** End Patch")`}
 		},
+		plain: func(url string) []string {
+			return []string{
+				"codex", "exec", "--model=gpt-6.3-astra", "--dangerously-bypass-hook-trust", "--disable=plugins", "--disable=apps", "-c", "analytics.enabled=false",
+				"-c", `model_provider="scripted"`, "-c", `model_providers.scripted={name="scripted",base_url="` + url + `/v1"}`, "Go on.",
+			}
+		},
 		noKey: "OPENAI_API_KEY=", noPatterns: true, overrun: 1,
 		limit: scripted.Reply{Status: 429, Text: scripted.UsageLimit, Header: map[string][]string{
 			"X-Codex-Primary-Used-Percent": {"100"}, "X-Codex-Primary-Window-Minutes": {"300"}, "X-Codex-Primary-Reset-At": {"4102444800"},
@@ -82,6 +91,28 @@ func conform(t *testing.T, test func(*testing.T, subject)) {
 	}
 }
 
+// asConfigured gives a turn that has no setup that of its home and its directory, as they are then.
+type asConfigured struct {
+	Backend
+	homeFiles map[string]string
+}
+
+func (b asConfigured) Run(ctx context.Context, turn Turn) Result {
+	var err error
+	for name, text := range b.homeFiles {
+		if path := filepath.Join(homeOf(turn.Env), name); existing(path) == nil {
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+		}
+	}
+	if err == nil && turn.Setup.Top == "" {
+		turn.Setup, err = Setups{turn.Scratch}.Open(nil, b.Backend, Place{Dir: turn.Dir, Environ: turn.Env})
+	}
+	if err != nil {
+		return Result{Err: err}
+	}
+	return b.Backend.Run(ctx, turn)
+}
+
 // A trial is a task on a subject's real CLI.
 type trial struct {
 	Turn
@@ -98,7 +129,7 @@ type trial struct {
 func (s subject) try(t *testing.T, role roles.Role, replies ...scripted.Reply) *trial {
 	t.Helper()
 	r := &trial{t: t, inbox: make(chan Nudge, 10)}
-	r.backend = Backends(Prices{s.model: {Input: 2, Output: 10, CacheWrite: 2, CacheRead: 1}}, s.custom)[s.name]
+	r.backend = asConfigured{Backends(Prices{s.model: {Input: 2, Output: 10, CacheWrite: 2, CacheRead: 1}}, s.custom)[s.name], s.homeFiles}
 	r.Turn, r.seen, r.model = cliTurn(t, role, replies...)
 	r.Model, r.Inbox, r.heard = s.model, r.inbox, listen(&r.Turn)
 	r.Launch = func(ctx context.Context, spec process.Spec) (*process.Process, error) {

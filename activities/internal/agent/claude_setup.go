@@ -170,8 +170,8 @@ func (source claudeSource) sort(s *Setup, project *collector) error {
 // claudeProject freezes the instructions and skills of the project, and of the
 // directories above it. It returns the imports that lie outside.
 func (c *collector) claudeProject(own *collector) (outside []string) {
-	chain, below := c.projectDirs(claudeDir, "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-	dirs := slices.Concat(chain, below)
+	chain := c.chain()
+	dirs := slices.Concat(chain, c.subdirs(claudeDir, "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"))
 	for _, dir := range dirs {
 		if filepath.Join(dir, claudeDir) != own.Home {
 			c.claudeTrees(filepath.Join(dir, claudeDir))

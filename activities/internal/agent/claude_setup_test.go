@@ -185,7 +185,7 @@ func TestClaudeLogsInAsThePlainCLIDoes(t *testing.T) {
 			require.Equal(t, "Bearer "+key, last(r.model).Header.Get("Authorization"))
 			kept := lo.Must(os.ReadFile(filepath.Join(d.setups.Dir, r.Setup.OwnRef)))
 			require.NotContains(t, string(d.frozen)+string(kept)+string(r.Conversation.Data)+string(marshal(r.seen.events)), key)
-			require.True(t, lo.Must(Examine(r.backend, d.place(), nil)).LoggedIn)
+			require.True(t, lo.Must(Examine(d.backend(), d.place(), nil)).LoggedIn)
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/roles"
 )
 
 // claudeExtra is the rule that imports the instructions which the CLI would not find.
@@ -20,7 +21,7 @@ const claudeExtra = "rules/baton-instructions.md"
 // stage lays out the frozen setup for the CLI to load, in place of the user's home and
 // the workspace's own files. It returns the arguments and variables that point it there.
 func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env []string, stop func(), err error) {
-	s, st, home := &turn.Setup, stageOf(turn), c.homeFor(turn)
+	s, st, home := &turn.Setup, stageOf(turn), turn.Setup.homeOr(c, turn)
 	var stops []func()
 	stop = func() {
 		for _, stop := range stops {
@@ -34,11 +35,11 @@ func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env 
 		"disableBundledSkills": marshal(true), // they start sub-agents
 	}, lo.Ternary(tools.offers("Bash"), nil, object{"disableSkillShellExecution": marshal(true)}))
 	for setting, h := range s.login.helpers {
-		command, stop, err := h.serve(ctx, turn, setting)
+		pipe, stop, err := h.serve(ctx, turn, setting)
 		if err != nil {
 			return nil, nil, nil, err
 		}
-		forced[setting], stops = marshal(command), append(stops, stop)
+		forced[setting], stops = marshal(roles.CommandLine([]string{"cat", pipe})), append(stops, stop)
 	}
 
 	own := s.ownInstructions(st)
@@ -78,9 +79,6 @@ func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env 
 		"CLAUDE_CODE_EVAL_CONFINED=1",
 	}, stop, nil
 }
-
-// homeFor returns the path under which the user's files were frozen.
-func (c claude) homeFor(turn Turn) string { return cmp.Or(turn.Setup.own.Home, c.home(turn.Env)) }
 
 func importing(paths []string) frozenFile {
 	return frozenFile{Data: []byte(strings.Join(lo.Map(paths, func(path string, _ int) string { return importOf(path) }), "\n"))}

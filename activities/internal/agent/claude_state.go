@@ -28,10 +28,11 @@ func (c claude) share(turn Turn) Share {
 		own = string(files.root)
 	}
 	st := stageOf(turn)
-	s := st.share(turn, c.homeFor(turn))
+	frozen := turn.Setup.homeOr(c, turn)
+	s := st.share(turn, frozen)
 	s.Private = append(s.Private, dir)
 	// It renews the login. The conversations are named by the link that leads to them.
-	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(c.homeFor(turn), strings.TrimPrefix(own, dir)))
+	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(frozen, strings.TrimPrefix(own, dir)))
 	s.Readable = append(s.Readable, filepath.Join(dir, "local")) // where it may be installed
 	// A conversation that began in another workspace goes on in the same file.
 	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {

@@ -50,13 +50,19 @@ func (c codex) Run(ctx context.Context, turn Turn) Result {
 		return unchanged(err)
 	}
 
+	home, stopHelpers, err := c.stage(ctx, turn)
+	if err != nil {
+		return unchanged(err)
+	}
+	defer stopHelpers()
+
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	s := newCodexSession(turn, c.tariff, stop)
-	if err := s.start(running, turn, c.program.with(codexArgs...), codexEnv(turn)); err != nil {
+	if err := s.start(running, turn, c.program.with(codexArgs...), append(codexEnv(turn), home...)); err != nil {
 		return unchanged(err)
 	}
-	failure := s.begin(from, string(instructions))
+	failure := s.begin(from, turn.Setup.codexInstructions(string(instructions)), !c.inPlace(turn))
 	if failure == nil {
 		s.follow()
 	}

@@ -22,7 +22,7 @@ var codexFeaturesOff = []string{
 	// They start or wake agents, past Baton's gate, or wait while holding a slot.
 	"multi_agent", "multi_agent_v2", "goals", "sleep_tool", "unbounded_connection_retries",
 	// They reach beyond the tools that a role can name.
-	"hooks", "browser_use", "computer_use", "image_generation", "tool_suggest", "skill_mcp_dependency_install",
+	"browser_use", "computer_use", "image_generation", "tool_suggest", "skill_mcp_dependency_install",
 	// They would carry one task's words or variables to others, through the user's home.
 	"memories", "shell_snapshot",
 	// A nudge would cut a model call off, and with it the report of its cost.
@@ -82,9 +82,8 @@ func (s *codexSession) threadParams(user codexUser) (codexThreadParams, error) {
 	p := codexThreadParams{Cwd: s.turn.Dir, Model: s.turn.Model, Approval: "never", Config: codexConfig{
 		"agents.enabled": false,
 		"notify":         []string{},
-		// Baton gives the instructions and skills, from the tree's snapshot.
-		"project_doc_max_bytes":       0,
-		"skills.include_instructions": false,
+		// Baton gives the project's instructions, from the tree's snapshot.
+		"project_doc_max_bytes": 0,
 		// A login shell would replace the PATH that the role was given.
 		"allow_login_shell":                             false,
 		"tools.experimental_request_user_input.enabled": false,

@@ -21,6 +21,8 @@ type codexEvent struct {
 	WillRetry  bool
 	RateLimits struct{ Primary, Secondary codexWindow }
 
+	Summary, Details string // of a warning
+
 	Name, Status string          // of an MCP server
 	Error        json.RawMessage // a codexError, or for a server a string
 }
@@ -72,6 +74,11 @@ func (s *codexSession) line(line []byte) (m codexMessage) {
 	case "mcpServer/startupStatus/updated":
 		if e.Status == "failed" && s.servers[e.Name] != batonServer {
 			s.warn("the agent began without MCP server %q (failed); check its entry in role %q", s.servers[e.Name], s.turn.Role.Name)
+		}
+	case "configWarning":
+		if strings.HasPrefix(e.Summary, "Error parsing rules") { // It would go on without any.
+			s.abort(api.Errorf(api.CodeBadFile, "a file in the rules directory of codex, or of the project's .codex, is broken, and no agent runs without its rules; correct it (%s)",
+				api.Clip(e.Details, tailBytes)))
 		}
 	case "account/rateLimits/updated":
 		s.trouble.limits(e.RateLimits.Primary, e.RateLimits.Secondary)

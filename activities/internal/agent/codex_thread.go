@@ -41,7 +41,7 @@ type (
 )
 
 // begin takes the server from its start to a turn that is under way.
-func (s *codexSession) begin(from codexOrigin, instructions string) error {
+func (s *codexSession) begin(from codexOrigin, instructions string, staged bool) error {
 	user, err := s.greet()
 	if err != nil {
 		return err
@@ -50,7 +50,14 @@ func (s *codexSession) begin(from codexOrigin, instructions string) error {
 	if err != nil {
 		return err
 	}
-	params.Instructions = instructions
+	if err := s.chooseSkills(&params); err != nil {
+		return err
+	}
+	if s.fatal != nil {
+		return s.fatal
+	}
+	// Staged hooks are the user's and a trusted project's, under paths that Codex has never seen.
+	params.Instructions, params.Config["bypass_hook_trust"] = instructions, staged
 	message := s.turn.Message
 	if resumed, err := s.open(params, from); err != nil {
 		return err

@@ -52,14 +52,18 @@ func (s *codexSession) limitTools(p *codexThreadParams, user codexUser) {
 	}
 
 	// What an agent may write is for Baton's sandbox to say, as on any backend.
-	// Codex's own would add only that builds cannot reach their caches.
+	// Codex's own is only for the files that the user's settings deny.
+	files := lo.SliceToMap(s.turn.Setup.codexHidden(s.turn), func(path string) (string, string) { return path, "deny" })
+	if s.turn.ReadOnly && !s.turn.Confined { // it cannot always start inside Baton's
+		files[s.turn.Dir] = "read"
+	}
 	switch {
 	case !set.offers("Bash") && !set.offers(editingTools...):
 		p.Permissions = ":read-only"
-	case s.turn.ReadOnly && !s.turn.Confined: // it cannot always start inside Baton's
+	case len(files) > 0:
 		p.Permissions = "baton"
 		p.Config["permissions.baton"] = codexConfig{
-			"filesystem": map[string]string{":root": "write", s.turn.Dir: "read"},
+			"filesystem": lo.Assign(map[string]string{":root": "write"}, files),
 			"network":    codexConfig{"enabled": true},
 		}
 	default:

@@ -72,6 +72,8 @@ type Setup struct {
 	own   layer // has absolute paths
 	place Place
 	login login
+	// hooksOff has the keys of the hooks that the user has switched off in Codex.
+	hooksOff []string
 }
 
 // A layer is the part of a setup that is the project's, or the user's own.
@@ -128,6 +130,9 @@ func upward(dir string) []string {
 
 // topOf returns the top of a checkout in which the project is dir.
 func (s *Setup) topOf(dir string) string { return strings.TrimSuffix(dir, "/"+s.Subdir) }
+
+// homeOr returns the path under which the user's files were frozen.
+func (s *Setup) homeOr(c configurable, turn Turn) string { return cmp.Or(s.own.Home, c.home(turn.Env)) }
 
 // Env returns the variables that the setup gives the agent.
 func (s *Setup) Env() []string { return entries(s.login.env) }

@@ -234,11 +234,15 @@ func (c *collector) skills(dir string) {
 	})
 }
 
-// projectDirs lists the directories in which a CLI that runs in the project finds any
-// of the names: those from the top of the checkout down to the project, and those below.
-func (c *collector) projectDirs(names ...string) (chain, below []string) {
-	chain = lo.Filter(upward(c.s.place.Dir), func(dir string, _ int) bool { return inside(c.top, dir) })
-	slices.Reverse(chain)
+// chain lists the directories from the top of the checkout down to the project.
+func (c *collector) chain() []string {
+	dirs := lo.Filter(upward(c.s.place.Dir), func(dir string, _ int) bool { return inside(c.top, dir) })
+	slices.Reverse(dirs)
+	return dirs
+}
+
+// subdirs lists the directories below the project that have any of the names.
+func (c *collector) subdirs(names ...string) (below []string) {
 	queue := []string{c.s.place.Dir}
 	for i := 0; i < len(queue); i++ {
 		if i == maxDirs {
@@ -261,7 +265,7 @@ func (c *collector) projectDirs(names ...string) (chain, below []string) {
 			}
 		}
 	}
-	return chain, below
+	return below
 }
 
 // A stage is where a turn's copy of its setup is laid out.

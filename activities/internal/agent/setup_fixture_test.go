@@ -65,6 +65,8 @@ func (d *desk) write(files map[string]string) {
 	}
 }
 
+func (d *desk) backend() Backend { return Backends(nil, d.custom)[d.name] }
+
 func (d *desk) place() Place {
 	return Place{Dir: d.checkout, Trusted: d.trusted, Environ: []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH")}, Documents: d.documents}
 }
@@ -74,7 +76,7 @@ func (d *desk) freeze() {
 	d.t.Helper()
 	d.documents = lo.Must(roles.Load(d.checkout, "").Snapshot("implementor", roles.DefaultSettings())).Instructions
 	frozen := Frozen{}
-	require.NoError(d.t, d.setups.Freeze(frozen, Backends(nil, d.custom)[d.name], d.place()))
+	require.NoError(d.t, d.setups.Freeze(frozen, d.backend(), d.place()))
 	d.frozen = marshal(frozen)
 }
 
@@ -94,10 +96,11 @@ func (d *desk) byBaton(replies ...scripted.Reply) *trial {
 		d.freeze()
 	}
 	r := d.try(d.t, d.role, replies...)
+	r.ReadOnly = d.role.ReadOnly
 	var frozen Frozen
 	require.NoError(d.t, json.Unmarshal(d.frozen, &frozen))
 	var err error
-	r.Setup, err = d.setups.Open(frozen, r.backend, d.place())
+	r.Setup, err = d.setups.Open(frozen, d.backend(), d.place())
 	require.NoError(d.t, err)
 	r.Dir, r.Env = d.worktree, slices.Concat(r.Env, []string{"HOME=" + d.home}, d.env, r.Setup.Env())
 	r.write(r.SystemPromptFile, string(marshal(r.Setup.Untold(d.documents))))

@@ -13,17 +13,16 @@ import (
 
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/roles"
 )
 
 // A helper is a command of the user's that prints a key. It needs the password
 // manager or the cloud login that the sandbox hides, so the worker runs it.
 type helper struct{ command, dir string }
 
-// serve returns a command that stands in for the helper: it reads a named pipe, and the
-// helper is run each time. So the CLI decides when a key is old, and none is on disk.
-func (h helper) serve(ctx context.Context, turn Turn, setting string) (command string, stop func(), _ error) {
-	pipe := filepath.Join(turn.Scratch, setting)
+// serve returns a named pipe for the CLI to read in place of running the helper, which
+// is run each time. So the CLI decides when a key is old, and none is on disk.
+func (h helper) serve(ctx context.Context, turn Turn, setting string) (pipe string, stop func(), _ error) {
+	pipe = filepath.Join(turn.Scratch, setting)
 	renew := func() error {
 		_ = os.Remove(pipe + ".new")
 		return cmp.Or(syscall.Mkfifo(pipe+".new", 0o600), os.Rename(pipe+".new", pipe))
@@ -52,7 +51,7 @@ func (h helper) serve(ctx context.Context, turn Turn, setting string) (command s
 			_ = w.Close()
 		}
 	})
-	return roles.CommandLine([]string{"cat", pipe}), func() {
+	return pipe, func() {
 		cancel()
 		renewing.Lock()
 		r, err := os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+	"github.com/subosito/gotenv"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/baton/baton/api"
@@ -29,6 +30,14 @@ func (o object) take(keys ...string) object {
 	taken := lo.PickByKeys(o, keys)
 	maps.DeleteFunc(o, func(key string, _ json.RawMessage) bool { return lo.HasKey(taken, key) })
 	return taken
+}
+
+// with returns a copy of o in which the object at the path also has these values.
+func (o object) with(values object, path ...string) object {
+	if len(path) > 0 {
+		values = object{path[0]: marshal(field[object](o, path[0]).with(values, path[1:]...))}
+	}
+	return lo.Assign(o, values)
 }
 
 // named says which keys of a file these are, or nothing if there is none.
@@ -63,6 +72,12 @@ func errBadSettings(path string, cause error) error {
 }
 
 func decodeJSON(data []byte, o *object) error { return json.Unmarshal(data, o) }
+
+// readDotenv returns the variables of a file, as far as it can be read.
+func readDotenv(path string) map[string]string {
+	f, _ := readRegular(path, maxAssetBytes)
+	return gotenv.Parse(bytes.NewReader(f.text()))
+}
 
 // maxImportDepth is as far as any CLI follows imports.
 const maxImportDepth = 5

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -18,11 +19,17 @@ func (e extended) share(turn Turn) Share {
 func (c codex) share(turn Turn) Share {
 	sessions := rolloutsOf(turn).join()
 	home := filepath.Dir(sessions)
-	return Share{
-		Private:  append(c.State(turn.Env)[1:], home),
-		Writable: append(existing(filepath.Join(home, "auth.json")), sessions),
-		Readable: []string{filepath.Join(home, "config.toml"), filepath.Join(home, "packages")}, // where it may be installed
+	st, frozen := stageOf(turn), turn.Setup.homeOr(c, turn)
+	s := st.share(turn, frozen)
+	s.Private = slices.Concat(s.Private, c.State(turn.Env)[1:], []string{home})
+	s.Writable = append(existing(st.own(frozen, codexAuth)), st.own(frozen, "sessions")) // by the links that lead to them
+	s.Readable = append(s.Readable, filepath.Join(home, "packages"))                     // where it may be installed
+	for _, key := range []string{"model_catalog_json", "experimental_compact_prompt_file"} {
+		if path := field[string](turn.Setup.codexSettings(), key); path != "" {
+			s.Readable = append(s.Readable, codexPath(home, path, turn.Env))
+		}
 	}
+	return s
 }
 
 func (b acpBackend) share(turn Turn) (s Share) {
