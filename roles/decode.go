@@ -2,10 +2,8 @@ package roles
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
@@ -16,7 +14,10 @@ const maxProblems = 25
 
 // decoder collects what is wrong with one file. It goes on after an error, so
 // that one check shows them all.
-type decoder struct{ errors, warnings []*problem }
+type decoder struct {
+	errors, warnings []*problem
+	schemas          *Schemas // nil until it meets one
+}
 
 func (d *decoder) add(p *problem) {
 	if len(d.errors) < maxProblems {
@@ -73,7 +74,9 @@ func (t table[T]) names() []string {
 }
 
 // misspelt reports whether name is a slip of the hand away from a key.
-func (t table[T]) misspelt(name string) bool { return distance(name, nearest(name, t.names())) <= 2 }
+func (t table[T]) misspelt(name string) bool {
+	return lo.SomeBy(t.names(), func(known string) bool { return slips(foldKey(name), foldKey(known), 2) <= 2 })
+}
 
 // decode lays the keys of v over into, and returns their values by name. A key
 // that is absent or null leaves its field as it was.
@@ -88,10 +91,12 @@ func (t table[T]) decode(v value, into *T, strict bool) map[string]value {
 		child := v.child(f.key, f.value)
 		switch {
 		case !known && strict:
-			v.d.fail(f.position, child.path, "unknown key; did you mean %s?", nearest(f.key, t.names()))
+			if len(v.d.errors) < maxProblems { // spares the search for a hint
+				v.d.fail(f.position, child.path, "unknown key; %s", hint(f.key, "keys here", t.names()))
+			}
 		case !known:
-			if len(v.d.warnings) < maxProblems { // spares the search for the nearest
-				v.d.warn(f.position, child.path, "unknown key, ignored; the nearest known one is %s", nearest(f.key, t.names()))
+			if len(v.d.warnings) < maxProblems {
+				v.d.warn(f.position, child.path, "unknown key, ignored; %s", hint(f.key, "keys here", t.names()))
 			}
 		case k.set == nil:
 			if k.limit {
@@ -106,13 +111,4 @@ func (t table[T]) decode(v value, into *T, strict bool) map[string]value {
 		}
 	}
 	return seen
-}
-
-func distance(a, b string) int {
-	return levenshtein.ComputeDistance(foldKey(api.Clip(a, 64)), foldKey(b))
-}
-
-// nearest returns the candidate that name is closest to.
-func nearest(name string, candidates []string) string {
-	return slices.MinFunc(candidates, func(a, b string) int { return distance(name, a) - distance(name, b) })
 }

@@ -19,9 +19,10 @@ func validate(t *testing.T, schema *jsonschema.Schema, path, text string) error 
 	t.Helper()
 	root, _ := newFile(path).parse(text)
 	require.NotNil(t, root, path)
-	compiled, err := compileSchema(lo.Must(json.Marshal(schema)))
-	require.NoError(t, err)
-	return compiled.Validate(lo.Must(decodeJSON(lo.Must(json.Marshal(root)))))
+	data := lo.Must(json.Marshal(schema))
+	require.NoError(t, CheckSchema(data))
+	_, err := Typed(data, string(lo.Must(json.Marshal(root))), "")
+	return err
 }
 
 func TestSchemasAcceptWhatShips(t *testing.T) {

@@ -191,7 +191,7 @@ func TestErrorsNameThePlaceAndTheField(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"name: a\nbugdet: 1":         "r.yaml:2:1: bugdet: unknown key, ignored; the nearest known one is budget",
+		"name: a\nbugdet: 1":         "r.yaml:2:1: bugdet: unknown key, ignored; did you mean budget?",
 		"permissionMode: plan":       "permissionMode: Baton ignores this key",
 		"hooks: {PreToolUse: []}":    "hooks: Baton ignores this key",
 		"mcpServers: [github]":       `"github" is only a name`,

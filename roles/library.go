@@ -119,12 +119,9 @@ func (l *Library) names() []string {
 
 // members returns the files of f's team, and what is wrong with the team.
 func (l *Library) members(f *file) ([]*file, []*problem) {
-	if len(f.role.Team) == 0 {
-		return nil, nil // spares sorting the names
-	}
 	var team []*file
 	var d decoder
-	names, bySlug := l.names(), map[string]string{}
+	bySlug := map[string]string{}
 	for _, name := range f.role.Team {
 		m, slug := l.byName[foldName(name)], ""
 		if m != nil {
@@ -133,7 +130,7 @@ func (l *Library) members(f *file) ([]*file, []*problem) {
 		switch {
 		case len(d.errors) == maxProblems:
 		case m == nil:
-			d.fail(f.team, "team", "there is no role %q; add a file for it, or did you mean %s?", api.Clip(name, maxNameBytes), nearest(name, names))
+			d.fail(f.team, "team", "there is no role %q, so add a file for it or name another; %s", api.Clip(name, maxNameBytes), hint(name, "roles", l.names()))
 		case len(m.errors) > 0:
 			d.fail(f.team, "team", "the file of %s is broken: %s", name, strings.Join(m.messages(m.errors), "; "))
 		case bySlug[slug] != "":

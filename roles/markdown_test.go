@@ -82,8 +82,8 @@ func TestToolsAsPeopleWriteThem(t *testing.T) {
 func TestNoLimitIsLostSilently(t *testing.T) {
 	t.Parallel()
 	for front, want := range map[string]string{
-		"description: a\ntols: Read":                         "the nearest known one is tools",
-		"description: a\nuser: b\ntols: Read":                "the nearest known one is tools",
+		"description: a\ntols: Read":                         "did you mean tools?",
+		"description: a\nuser: b\ntols: Read":                "did you mean tools?",
 		"description: a\n tools: Read":                       "agent.md:3: tools: is read as part of the description",
 		"description: <example>\ntools: Read\n</example>":    "agent.md:3: tools: is read as part of the description",
 		"description: a\n---\nmore\ntools: Read\nmodel: foo": "agent.md:5: tools: is in the body",

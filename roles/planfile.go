@@ -166,7 +166,7 @@ func (v value) step() (Step, map[string]value) {
 func (l *Library) stepRole(step, role value, name string) *file {
 	at, f := cmp.Or(role, step), l.byName[foldName(name)]
 	switch {
-	case len(at.d.errors) == maxProblems: // spares the search for the nearest
+	case len(at.d.errors) == maxProblems: // spares the search for a hint
 	case f == nil:
 		at.d.add(&problem{at.position, api.CodeUnknownRole, at.path + ": " + l.unknownRole(name).Message})
 	case len(f.errors) > 0:
@@ -196,8 +196,8 @@ func checkGraph(list value, steps []Step, sets []map[string]value) {
 		at := sets[i]["depends_on"]
 		for _, dep := range deps[i] {
 			if _, known := first[dep]; !known && len(at.d.errors) < maxProblems {
-				at.d.add(&problem{at.position, api.CodeUnknownTask, fmt.Sprintf("%s: no step has the id %q; did you mean %q?",
-					at.path, api.Clip(dep, api.TitleBytes), api.Title(nearest(dep, ids)))})
+				at.d.add(&problem{at.position, api.CodeUnknownTask, fmt.Sprintf("%s: no step has the id %q; %s",
+					at.path, api.Clip(dep, api.TitleBytes), hint(dep, "steps", lo.Without(ids, ids[i], "")))})
 			}
 		}
 	}

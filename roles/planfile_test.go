@@ -122,7 +122,7 @@ func TestBadPlanIsRefusedWhole(t *testing.T) {
 		{`{"id": "b", "prompt": "x", "depends_on": ["c"]},` + "\n" + `{"id": "c", "prompt": "x", "depends_on": ["a", "b"]}`,
 			api.CodeDependencyCycle, `:3:\d+: steps\[1\].depends_on: b → c → b is a cycle`},
 		{`{"id": "a", "prompt": "x"}`, api.CodeBadFile, `:3:\d+: steps\[1\].id: the step on line 2 is also called "a"`},
-		{`{"id": "b", "prompt": "x", "depends_on": ["A"]}`, api.CodeUnknownTask, `:3:.*no step has the id "A"; did you mean "a"`},
+		{`{"id": "b", "prompt": "x", "depends_on": ["A"]}`, api.CodeUnknownTask, `:3:.*no step has the id "A"; did you mean a\?`},
 		{`{"id": "b", "prompt": "x", "role": "deb"}`, api.CodeUnknownRole, `:3:.*did you mean dev`},
 		{`{"id": "b", "prompt": "x", "role": "broken"}`, api.CodeBadFile, `:3:.*the file of broken is broken`},
 		{`{"id": "b", "prompt": "x", "role": " "}`, api.CodeBadFile, `:3:.*role: is empty`},

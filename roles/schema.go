@@ -16,17 +16,35 @@ import (
 // schemaURL is the name under which a schema is compiled.
 const schemaURL = "baton:///output_schema"
 
-// CheckSchema refuses, as bad-argument, what is not a JSON Schema. It never
-// fetches a $ref.
-func CheckSchema(schema json.RawMessage) error {
-	if _, err := compileSchema(schema); err != nil {
-		return badSchema(err)
-	}
-	return nil
+// maxSharedParts is how many parts the different schemas of one file or plan may have in all.
+const maxSharedParts = 10 * maxSchemaParts
+
+// Schemas checks the schemas of one file or plan, and bounds the work that they take
+// together. The zero value is ready to use.
+type Schemas struct {
+	verdicts map[string]error
+	parts    int
 }
 
-func badSchema(err error) error {
-	return api.Errorf(api.CodeBadArgument, "correct this JSON Schema: %s", api.Clip(strings.Join(strings.Fields(err.Error()), " "), 600))
+// CheckSchema is [Schemas.Check] for a schema that comes alone.
+func CheckSchema(schema json.RawMessage) error { return new(Schemas).Check(schema) }
+
+// Check refuses what is not a JSON Schema as bad-argument, and one that would take long
+// to compile as too-large. It never fetches a $ref.
+func (s *Schemas) Check(schema json.RawMessage) error {
+	if verdict, known := s.verdicts[string(schema)]; known {
+		return verdict
+	}
+	if s.parts > maxSharedParts {
+		return api.Errorf(api.CodeTooLarge, "the schemas before this one have more than %d parts in all; use fewer or smaller ones", maxSharedParts)
+	}
+	if s.verdicts == nil {
+		s.verdicts = map[string]error{}
+	}
+	c := newSchemaCompiler()
+	_, err := c.compile(schema)
+	s.verdicts[string(schema)], s.parts = err, s.parts+c.cost()
+	return err
 }
 
 func (v value) schema() json.RawMessage {
@@ -35,25 +53,54 @@ func (v value) schema() json.RawMessage {
 	}
 	data, err := json.Marshal(v.node)
 	if err == nil {
-		err = CheckSchema(data)
+		if v.d.schemas == nil {
+			v.d.schemas = new(Schemas)
+		}
+		err = v.d.schemas.Check(data)
 	}
-	if err != nil {
+	if err != nil && api.AsError(err).Code == api.CodeTooLarge {
+		v.d.add(tooLarge(v.position, "%s: %v", v.path, err))
+	} else if err != nil {
 		v.fail("%v", err)
 	}
 	return data
 }
 
-func compileSchema(data []byte) (*jsonschema.Schema, error) {
-	doc, err := decodeJSON(data)
-	if err != nil {
-		return nil, err
-	}
-	c := jsonschema.NewCompiler()
+// A schemaCompiler compiles one schema, if that is small enough.
+type schemaCompiler struct {
+	*jsonschema.Compiler
+	schemaSize
+}
+
+func newSchemaCompiler() *schemaCompiler {
+	c := &schemaCompiler{jsonschema.NewCompiler(), schemaSize{patterns: map[string]*pattern{}}}
 	c.UseLoader(noLoader{})
-	if err := c.AddResource(schemaURL, doc); err != nil {
-		return nil, err
+	c.UseRegexpEngine(c.pattern)
+	return c
+}
+
+// compile fails with an [api.Error].
+func (c *schemaCompiler) compile(data []byte) (schema *jsonschema.Schema, err error) {
+	if len(data) > MaxExpandedBytes {
+		return nil, api.Errorf(api.CodeTooLarge, "this JSON Schema is larger than %d MiB; shorten it", MaxExpandedBytes>>20)
 	}
-	return c.Compile(schemaURL)
+	doc, err := decodeJSON(data)
+	if err == nil {
+		if c.measure(doc, nil, 0); c.excess == nil {
+			err = c.AddResource(schemaURL, doc)
+		}
+	}
+	if err == nil && c.excess == nil {
+		schema, err = c.Compile(schemaURL)
+	}
+	switch {
+	case c.excess != nil:
+		return nil, c.excess
+	case err != nil:
+		complaint := strings.Join(strings.Fields(api.Head(err.Error(), maxComplaintBytes)), " ")
+		return nil, api.Errorf(api.CodeBadArgument, "correct this JSON Schema: %s", api.Clip(complaint, 600))
+	}
+	return schema, nil
 }
 
 const maxNumberBytes = 1000

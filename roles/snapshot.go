@@ -43,8 +43,7 @@ func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 
 func (l *Library) unknownRole(name string) *api.Error {
 	names := l.names()
-	return api.Errorf(api.CodeUnknownRole, "there is no role %q; did you mean %s? `baton roles list` shows them all",
-		api.Clip(name, maxNameBytes), nearest(name, names)).Allowing(names)
+	return api.Errorf(api.CodeUnknownRole, "there is no role %q; %s", api.Clip(name, maxNameBytes), hint(name, "roles", names)).Allowing(names)
 }
 
 // snapshot freezes first as the root, with the others that it needs.

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	faultkind "github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/baton/baton/api"
 )
@@ -23,9 +25,10 @@ const (
 // output if it is not empty, else the text, whole or in the last code fence that
 // parses. The error is worded for the model that must correct the result.
 func Typed(schema json.RawMessage, output, text string) (json.RawMessage, error) {
-	compiled, err := compileSchema(schema)
+	c := newSchemaCompiler()
+	compiled, err := c.compile(schema)
 	if err != nil {
-		return nil, badSchema(err)
+		return nil, err
 	}
 	value, err := findJSON(output, text)
 	if err != nil {
@@ -33,7 +36,7 @@ func Typed(schema json.RawMessage, output, text string) (json.RawMessage, error)
 	}
 	decoded, err := decodeJSON(value)
 	if err == nil {
-		err = compiled.Validate(decoded)
+		err = c.validate(compiled, decoded, len(value))
 	}
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return nil, errors.New(api.Clip("the JSON value does not fit the schema:\n"+describe(invalid), maxComplaintBytes))
@@ -120,14 +123,28 @@ func fences(text string) (bodies []string) {
 	return bodies
 }
 
-// describe lists what is wrong, a place in the value on each line.
+// describe lists what is wrong, a place in the value on each line. It words no more
+// than a complaint has room for.
 func describe(invalid *jsonschema.ValidationError) string {
-	var lines []string
-	for _, cause := range invalid.Causes[:min(len(invalid.Causes), maxProblems)] {
-		for line := range strings.Lines(cause.Error()) {
-			line = strings.Replace(strings.TrimRight(line, "\n"), "at '':", "at the top level:", 1)
-			lines = append(lines, api.Clip(strings.ReplaceAll(line, schemaURL, ""), maxFaultBytes))
+	var b strings.Builder
+	var list func(faults []*jsonschema.ValidationError, indent string)
+	list = func(faults []*jsonschema.ValidationError, indent string) {
+		for _, fault := range faults {
+			switch fault.ErrorKind.(type) {
+			case nil: // see unexplained
+			case *faultkind.Reference, *faultkind.Group:
+				list(fault.Causes, indent)
+			default:
+				if b.Len() > maxComplaintBytes {
+					return
+				}
+				alone := jsonschema.ValidationError{InstanceLocation: fault.InstanceLocation, ErrorKind: fault.ErrorKind}
+				line := strings.Replace(alone.Error(), "at '':", "at the top level:", 1)
+				fmt.Fprintln(&b, api.Clip(indent+strings.ReplaceAll(line, schemaURL, ""), maxFaultBytes))
+				list(fault.Causes, lo.Ternary(indent == "", "- ", "  "+indent))
+			}
 		}
 	}
-	return strings.Join(lines, "\n")
+	list(invalid.Causes, "")
+	return strings.TrimSuffix(b.String(), "\n")
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/baton/baton/api"
 )
 
+// MaxExpandedBytes bounds any YAML file that Baton reads, with its aliases written out.
+const MaxExpandedBytes = 2 * api.MaxFileBytes
+
 // The parser's time and memory grow with the square of these.
 const (
 	maxTokens   = 40_000
@@ -163,8 +166,8 @@ func (a anchors) convert(from ast.Node) (*node, *problem) {
 	default:
 		return nil, badFile(n.position, "this is not a YAML value; put it in quotes")
 	}
-	if n.size > 2*api.MaxFileBytes {
-		return nil, tooLarge(n.position, "YAML aliases expand this value past 2 MiB; remove some")
+	if n.size > MaxExpandedBytes {
+		return nil, tooLarge(n.position, "YAML aliases expand this value past %d MiB; remove some", MaxExpandedBytes>>20)
 	}
 	return n, nil
 }
@@ -207,7 +210,7 @@ func (a anchors) fill(n *node, entries []*ast.MappingValueNode) *problem {
 		n.fields, n.size = append(n.fields, field{key.position, key.text, value}), n.size+key.size
 		seen[key.text] = true
 	}
-	if n.size > 2*api.MaxFileBytes {
+	if n.size > MaxExpandedBytes {
 		return nil // convert refuses it
 	}
 	for _, m := range merged {

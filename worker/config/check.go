@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/samber/lo"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
 )
 
 // loader lays sources of settings over one another, the weakest first.
@@ -51,7 +52,7 @@ func (s *source) mapping(k key, path string, n *yaml.Node) (map[string]any, erro
 		case k.entry != nil && (name == "" || strings.ContainsRune(name, 0)):
 			return nil, s.errorf(at, "a key of %s %v", path, mustBe("a name", at))
 		case !known:
-			return nil, s.errorf(at, "unknown key %.80q; the nearest known key is %s", strings.TrimPrefix(path+"."+at.Value, "."), nearest(k, name))
+			return nil, s.errorf(at, "unknown key %.80q; %s", strings.TrimPrefix(path+"."+at.Value, "."), s.hint(k, name))
 		case lines[name] != 0:
 			return nil, s.errorf(at, "%s is set again, after line %d; keep one of the two", full, lines[name])
 		case child.machine && s.machineFile != "":
@@ -105,15 +106,15 @@ func (s *source) place(at *yaml.Node) string {
 	return fmt.Sprintf("%s:%d", s.name, at.Line)
 }
 
-// nearest describes the known key that name most resembles. It looks beyond the
-// section in, because a wrong indent is as common as a wrong letter.
-func nearest(in key, name string) string {
-	name = fmt.Sprintf("%.80s", name[strings.LastIndex(name, ".")+1:])
-	best, least := "", unbounded
+// hint names the known key that name is a slip away from, or else those that the section
+// allows. It looks beyond that section, because a wrong indent is as common as a wrong letter.
+func (s *source) hint(in key, name string) string {
+	var names []string
+	places := map[string]string{}
 	consider := func(keys []key, where string) {
 		for _, k := range keys {
-			if d := levenshtein.ComputeDistance(name, k.name); d < least {
-				best, least = fmt.Sprintf("%q%s", k.name, where), d
+			if !lo.HasKey(places, k.name) {
+				names, places[k.name] = append(names, k.name), where
 			}
 		}
 	}
@@ -122,5 +123,9 @@ func nearest(in key, name string) string {
 	for _, section := range schema.keys {
 		consider(section.keys, ", indented under "+section.name)
 	}
-	return best
+	if meant, ok := roles.Meant(name[strings.LastIndex(name, ".")+1:], names); ok {
+		return fmt.Sprintf("did you mean %q%s?", meant, places[meant])
+	}
+	allowed := lo.FilterMap(in.keys, func(k key, _ int) (string, bool) { return k.name, !k.machine || s.machineFile == "" })
+	return "the keys here are " + strings.Join(allowed, ", ")
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
 )
 
 const fileName = "config.yaml"
@@ -69,7 +70,29 @@ func (l *loader) addFile(dir, machineFile string) error {
 	if err != nil || root == nil {
 		return err
 	}
+	if at := (sizes{}).excess(root); at != nil {
+		return api.Errorf(api.CodeTooLarge, "%s: YAML aliases expand this value past %d MiB; remove some", s.place(at), roles.MaxExpandedBytes>>20)
+	}
 	return l.add(s, root)
+}
+
+// sizes has the bytes of each value with its aliases written out, so that a bomb is
+// measured without being set off. An alias inside its own anchor adds nothing.
+type sizes map[*yaml.Node]int
+
+// excess returns the first value in n that is too large, or nil.
+func (s sizes) excess(n *yaml.Node) *yaml.Node {
+	size := len(n.Value) + 1
+	for _, inner := range n.Content {
+		if at := s.excess(inner); at != nil {
+			return at
+		}
+		if size += s[follow(inner)]; size > roles.MaxExpandedBytes {
+			return n
+		}
+	}
+	s[n] = size
+	return nil
 }
 
 func readFile(path string) ([]byte, error) {

@@ -32,7 +32,7 @@ func TestBadMembersAndBudgets(t *testing.T) {
 		"members: dev":                                                 ":1: members must be a list",
 		"members: [dev]":                                               ":1: members must be `key: value` pairs",
 		"members:\n- {name: a}":                                        ":2: a member needs a name and a role",
-		"members:\n- {name: a, rol: b}":                                `:2: unknown key "members.rol"; the nearest known key is "role"`,
+		"members:\n- {name: a, rol: b}":                                `:2: unknown key "members.rol"; did you mean "role"?`,
 		"members:\n- {name: a, role: [b]}":                             ":2: members.role must be one line",
 		"members:\n- {name: \"a\\eb\", role: b}":                       ":2: members.name must be one line",
 		"members:\n- {name: a, role: b, external: maybe}":              ":2: members.external must be true or false",

@@ -115,7 +115,7 @@ instructions: []`)
 func TestMistakesInAFile(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"\r\norchestration:\r\n  max_dept: 1":  `:3: unknown key "orchestration.max_dept"; the nearest known key is "max_depth"`,
+		"\r\norchestration:\r\n  max_dept: 1":  `:3: unknown key "orchestration.max_dept"; did you mean "max_depth"?`,
 		"max_depth: 1":                         `"max_depth", indented under orchestration`,
 		"worker.max_agents: 1":                 `"max_agents", indented under worker`,
 		"worker:\n  tiers: {}":                 `"tiers", at the top level`,
@@ -175,7 +175,7 @@ func TestMistakesInAVariable(t *testing.T) {
 	t.Parallel()
 	for entry, want := range map[string]string{
 		"BATON_ORCHESTRATION_MAX_DEPTH=deep": `BATON_ORCHESTRATION_MAX_DEPTH: orchestration.max_depth must be a whole number`,
-		"BATON_ORCHESTRATION_MAXDEPTH=1":     `the nearest known key is "max_depth"`,
+		"BATON_ORCHESTRATION_MAXDEPTH=1":     `did you mean "max_depth"?`,
 		"BATON_TIERS=haiku":                  "BATON_TIERS_<KEY>",
 		"BATON_PRICES_M_INPUT=1":             "a variable cannot set prices",
 		"BATON_SANDBOX=on":                   "auto, required or off",

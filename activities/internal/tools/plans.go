@@ -61,8 +61,9 @@ func (c *caller) runPlan() tool {
 			}
 		}
 		steps := make([]roles.Step, len(a.Steps))
+		var schemas roles.Schemas
 		for i, s := range a.Steps {
-			if steps[i], err = c.checkStep(s, cmp.Or(a.Role, c.Task.Role.Name)); err != nil {
+			if steps[i], err = c.checkStep(s, cmp.Or(a.Role, c.Task.Role.Name), &schemas); err != nil {
 				return p, fmt.Errorf("step %q: %w", api.Title(s.ID), err)
 			}
 		}
@@ -83,7 +84,7 @@ func (c *caller) runPlan() tool {
 	})
 }
 
-func (c *caller) checkStep(a stepArgs, defaultRole string) (s roles.Step, err error) {
+func (c *caller) checkStep(a stepArgs, defaultRole string, schemas *roles.Schemas) (s roles.Step, err error) {
 	role, err := c.helper(cmp.Or(a.Role, defaultRole))
 	if err != nil {
 		return s, err
@@ -103,7 +104,7 @@ func (c *caller) checkStep(a stepArgs, defaultRole string) (s roles.Step, err er
 	case a.Verify != "" && !c.hasShell():
 		return s, api.Errorf(api.CodeNotAllowed, "verify runs a shell command, and your role may not; leave it out").Allowing(nil)
 	case len(a.OutputSchema) > 0:
-		s.OutputSchema, err = a.OutputSchema, roles.CheckSchema(a.OutputSchema)
+		s.OutputSchema, err = a.OutputSchema, schemas.Check(a.OutputSchema)
 	}
 	return s, cmp.Or(err, api.CheckPrompt("prompt", a.Prompt))
 }
