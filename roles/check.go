@@ -56,7 +56,7 @@ func (l *Library) Check(paths ...string) []Report {
 	}
 	both := &Library{byName: maps.Clone(l.byName), judge: l.judge}
 	maps.Copy(both.byName, given.byName)
-	return both.reports(all)
+	return both.named().reports(all)
 }
 
 func (l *Library) reports(files []*file) []Report {

@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,8 +10,11 @@ import (
 )
 
 var (
-	// example matches a passage in which no line is a key.
-	example = regexp.MustCompile("(?is)<example>.*?</example>|<commentary>.*?</commentary>|(?m:^```).*?(?m:^```)")
+	// exampleStart matches the start of a passage in which no line is a key.
+	exampleStart = regexp.MustCompile("(?i)<example>|<commentary>|\n```")
+	exampleEnds  = map[string]*regexp.Regexp{
+		"<example>": regexp.MustCompile("(?i)</example>"), "<commentary>": regexp.MustCompile("(?i)</commentary>"), "\n```": regexp.MustCompile("\n```"),
+	}
 	// speaker matches the labels that the examples in a description use.
 	speaker = regexp.MustCompile(`^((?i:user|human|assistant)|Context|Examples?|Commentary|Note)$`)
 	// comment needs two spaces before it, so that "fixes bug # 12" stays whole.
@@ -84,11 +88,30 @@ type row struct {
 	prose   bool // it can only be text that ran past the margin
 }
 
+// examples returns the spans of text's examples. One pattern for them would search to the
+// end of the text from every start that has no end.
+func examples(text string) (spans [][2]int) {
+	ends, offset := maps.Clone(exampleEnds), 0
+	for _, at := range exampleStart.FindAllStringIndex(text, -1) {
+		start := strings.ToLower(text[at[0]:at[1]])
+		if at[0] < offset || ends[start] == nil {
+			continue
+		}
+		if end := ends[start].FindStringIndex(text[at[1]:]); end == nil {
+			delete(ends, start)
+		} else {
+			offset = at[1] + end[1]
+			spans = append(spans, [2]int{at[1], offset})
+		}
+	}
+	return spans
+}
+
 func classify(lines []string, start int) []row {
 	rows := make([]row, len(lines))
 	text := strings.Join(lines[start:], "\n")
 	line, offset := start, 0
-	for _, span := range example.FindAllStringIndex(text, -1) {
+	for _, span := range examples(text) {
 		line += strings.Count(text[offset:span[0]], "\n")
 		for range strings.Count(text[span[0]:span[1]], "\n") {
 			line++

@@ -64,6 +64,9 @@ func parseFile(path, text string) *file {
 		return f
 	}
 	set := f.decodeRole(root, r)
+	if body != "" {
+		f.checkRepeats(position{line: 1}, "the body", r.SystemPrompt+body)
+	}
 	r.SystemPrompt = strings.TrimSpace(r.SystemPrompt + "\n\n" + strings.TrimSpace(body))
 	if r.Name = cmp.Or(r.Name, stem); !validName(r.Name) {
 		at := position{line: 1}

@@ -16,6 +16,9 @@ import (
 // A name of 3 letters may have one slip, of 6 two, and of 12 three.
 func Meant(name string, known []string) (meant string, found bool) {
 	const most = 3
+	if len(known) > api.MaxChildren {
+		return "", false // The search is made for each mistake.
+	}
 	name, least := foldKey(api.Head(name, 2*api.TitleBytes)), most+1
 	for _, candidate := range known {
 		folded := foldKey(api.Head(candidate, 2*api.TitleBytes))

@@ -31,6 +31,8 @@ type Library struct {
 	unsaved       *unsaved // may be nil
 	project, home []*file
 	byName        map[string]*file
+	names         []string // of its winners
+	tally         *tally   // nil outside a reading of a file of tasks, or of listeners
 	// blocked is a directory that could not be searched. It might hold any
 	// name, so it stands in for every role found after it.
 	blocked *file
@@ -55,7 +57,7 @@ func load(projectDir, homeRolesDir string, u *unsaved) *Library {
 		f.role.BuiltIn = true
 		return f
 	}))
-	return l
+	return l.named()
 }
 
 func (l *Library) search(dir string) []*file {
@@ -113,15 +115,17 @@ func (l *Library) winners() []*file {
 	return lo.Uniq(lo.Map(names, func(name string, _ int) *file { return l.byName[name] }))
 }
 
-func (l *Library) names() []string {
-	return lo.Map(l.winners(), func(f *file, _ int) string { return f.role.Name })
+// named lists the names, once all are registered.
+func (l *Library) named() *Library {
+	l.names = lo.Map(l.winners(), func(f *file, _ int) string { return f.role.Name })
+	return l
 }
 
 // members returns the files of f's team, and what is wrong with the team.
 func (l *Library) members(f *file) ([]*file, []*problem) {
 	var team []*file
 	var d decoder
-	bySlug := map[string]string{}
+	bySlug, hinted := map[string]string{}, false
 	for _, name := range f.role.Team {
 		m, slug := l.byName[foldName(name)], ""
 		if m != nil {
@@ -129,8 +133,11 @@ func (l *Library) members(f *file) ([]*file, []*problem) {
 		}
 		switch {
 		case len(d.errors) == maxProblems:
+		case m == nil && hinted: // Every role's team is checked, so each gets one search.
+			d.fail(f.team, "team", "there is no role %q either", api.Clip(name, maxNameBytes))
 		case m == nil:
-			d.fail(f.team, "team", "there is no role %q, so add a file for it or name another; %s", api.Clip(name, maxNameBytes), hint(name, "roles", l.names()))
+			d.fail(f.team, "team", "there is no role %q, so add a file for it or name another; %s", api.Clip(name, maxNameBytes), hint(name, "roles", l.names))
+			hinted = true
 		case len(m.errors) > 0:
 			d.fail(f.team, "team", "the file of %s is broken: %s", name, strings.Join(m.messages(m.errors), "; "))
 		case bySlug[slug] != "":

@@ -85,7 +85,7 @@ type listenerFile struct {
 }
 
 func (l *Library) readListener(path string, settings Settings) listenerFile {
-	f := listenerFile{file: newFile(path)}
+	f := listenerFile{file: l.newFile(path)}
 	f.Name, f.Enabled, f.unsaved = f.role.Name, true, l.unsaved
 	root := f.document(`{"source": {"type": "cron", "schedule": "@daily"}, "action": {"prompt_template": "…"}}`)
 	if root == nil {
@@ -178,6 +178,8 @@ func (l *Library) action(f *listenerFile, v value, settings Settings) {
 		return
 	}
 	f.Prompt, f.Title = lo.Ternary(blank(task.Prompt), "", task.Prompt), task.Title
+	v.template(f.Prompt)
+	v.template(f.Title)
 	template := f.role.PromptTemplate
 	// With neither, the prompt is the event: enough of a request for a command to print.
 	if blank(template) && f.Prompt == "" && (f.Source != api.SourceShell || f.role.Name == plainRole) && len(f.errors) == 0 {

@@ -17,7 +17,7 @@ type planAction struct {
 
 var planActionKeys = newTable([]key[planAction]{
 	{name: "workflow_path", set: func(*planAction, value) {}}, // it may also be beside the action
-	{name: "title", set: func(a *planAction, v value) { a.title = v.word() }},
+	{name: "title", set: func(a *planAction, v value) { a.title = v.template(v.word()) }},
 	{name: "role", set: func(a *planAction, v value) { a.Role = v.word() }},
 	{name: "budget", set: func(a *planAction, v value) { a.Budget = new(v.money()) }},
 	{name: "backend", set: func(a *planAction, v value) { a.Backend = v.word() }},

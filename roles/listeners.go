@@ -53,6 +53,7 @@ func (l *Library) CheckListeners(settings Settings, paths ...string) []ListenerR
 }
 
 func (l *Library) listenerFiles(paths []string, settings Settings) (files []listenerFile) {
+	l = l.tallied()
 	if len(paths) == 0 {
 		dir := filepath.Join(l.dir, ".baton", "listeners")
 		if _, err := os.Lstat(dir); missing(err) && !l.unsaved.in(dir) {
@@ -89,6 +90,9 @@ func (l *Library) listenersIn(dir string, settings Settings) (files []listenerFi
 	first := map[string]string{}
 	for _, name := range names {
 		f := l.readListener(filepath.Join(dir, name), settings)
+		if !l.tally.admit(f.Snapshot) {
+			return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "its listeners %s; keep fewer", tooHeavy))}}
+		}
 		if other, taken := first[foldName(f.Name)]; taken {
 			f.fail(position{line: 1}, "name", "the listener in %s is also called %s; rename one", other, f.Name)
 		}

@@ -108,7 +108,7 @@ func parses(value string) bool {
 // strayLimit finds a limit that is not among fields, in what looks like the
 // end of a frontmatter: a run of keys above a ---, outside any code fence.
 func strayLimit(lines []string, fields []field) (at int, key string) {
-	fenced := false
+	fenced, set := false, lo.Keyify(lo.Map(fields, func(f field, _ int) string { return foldKey(f.key) }))
 	for i, line := range lines {
 		k, _ := splitKey(line)
 		switch {
@@ -118,7 +118,7 @@ func strayLimit(lines []string, fields []field) (at int, key string) {
 		case rule(line) && key != "":
 			return at, key
 		case k != "" && limitOn(line) != "":
-			if !slices.ContainsFunc(fields, func(f field) bool { return foldKey(f.key) == foldKey(k) }) {
+			if !lo.HasKey(set, foldKey(k)) {
 				at, key = i, k
 			}
 		case k == "" && !continues(line):

@@ -87,7 +87,7 @@ func (v value) stepIDs() []string {
 // its backend and model are inherited by the steps whose roles leave them open.
 // If anything is wrong, the error has every problem that was found.
 func (l *Library) Plan(path string, defaults Defaults, settings Settings) (Task, error) {
-	f := newFile(path)
+	f := l.newFile(path)
 	root := f.document(planExample)
 	if root == nil {
 		return Task{}, f.refusal(f.errors)

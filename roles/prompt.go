@@ -19,18 +19,6 @@ type Vars struct {
 	Event       string
 }
 
-// fill makes one pass, so a value that looks like a variable stays as it is.
-func (v Vars) fill(template string) string {
-	return strings.NewReplacer(
-		"{{prompt}}", v.Prompt,
-		"{{project_name}}", v.ProjectName,
-		"{{issue_id}}", v.IssueID,
-		"{{issue_title}}", v.IssueTitle,
-		"{{issue_body}}", v.IssueBody,
-		"{{event}}", v.Event,
-	).Replace(template)
-}
-
 // Prompt returns a task's first message: the role's prompt_template filled in,
 // or the prompt itself if there is no template.
 func (r *Role) Prompt(v Vars) string {

@@ -17,9 +17,8 @@ import (
 
 // series joins n copies of format, in which # is the copy's number and ^ the next.
 func series(n int, format, separator string) string {
-	return strings.Join(lo.Times(n, func(i int) string {
-		return strings.NewReplacer("#/", "#/", "#", fmt.Sprint(i), "^", fmt.Sprint(i+1)).Replace(format)
-	}), separator)
+	format = strings.NewReplacer("#/", "#/", "#", "%[1]d", "^", "%[2]d").Replace(format) + "%.0[3]s"
+	return strings.Join(lo.Times(n, func(i int) string { return fmt.Sprintf(format, i, i+1, "") }), separator)
 }
 
 func nested(n int, open, core, end string) string {

@@ -42,7 +42,7 @@ func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 }
 
 func (l *Library) unknownRole(name string) *api.Error {
-	names := l.names()
+	names := slices.Clone(l.names)
 	return api.Errorf(api.CodeUnknownRole, "there is no role %q; %s", api.Clip(name, maxNameBytes), hint(name, "roles", names)).Allowing(names)
 }
 

@@ -78,7 +78,8 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 			return nil, err
 		}
 	}
-	f := newFile(path)
+	l = l.tallied()
+	f := l.newFile(path)
 	root := f.document(`{"tasks": [{"prompt": "…"}]}`)
 	if root == nil {
 		return nil, f.refusal(f.errors)
@@ -90,17 +91,20 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 	var tasks []Task
 	for _, v := range f.entries(root) {
 		// Each task has a decoder of its own, and so only its own warnings.
-		own := newFile(path)
+		own := l.newFile(path)
 		v.d = &own.decoder
 		task := l.task(own, v, defaults)
 		if len(own.errors) == 0 {
 			var err error
-			if task.Snapshot, err = l.snapshot(own, settings); err != nil {
+			if task.Snapshot, err = l.taskSnapshot(own, v, settings); err != nil {
 				return nil, err
 			}
 		}
 		for _, p := range own.errors {
 			f.add(p)
+		}
+		if len(f.errors) == maxProblems {
+			break
 		}
 		tasks = append(tasks, task)
 	}

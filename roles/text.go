@@ -25,6 +25,9 @@ func readText(fsys fs.FS, name string) (string, *problem) {
 	if !info.Mode().IsRegular() {
 		return "", badFile(position{}, "is not a regular file; replace it with one")
 	}
+	if info.Size() == 0 {
+		return "", nil // So say the files of /proc, which may never end or never answer.
+	}
 	f, err := fsys.Open(name)
 	if err != nil {
 		return "", unreadable(err)

@@ -20,7 +20,8 @@ type value struct {
 }
 
 func (v value) child(key string, n *node) value {
-	return value{n, v.d, strings.TrimPrefix(v.path+"."+key, ".")}
+	const longest = 200 // Each value inside copies the path, and a message shows half as much.
+	return value{n, v.d, api.Head(strings.TrimPrefix(v.path+"."+api.Head(key, longest), "."), longest)}
 }
 
 func (v value) fail(format string, args ...any) {
@@ -96,6 +97,9 @@ func (v value) elements() []value {
 	return lo.Map(v.items, func(n *node, i int) value { return value{n, v.d, fmt.Sprintf("%s[%d]", v.path, i)} })
 }
 
+// maxNames bounds a list, each of whose names may be looked for on the disk or among the roles.
+const maxNames = api.MaxChildren
+
 // list reads a list of names, or one text with commas between them.
 func (v value) list() []string {
 	var names []string
@@ -105,7 +109,11 @@ func (v value) list() []string {
 	case v.is(kindList, "a list of names"):
 		names = lo.Map(v.elements(), func(e value, _ int) string { return e.word() })
 	}
-	return lo.Compact(names)
+	if names = lo.Compact(names); len(names) > maxNames {
+		v.d.add(tooLarge(v.position, "%s: a list has at most %d names, not %d; remove some", v.path, maxNames, len(names)))
+		return nil
+	}
+	return names
 }
 
 // literal reads an argument or a variable, where 1.10 and true are text.

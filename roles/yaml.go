@@ -27,11 +27,22 @@ const (
 	maxIndent   = 4 * maxDepth
 )
 
+const (
+	// maxPathBytes bounds the keys above a value, which the parser copies for each one.
+	maxPathBytes = 2000
+	// maxTabWork bounds the tabs of each line times its length. In quotes, the lexer
+	// goes from every tab to the end of its line.
+	maxTabWork = 100_000_000
+)
+
 // decimal matches the numbers, such as 2e6, that the parser leaves as text.
 var decimal = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d+)?$`)
 
 // parseYAML returns the one document in text, which is null if there is none.
 func parseYAML(text string) (*node, *problem) {
+	if p := checkTabs(text); p != nil {
+		return nil, p
+	}
 	tokens := lexer.Tokenize(text)
 	if p := checkTokens(tokens); p != nil {
 		return nil, p
@@ -64,13 +75,30 @@ func parseYAML(text string) (*node, *problem) {
 	return root, nil
 }
 
+func checkTabs(text string) *problem {
+	number, work := 0, 0
+	for line := range strings.Lines(text) {
+		if number, work = number+1, work+strings.Count(line, "\t")*len(line); work > maxTabWork {
+			return tooLarge(position{line: number}, "there are too many tabs in lines this long; break the lines, or use JSON")
+		}
+	}
+	return nil
+}
+
+// openKey is a key whose value has not ended.
+type openKey struct{ brackets, indent, pathBytes int }
+
 // checkTokens refuses a document that the parser would take minutes over.
 func checkTokens(tokens token.Tokens) *problem {
 	if len(tokens) > maxTokens {
 		return tooLarge(positionOf(tokens[maxTokens]), "there are more than %d YAML tokens; remove some, or use JSON", maxTokens)
 	}
-	brackets := 0
+	var keys []openKey
+	var brackets, line, indent, lastBytes int
 	for _, t := range tokens {
+		if t.Position.Line != line {
+			line, indent = t.Position.Line, t.Position.Column
+		}
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
@@ -84,7 +112,16 @@ func checkTokens(tokens token.Tokens) *problem {
 			if t.Prev != nil && len(t.Prev.Value) > maxKeyBytes {
 				return badFile(positionOf(t), `the text before this ": " is too long for a key; put the whole value in quotes`)
 			}
+			keys = lo.DropRightWhile(keys, func(k openKey) bool {
+				return k.brackets > brackets || k.brackets == brackets && (brackets > 0 || k.indent >= indent)
+			})
+			keys = append(keys, openKey{brackets, indent, lo.LastOrEmpty(keys).pathBytes + lastBytes + 1})
+			if keys[len(keys)-1].pathBytes > maxPathBytes {
+				return tooDeep(positionOf(t))
+			}
+		case token.CommentType:
 		default:
+			lastBytes = len(t.Value)
 		}
 		if brackets > maxDepth {
 			return tooDeep(positionOf(t))

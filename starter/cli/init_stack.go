@@ -70,10 +70,10 @@ func (p projectFiles) has(names ...string) bool {
 	return lo.SomeBy(names, func(name string) bool { return lo.T2(fs.Stat(p.FS, name)).B == nil })
 }
 
-// read joins those of the files that are ordinary ones.
+// read joins those of the files that are ordinary ones. Those of /proc, which may never end, have no size.
 func (p projectFiles) read(names ...string) (text []byte) {
 	for _, name := range names {
-		if info, err := fs.Stat(p.FS, name); err == nil && info.Mode().IsRegular() && info.Size() <= api.MaxFileBytes {
+		if info, err := fs.Stat(p.FS, name); err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Size() <= api.MaxFileBytes {
 			data, _ := fs.ReadFile(p.FS, name)
 			text = append(append(text, bytes.TrimPrefix(data, []byte("\ufeff"))...), '\n')
 		}

@@ -36,10 +36,16 @@ func (l *loader) add(s *source, root *yaml.Node) error {
 	return l.merged.MergeConfigMap(values)
 }
 
+// maxEntries bounds a table. The time that viper takes to merge two grows with its square.
+const maxEntries = 5000
+
 // mapping checks the section or table at path, and returns it in viper's form.
 func (s *source) mapping(k key, path string, n *yaml.Node) (map[string]any, error) {
 	if n.Kind != yaml.MappingNode {
 		return nil, s.errorf(n, "%s", strings.TrimSpace(fmt.Sprint(path, " ", mustBe("`key: value` pairs", n))))
+	}
+	if n := len(n.Content) / 2; k.entry != nil && n > maxEntries {
+		return nil, api.Errorf(api.CodeTooLarge, "%s: %s has %d entries; keep at most %d", s.name, path, n, maxEntries)
 	}
 	values := map[string]any{}
 	lines := map[string]int{}

@@ -104,6 +104,8 @@ func readFile(path string) ([]byte, error) {
 		return nil, api.Errorf(api.CodeBadFile, "%s is not a regular file; replace it with one", path)
 	case info.Size() > api.MaxFileBytes:
 		return nil, api.Errorf(api.CodeTooLarge, "%s has %d bytes, and a settings file may have %d MiB; shorten it", path, info.Size(), api.MaxFileBytes>>20)
+	case info.Size() == 0:
+		return nil, nil // So say the files of /proc, which may never end or never answer.
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -56,6 +56,9 @@ func modelName(n *yaml.Node) (any, error) {
 	return text(n), nil
 }
 
+// maxListed bounds a list, each of whose entries may cost every task a file or a process.
+const maxListed = 256
+
 // list accepts a YAML list, or text with commas, which is all that a variable
 // can hold.
 func list(of string, valid func(string) bool) func(*yaml.Node) (any, error) {
@@ -65,6 +68,9 @@ func list(of string, valid func(string) bool) func(*yaml.Node) (any, error) {
 			nodes = n.Content
 		} else if text(n) != "" {
 			nodes = lo.Map(strings.Split(n.Value, ","), func(s string, _ int) *yaml.Node { return textNode(s) })
+		}
+		if len(nodes) > maxListed {
+			return nil, fmt.Errorf("must be a list of at most %d, not %d", maxListed, len(nodes))
 		}
 		items := []string{}
 		for _, item := range nodes {

@@ -96,7 +96,7 @@ func (f files) read(k kind, file string) (verdict, string, error) {
 	var data []byte
 	info, err := os.Stat(f.path(file))
 	fits := err == nil && info.Mode().IsRegular() && info.Size() <= api.MaxFileBytes
-	if fits {
+	if fits && info.Size() > 0 { // Those of /proc, which may never end, have no size.
 		data, err = os.ReadFile(f.path(file))
 	}
 	if err != nil || !fits || !utf8.Valid(data) {
