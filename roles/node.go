@@ -97,7 +97,8 @@ type problem struct {
 }
 
 func badFile(at position, format string, args ...any) *problem {
-	return &problem{at, api.CodeBadFile, fmt.Sprintf(format, args...)}
+	const longest = 8 << 10 // It may quote the file, and is repeated for all who name a broken role.
+	return &problem{at, api.CodeBadFile, api.Clip(fmt.Sprintf(format, args...), longest)}
 }
 
 func tooLarge(at position, format string, args ...any) *problem {

@@ -97,7 +97,8 @@ func (v value) elements() []value {
 	return lo.Map(v.items, func(n *node, i int) value { return value{n, v.d, fmt.Sprintf("%s[%d]", v.path, i)} })
 }
 
-// maxNames bounds a list, each of whose names may be looked for on the disk or among the roles.
+// maxNames bounds a list, whose names may be looked for on the disk, and variables, which
+// each task of a file may copy.
 const maxNames = api.MaxChildren
 
 // list reads a list of names, or one text with commas between them.
@@ -146,6 +147,10 @@ func (v value) argv() []string {
 func (v value) variables() map[string]string {
 	if v.kind != kindMap {
 		v.fail("write a map, such as {NAME: value}, not %s", v.kind)
+	}
+	if len(v.fields) > maxNames {
+		v.d.add(tooLarge(v.position, "%s: has %d entries; keep at most %d", v.path, len(v.fields), maxNames))
+		return nil
 	}
 	vars := map[string]string{}
 	for _, f := range v.fields {

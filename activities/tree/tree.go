@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"unicode/utf8"
 
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,8 @@ const maxReads = 8
 type Reader struct {
 	Client client.Client
 	Store  *store.Store
+	// Brief gives each descendant only the preview of its text, which takes no reading.
+	Brief bool
 }
 
 // reading is what is known of one task, apart from its descendants.
@@ -71,6 +74,10 @@ type walk struct {
 
 func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 	children := make([]api.Task, len(t.Children))
+	below := w
+	if w.Brief {
+		below.textLimit = api.PreviewBytes
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := range t.Children {
 		// A place is given up before the descent, or a deep tree would deadlock.
@@ -82,7 +89,7 @@ func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 			child, err := w.child(groupCtx, &t.State, i)
 			w.reads.Release(1)
 			if err == nil {
-				children[i], err = w.task(groupCtx, child)
+				children[i], err = below.task(groupCtx, child)
 				for _, d := range t.Children[i].DependsOn {
 					children[i].DependsOn = append(children[i].DependsOn, t.ChildID(d))
 				}
@@ -115,7 +122,8 @@ func (w walk) text(ctx context.Context, t api.Text) (string, error) {
 	if w.textLimit <= api.PreviewBytes {
 		return api.Clip(t.Preview, w.textLimit), nil
 	}
-	text, err := w.Store.Text(ctx, t)
+	// With one character more than fits, Clip can tell that the text goes on.
+	text, err := w.Store.Head(ctx, t, w.textLimit+utf8.UTFMax)
 	return api.Clip(text, w.textLimit), err
 }
 

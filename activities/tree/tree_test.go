@@ -2,6 +2,8 @@ package tree
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,6 +19,7 @@ import (
 
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/capped"
 )
 
 // oneWorkflow is a server with a single running workflow.
@@ -48,8 +51,12 @@ func (w oneWorkflow) QueryWorkflow(context.Context, string, string, string, ...a
 
 func TestReader(t *testing.T) {
 	t.Parallel()
-	ctx := t.Context()
-	blobs, err := store.Open(t.TempDir())
+	capped.Run(t, func() { readTree(t) })
+}
+
+func readTree(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	blobs, err := store.Open(dir)
 	require.NoError(t, err)
 	long := strings.Repeat("x", 5000)
 	text, err := blobs.PutText(ctx, long)
@@ -86,6 +93,18 @@ func TestReader(t *testing.T) {
 		assert.Len(t, task.Text, limit)
 		assert.Nil(t, task.Output)
 	}
+
+	// Whatever is not shown is not read, so it may as well be missing.
+	require.NoError(t, os.Remove(filepath.Join(dir, "blobs", output.Ref)))
+	require.NoError(t, os.Truncate(filepath.Join(dir, "blobs", text.Ref), capped.MemoryMiB<<20))
+	task, err = r.Task(ctx, root.ID, 1000)
+	require.NoError(t, err)
+	assert.Equal(t, api.Clip(long, 1000), task.Children[23].Text)
+	require.NoError(t, os.Remove(filepath.Join(dir, "blobs", text.Ref)))
+	r.Brief = true
+	task, err = r.Task(ctx, root.ID, 0)
+	require.NoError(t, err)
+	assert.Equal(t, text.Preview, task.Children[23].Text)
 
 	for id, want := range map[string]api.Status{"v1.2-fix.25-late_role": api.StatusPending, "v1.2-fix.3-dev.1-qa": api.StatusBlocked} {
 		task, err = r.Task(ctx, id, 0)

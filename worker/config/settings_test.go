@@ -116,6 +116,7 @@ func TestMistakesInAFile(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"\r\norchestration:\r\n  max_dept: 1":  `:3: unknown key "orchestration.max_dept"; did you mean "max_depth"?`,
+		"orchestration: {zebra: 1}":            `"orchestration.zebra"; the keys here are max_depth, max_resumes, `,
 		"max_depth: 1":                         `"max_depth", indented under orchestration`,
 		"worker.max_agents: 1":                 `"max_agents", indented under worker`,
 		"worker:\n  tiers: {}":                 `"tiers", at the top level`,
