@@ -67,6 +67,9 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	}
 	p.Spec.Origin = in.Origin
 	p.Spec.Origin.Trigger = role.Name
+	if err := a.opts.Store.PutBookmark(ctx, in.ID); err != nil {
+		return p, err
+	}
 	if p.Spec.Prompt, err = a.opts.Store.PutText(ctx, prompt); err != nil {
 		return p, err
 	}

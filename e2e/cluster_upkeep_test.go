@@ -98,9 +98,18 @@ func (f *crew) collectBucket() {
 	planned := aged.gc("--dry-run")
 	assert.Subset(f.t, lo.Keys(f.objects()), before, "a dry run removes nothing")
 	report := aged.gc()
-	assert.Equal(f.t, planned.Removed, report.Removed)
+	assert.Equal(f.t, planned.SetAside, report.SetAside)
 	assert.ElementsMatch(f.t, garbage, lo.Without(before, lo.Keys(f.objects())...))
-	assert.EqualValues(f.t, len(garbage)*len("old"), report.Freed)
+	assert.Zero(f.t, report.Freed+f.gc().Freed, "it has only just been set aside")
+	assert.EqualValues(f.t, len(garbage)*len("old"), aged.gc().Freed)
+	assert.NotContains(f.t, fmt.Sprint(lo.Keys(f.objects())), "aside/")
+
+	// What a write leaves if it comes just before the deletion that ends a move.
+	raced := fmt.Sprintf("blobs/%x", sha256.Sum256([]byte(spilled("retained"))))
+	require.NoError(f.t, f.bucket().WriteAll(f.t.Context(), "aside/"+raced+"@X", []byte(spilled("retained")), nil))
+	require.NoError(f.t, f.bucket().Delete(f.t.Context(), raced))
+	assert.Equal(f.t, spilled("retained"), f.show("retained").Text)
+	assert.Contains(f.t, lo.Keys(f.objects()), raced)
 
 	f.mark("collected")
 	assert.Equal(f.t, spilled("live"), f.wait("live").done().Text)

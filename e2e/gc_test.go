@@ -54,6 +54,16 @@ func (w *world) awaitListed(ids ...string) {
 	})
 }
 
+// loseFromIndex stops the engine, and deletes rows of its visibility index.
+func (w *world) loseFromIndex(rows string, args ...any) {
+	w.t.Helper()
+	w.baton("down").ok()
+	db := w.openDatabase(w.databaseFile())
+	db.exec(`DELETE FROM visibility_tasks`) // They would index it again.
+	db.exec(`DELETE FROM executions_visibility WHERE `+rows, args...)
+	require.NoError(w.t, db.Close())
+}
+
 func (w *world) disk() (d starter.Disk) {
 	w.t.Helper()
 	w.eventually("a whole count of the disk", func() bool {
@@ -157,7 +167,7 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	w.git("-C", unpushed, "commit", "--quiet", "--allow-empty", "--message", "Work")
 	w.awaitListed("merged", "squashed", "open", "current", "issue", "live")
 	assert.Contains(t, w.baton("__complete", "logs", "live").ok().stdout, "live.1-writer\twriter: a\n")
-	assert.Empty(t, reasons(w.gc("--dry-run").Removed, "blobs"), "it is too new")
+	assert.Empty(t, w.gc("--dry-run").SetAside, "it is too new")
 	w.age("blobs", "scratch", "clones")
 
 	other := filepath.Join(w.home, "blobs", "engines", "other.json")
@@ -176,8 +186,15 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	assert.FileExists(t, stranger)
 	assert.FileExists(t, filepath.Join(w.home, "blobs", "blobs", inner))
 	assert.DirExists(t, unpushed)
-	assert.Equal(t, map[string]string{"2 in the store": ""}, reasons(report.Removed, "blobs"))
-	assert.Equal(t, map[string]string{"1 in the store": ""}, reasons(report.Removed, "transcripts"))
+	assert.Empty(t, reasons(report.Removed, "blobs"))
+	assert.Contains(t, reasons(w.gc().Kept, "blobs")["2 in the store"], "less than a day ago")
+	w.age("blobs")
+	assert.Empty(t, w.gc("--older-than", "3d").Removed)
+	for _, step := range [][]gc.Item{report.SetAside, w.gc().Removed} {
+		assert.Equal(t, map[string]string{"2 in the store": ""}, reasons(step, "blobs"))
+		assert.Equal(t, map[string]string{"1 in the store": ""}, reasons(step, "transcripts"))
+	}
+	assert.Empty(t, lo.Must(filepath.Glob(filepath.Join(w.home, "blobs", "aside", "*", "*"))))
 	assert.Equal(t, map[string]string{"baton/merged": ""}, reasons(report.Removed, "branch"))
 	kept := reasons(report.Kept, "branch")
 	for branch, why := range map[string]string{
@@ -213,26 +230,21 @@ func TestGCDoesNotTrustAnIndexThatHasLostTasks(t *testing.T) {
 	firstRun := lo.MinBy(first.GetExecutions(), func(a, b *workflowpb.WorkflowExecutionInfo) bool {
 		return a.GetStartTime().AsTime().Before(b.GetStartTime().AsTime())
 	})
-	lose := func(rows string, args ...any) {
-		w.baton("down").ok()
-		db := w.openDatabase(w.databaseFile())
-		db.exec(`DELETE FROM visibility_tasks`) // They would index it again.
-		db.exec(`DELETE FROM executions_visibility WHERE `+rows, args...)
-		require.NoError(t, db.Close())
-	}
 
 	// A task that waited before it ran has old blobs and a new transcript.
-	lose(`workflow_id != 'old' AND run_id != ?`, firstRun.GetExecution().GetRunId())
+	w.loseFromIndex(`workflow_id != 'old' AND run_id != ?`, firstRun.GetExecution().GetRunId())
 	w.age("blobs/blobs")
-	assert.NotContains(t, fmt.Sprint(w.gc().Kept), "index", "it may only be lagging")
+	lagging := w.gc()
+	assert.NotContains(t, fmt.Sprint(lagging.Kept), "index", "it may only be lagging")
+	assert.Empty(t, lagging.SetAside)
 	assert.Equal(t, later, w.show("continued").Text)
 	assert.Equal(t, prompt("recent"), w.show("recent").Text)
 
-	lose(`workflow_id = 'old'`)
+	w.loseFromIndex(`workflow_id = 'old'`)
 	w.write(filepath.Join(w.home, "blobs", "blobs", strings.Repeat("0", 64)), "of a task that has left no other sign")
 	w.age("blobs")
 	report := w.gc()
-	assert.Empty(t, reasons(report.Removed, "blobs"))
+	assert.Empty(t, report.SetAside)
 	assert.Contains(t, fmt.Sprint(reasons(report.Kept, "blobs")), "index lacks task old")
 	assert.Equal(t, prompt("old"), w.show("old").Text)
 }

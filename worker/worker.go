@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/gc"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
@@ -121,8 +122,24 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		w.Stop()
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
+	w.bookmark(o)
 	o.Monitor.watch(w, o.Client, o.Namespace)
 	return w, nil
+}
+
+// bookmark runs beside the worker, so that a slow index delays no start.
+func (w *Worker) bookmark(o Options) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := gc.Bookmark(ctx, o.Client, w.store.Patient()); err != nil && ctx.Err() == nil {
+			o.Logger.Warn("the running tasks and boards could not be noted in the store for `baton gc`; the next start tries again", "error", err)
+		}
+	})
+	w.stops = append(w.stops, func() {
+		cancel()
+		running.Wait()
+	})
 }
 
 // OpenStore opens the store that the settings name. It creates only the home's own: any

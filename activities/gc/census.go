@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,9 @@ type census struct {
 
 	// workflows and runs are the IDs of those that have been read.
 	workflows, runs map[string]bool
+	// named has the IDs of workflows that there is a sign of, listed or not. With one that
+	// the index should have by now goes the time of that sign.
+	named map[string]time.Time
 
 	refs  map[string]bool
 	roots map[string]bool   // the keys of root tasks
@@ -59,7 +63,7 @@ func rootOf(name string) string {
 
 func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	c := &census{
-		workflows: map[string]bool{}, runs: map[string]bool{},
+		workflows: map[string]bool{}, runs: map[string]bool{}, named: map[string]time.Time{},
 		refs: map[string]bool{}, roots: map[string]bool{}, ids: map[string]string{},
 		repos: map[string]bool{}, tips: map[api.Source]bool{}, families: map[string]time.Time{}, needed: map[string]error{},
 	}
@@ -113,7 +117,7 @@ func unquote(text []byte) (s string) {
 
 func (c *census) readObjects(ctx context.Context, s *store.Store, objects []store.Object) error {
 	for _, o := range objects {
-		data, err := s.Read(ctx, o)
+		data, err := s.Peek(ctx, o, -1)
 		if err != nil {
 			return err
 		}
@@ -130,6 +134,12 @@ func (c *census) readStore(ctx context.Context, o Options) error {
 		return err
 	}
 	objects, _ := lo.Difference(now.Records, c.inventory.Records)
+	for ref, copies := range now.Blobs {
+		// It has been read or written since it was set aside, so somebody wants it.
+		if lo.SomeBy(copies, store.Object.Aside) && !lo.EveryBy(copies, store.Object.Aside) {
+			c.scan([]byte(ref))
+		}
+	}
 	for {
 		for key, checkpoints := range now.Checkpoints {
 			if c.roots[rootOf(key)] {
@@ -138,8 +148,9 @@ func (c *census) readStore(ctx context.Context, o Options) error {
 			}
 		}
 		for _, ref := range c.unread {
-			if blob, ok := now.Blobs[ref]; ok {
-				objects = append(objects, blob)
+			// One that is moved while the store is listed may be missing from that list.
+			if copies := slices.Concat(now.Blobs[ref], c.inventory.Blobs[ref]); len(copies) > 0 {
+				objects = append(objects, copies[0])
 			}
 		}
 		if c.unread = nil; len(objects) == 0 {

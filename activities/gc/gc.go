@@ -3,7 +3,8 @@
 //
 // It first takes a census of all that the engine's histories mention, and removes nothing
 // if that fails. Each removal then stands alone, so it can be killed at any point. What it
-// is not sure of it keeps, and the report says why.
+// is not sure of it keeps, and the report says why. From the store it removes nothing in
+// one step: it sets objects aside, and a later run deletes them.
 package gc
 
 import (
@@ -41,7 +42,9 @@ type Report struct {
 	DryRun  bool   `json:"dry_run"`
 	Freed   int64  `json:"freed_bytes"`
 	Removed []Item `json:"removed"`
-	Kept    []Item `json:"kept"`
+	// SetAside is what a later run deletes from the store, unless it is wanted meanwhile.
+	SetAside []Item `json:"set_aside"`
+	Kept     []Item `json:"kept"`
 }
 
 // Item is a directory, a branch, or a number of the store's objects.
@@ -77,7 +80,7 @@ type collector struct {
 
 // Run collects the garbage. What cannot be removed is reported as kept, and is no error.
 func Run(ctx context.Context, o Options) (Report, error) {
-	c := &collector{Options: o, Report: Report{DryRun: o.DryRun, Removed: []Item{}, Kept: []Item{}}, began: time.Now()}
+	c := &collector{Options: o, Report: Report{DryRun: o.DryRun, Removed: []Item{}, SetAside: []Item{}, Kept: []Item{}}, began: time.Now()}
 	var err error
 	if c.census, err = takeCensus(ctx, o); err != nil {
 		return c.Report, err

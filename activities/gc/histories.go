@@ -22,6 +22,16 @@ import (
 // This file reads the engine's schedules and histories into a census.
 
 func (c *census) readSchedules(ctx context.Context, o Options) error {
+	// The list comes from the index too, so the store's listeners are asked for by name.
+	applied, err := o.Store.ListenersIn(ctx, c.inventory)
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, l := range applied {
+		ids = append(ids, l.ScheduleID())
+		c.nameBoard(l.Project)
+	}
 	service := o.Client.WorkflowService()
 	for req := (&workflowservice.ListSchedulesRequest{Namespace: o.Namespace}); ; {
 		page, err := service.ListSchedules(ctx, req)
@@ -29,18 +39,22 @@ func (c *census) readSchedules(ctx context.Context, o Options) error {
 			return err
 		}
 		for _, entry := range page.GetSchedules() {
-			schedule, err := service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: o.Namespace, ScheduleId: entry.GetScheduleId()})
-			if err != nil && !gone(err) {
-				return err
-			}
-			for _, input := range schedule.GetSchedule().GetAction().GetStartWorkflow().GetInput().GetPayloads() {
-				c.scan(input.GetData())
-			}
+			ids = append(ids, entry.GetScheduleId())
 		}
 		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return nil
+			break
 		}
 	}
+	for _, id := range lo.Uniq(ids) {
+		schedule, err := service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: o.Namespace, ScheduleId: id})
+		if err != nil && !gone(err) {
+			return err
+		}
+		for _, input := range schedule.GetSchedule().GetAction().GetStartWorkflow().GetInput().GetPayloads() {
+			c.scan(input.GetData())
+		}
+	}
+	return nil
 }
 
 func (c *census) readWorkflows(ctx context.Context, o Options) error {
@@ -106,6 +120,8 @@ func (c *census) readRun(ctx context.Context, o Options, run api.Run) (next stri
 			return "", err
 		}
 		first, families = lo.CoalesceOrEmpty(first, last), append(families, c.scan(data)...)
+		c.nameOwners(data)
+		c.name(last.GetStartChildWorkflowExecutionInitiatedEventAttributes().GetWorkflowId(), time.Time{})
 	}
 
 	started, live := first.GetWorkflowExecutionStartedEventAttributes(), !lo.Contains(closings, last.GetEventType())

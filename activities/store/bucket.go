@@ -65,6 +65,21 @@ func (b bucket) modified(ctx context.Context, key string) (time.Time, error) {
 	return attributes.ModTime, nil
 }
 
+// move copies through this process, because servers differ on the time that their own copy gets.
+func (b bucket) move(ctx context.Context, key, to string, still func() error) error {
+	data, err := b.ReadAll(ctx, key)
+	if err != nil {
+		return b.missing(err)
+	}
+	if err := b.write(ctx, to, data); err != nil {
+		return err
+	}
+	if err := still(); err != nil {
+		return err
+	}
+	return b.remove(ctx, key)
+}
+
 func (b bucket) remove(ctx context.Context, key string) error { return b.missing(b.Delete(ctx, key)) }
 
 func (b bucket) list(ctx context.Context, prefix string, page []byte) ([]Object, []byte, error) {

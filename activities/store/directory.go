@@ -143,6 +143,22 @@ func (d directory) modified(_ context.Context, key string) (modified time.Time, 
 	return modified, err
 }
 
+func (d directory) move(_ context.Context, key, to string, still func() error) error {
+	return d.at(key, func(file string) error {
+		if err := d.makeParents(to, syncFile); err != nil {
+			return err
+		}
+		if err := still(); err != nil {
+			return err
+		}
+		// The time comes first, so that a kill cannot leave an old one under the new key.
+		if err := os.Chtimes(file, time.Time{}, time.Now()); err != nil {
+			return err
+		}
+		return os.Rename(file, filepath.Join(string(d), to))
+	})
+}
+
 func (d directory) remove(_ context.Context, key string) error { return d.at(key, os.Remove) }
 
 func (d directory) list(ctx context.Context, prefix string, _ []byte) (objects []Object, _ []byte, _ error) {

@@ -2,13 +2,12 @@ package store
 
 import (
 	"context"
-	"os"
+	"errors"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/baton/baton/api"
 )
 
 // This file is what the collection of garbage needs to know of the store's layout.
@@ -20,13 +19,16 @@ type Object struct {
 	Modified time.Time
 }
 
-// Inventory is everything in the store, by what keeps it there.
+// Inventory is everything in the store, by what keeps it there. The first three include
+// what has been set aside.
 type Inventory struct {
 	// Blobs, by reference, last while something refers to them. What a killed write
-	// has left of one is among them.
-	Blobs map[string]Object
+	// has left of one is among them, under a longer name.
+	Blobs map[string][]Object
 	// Transcripts, by the key of a task, last while that task is known.
 	Transcripts map[string][]Object
+	// Bookmarks, by [BookmarkKey], last while their workflow is known.
+	Bookmarks map[string][]Object
 	// Checkpoints, by the key of a task, stay as the record of what it cost.
 	Checkpoints map[string][]Object
 	Bundles     []Object
@@ -36,16 +38,19 @@ type Inventory struct {
 
 // Inventory lists the store.
 func (s *Store) Inventory(ctx context.Context) (Inventory, error) {
-	in := Inventory{Blobs: map[string]Object{}, Transcripts: map[string][]Object{}, Checkpoints: map[string][]Object{}}
+	type groups = map[string][]Object
+	in := Inventory{Blobs: groups{}, Transcripts: groups{}, Bookmarks: groups{}, Checkpoints: groups{}}
 	objects, err := s.list(ctx, "")
 	for _, o := range objects {
-		area, rest, _ := strings.Cut(o.Key, "/")
+		area, rest, _ := strings.Cut(o.Home(), "/")
 		ref, _, _ := strings.Cut(rest, ".")
 		switch task := path.Dir(rest); {
 		case area == "blobs" && validRef.MatchString(ref):
-			in.Blobs[rest] = o
-		case area == "logs" && strings.Contains(path.Base(rest), ".jsonl"):
+			in.Blobs[rest] = append(in.Blobs[rest], o)
+		case area+"/" == logsPrefix && strings.Contains(path.Base(rest), ".jsonl"):
 			in.Transcripts[task] = append(in.Transcripts[task], o)
+		case area+"/" == bookmarkPrefix:
+			in.Bookmarks[o.Home()] = append(in.Bookmarks[o.Home()], o)
 		case area+"/" == checkpointPrefix:
 			in.Checkpoints[task] = append(in.Checkpoints[task], o)
 		case area == "bundles":
@@ -57,43 +62,46 @@ func (s *Store) Inventory(ctx context.Context) (Inventory, error) {
 	return in, err
 }
 
-// Read returns an object's bytes, or none if it is gone.
-func (s *Store) Read(ctx context.Context, o Object) ([]byte, error) {
-	data, err := s.read(ctx, o.Key)
+// Peek returns the first n bytes of an object, or all of them if n is negative, or none
+// if it is gone. It finds one that has moved since it was listed, and brings nothing back.
+func (s *Store) Peek(ctx context.Context, o Object, n int64) ([]byte, error) {
+	data, err := s.readHead(ctx, o.Key, n)
+	if errors.Is(err, errMissing) {
+		data, _, err = s.readMoved(ctx, o.Home(), n)
+	}
 	_, err = found(err)
 	return data, err
 }
 
-// Discard deletes an object, unless it has been written again since it was listed, as
-// a blob is whenever something comes to refer to it.
-func (s *Store) Discard(ctx context.Context, o Object) (deleted bool, err error) {
-	dir, onDisk := s.medium.(directory)
-	if onDisk {
-		lock := dir.lock()
-		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
-			return false, err
+// ListenersIn returns the listeners that were applied for any project.
+func (s *Store) ListenersIn(ctx context.Context, in Inventory) (all []api.Listener, _ error) {
+	for _, o := range in.Records {
+		if applied, _ := path.Match("listeners/*/applied/*", o.Key); applied {
+			var l api.Listener
+			if found, err := s.getRecord(ctx, o.Key, &l); err != nil {
+				return nil, err
+			} else if found {
+				all = append(all, l)
+			}
 		}
-		defer func() { _ = lock.Unlock() }()
 	}
-	err = s.do(ctx, "delete from", callTimeout, func(ctx context.Context) error {
-		now, err := s.medium.modified(ctx, o.Key)
-		if err == nil && !now.After(o.Modified) {
-			err = s.medium.remove(ctx, o.Key)
-			deleted = err == nil
-		}
-		return err
-	})
-	if deleted && onDisk && strings.HasPrefix(o.Key, logsPrefix) {
-		_ = os.Remove(filepath.Join(string(dir), path.Dir(o.Key))) // once it is empty
-	}
-	_, err = found(err)
-	return deleted, err
+	return all, nil
 }
 
-// lock keeps a write from coming between Discard's look and its deletion. A bucket
-// has no such thing.
-func (d directory) lock() *flock.Flock {
-	return flock.New(filepath.Join(string(d), "blobs.flock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+const bookmarkPrefix = "workflows/"
+
+// BookmarkKey returns where the store has the ID of a workflow.
+func BookmarkKey(id string) string { return bookmarkPrefix + api.SafeName(id) + ".json" }
+
+// PutBookmark records the ID of a root task or a board, as a JSON string. The engine
+// answers for an ID even when its index has lost the workflow.
+func (s *Store) PutBookmark(ctx context.Context, id string) error {
+	return s.putRecord(ctx, BookmarkKey(id), id)
+}
+
+// HasBookmark reports whether [Store.PutBookmark] has recorded the ID.
+func (s *Store) HasBookmark(ctx context.Context, id string) (bool, error) {
+	return s.getRecord(ctx, BookmarkKey(id), new(string))
 }
 
 // Engine is a Temporal namespace whose histories refer to the store.

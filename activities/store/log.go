@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/baton/baton/api"
 )
@@ -30,6 +32,17 @@ func (s *Store) PutLog(ctx context.Context, task string, attempt, n int, events 
 // the cursor, and returns the cursor to go on from. The first cursor is "".
 func (s *Store) ReadLog(ctx context.Context, task, cursor string, visit func(api.Event) error) (string, error) {
 	parts, err := s.keys(ctx, logPrefix(task), ".jsonl")
+	if cursor == "" && err == nil {
+		// In this order, a part that is being set aside is in one list or both.
+		var aside []Object
+		aside, err = s.list(ctx, asidePrefix+logPrefix(task))
+		for _, o := range aside {
+			if strings.HasSuffix(o.Home(), ".jsonl") {
+				parts = append(parts, o.Home())
+			}
+		}
+		slices.Sort(parts)
+	}
 	for _, part := range parts {
 		if part <= cursor {
 			continue
@@ -43,7 +56,7 @@ func (s *Store) ReadLog(ctx context.Context, task, cursor string, visit func(api
 }
 
 func (s *Store) readPart(ctx context.Context, key string, visit func(api.Event) error) error {
-	data, err := s.read(ctx, key)
+	data, err := s.readBack(ctx, key, -1)
 	if err != nil {
 		return err
 	}

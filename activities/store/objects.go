@@ -22,6 +22,9 @@ type medium interface {
 	// download copies the first n bytes of an object, or all of them if n is negative.
 	download(ctx context.Context, key string, n int64, to io.Writer) error
 	modified(ctx context.Context, key string) (time.Time, error)
+	// move gives an object a new key and the present time, if still, which it calls as
+	// late as it can, returns nil. At every moment one of the two keys has the object.
+	move(ctx context.Context, key, to string, still func() error) error
 	remove(ctx context.Context, key string) error
 	// list returns a page of the objects whose keys have the prefix, in any order. The
 	// first page is nil, and the last has no next.

@@ -6,6 +6,8 @@
 //	logs/<key>/<attempt>-<n>.jsonl    its transcript
 //	bundles/<project>/<commit>.bundle commits on their way between workers
 //	listeners/<project>/              the applied listeners and their events
+//	workflows/<id>.json               the ID of a root task or a board
+//	aside/<key>@<random>              what the collection of garbage will delete later
 //
 // Every write replaces a whole object atomically and is safe to repeat.
 package store
@@ -18,7 +20,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/baton/baton/api"
 )
@@ -35,12 +36,6 @@ type Store struct {
 // Put stores data under its own hash, and returns that reference.
 func (s *Store) Put(ctx context.Context, data []byte) (string, error) {
 	ref := fmt.Sprintf("%x", sha256.Sum256(data))
-	if dir, ok := s.medium.(directory); ok {
-		// Where this fails, so does the write, or Discard's own lock.
-		lock := dir.lock()
-		_, _ = lock.TryRLockContext(ctx, time.Millisecond)
-		defer func() { _ = lock.Unlock() }()
-	}
 	return ref, s.write(ctx, "blobs/"+ref, data)
 }
 
@@ -56,7 +51,7 @@ func (s *Store) blob(ctx context.Context, ref string, n int64) ([]byte, error) {
 	if !validRef.MatchString(ref) {
 		return nil, api.Errorf(api.CodeBadArgument, "%q is not a reference to the blob store", api.Title(ref))
 	}
-	data, err := s.readHead(ctx, "blobs/"+ref, n)
+	data, err := s.readBack(ctx, "blobs/"+ref, n)
 	if errors.Is(err, errMissing) { // It has a code, because no retry will bring the blob back.
 		return nil, api.Errorf(api.CodeInternal, "the blob store has no %s; was it emptied, or is `store` set to another place?", ref)
 	}

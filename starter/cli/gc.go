@@ -23,7 +23,8 @@ func (a *app) gcCommand() *cobra.Command {
 		Use:   "gc",
 		Short: "Remove old worktrees, merged branches and blobs that nothing needs",
 		Long: `Remove what nothing needs from the home and the store, and this project's merged
-baton/ branches. A worktree's edits are first saved to its branch.
+baton/ branches. A worktree's edits are first saved to its branch. Blobs and transcripts
+are only set aside: a read brings one back, and a gc a day or more later deletes it.
 
 Unmerged work stays, and so does whatever a task, an issue or a listener could still
 use. It is safe while tasks run.`,
@@ -76,8 +77,11 @@ func writeGC(w io.Writer, r starter.GCReport) {
 	for _, kept := range lo.PartitionBy(r.Kept, func(item gc.Item) string { return item.Why }) {
 		list("Kept, because "+kept[0].Why, kept, shownPerReason)
 	}
+	if len(r.SetAside) > 0 {
+		list(lo.Ternary(r.DryRun, "Would set aside", "Set aside")+", for a gc in a day or more to delete", r.SetAside, len(r.SetAside))
+	}
 	if len(r.Removed) == 0 {
-		fmt.Fprintln(w, "Nothing to remove.")
+		fmt.Fprintln(w, lo.Ternary(len(r.SetAside) == 0, "Nothing to remove.", "Nothing to remove yet."))
 		return
 	}
 	list(lo.Ternary(r.DryRun, "Would remove", "Removed"), r.Removed, len(r.Removed))
