@@ -29,7 +29,7 @@ func TestGCFindsPlansAndBoardsThatTheIndexLacks(t *testing.T) {
 	for _, id := range []string{"earlier", "ended", "waiting"} {
 		w.write(id+".yaml", "steps: [{id: a, role: echo, approval: true, prompt: "+long(id)+"}]")
 	}
-	w.listenerFile("hourly", "source: {type: cron}", "interval_seconds: 3600", "action: {role: echo, prompt: later}")
+	w.listenerFile("hourly", "source: {type: cron}", "interval_seconds: 3600", "enabled: false", "action: {role: echo, prompt: later}")
 	w.baton("apply").ok()
 	w.issue("add", "Open", "--body", long("body")).ok()
 	w.detach("--file", "earlier.yaml", "--id", "earlier")
