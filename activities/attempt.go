@@ -42,6 +42,8 @@ type attempt struct {
 	stop    context.CancelCauseFunc
 	process atomic.Pointer[process.Process]
 	over    atomic.Bool // the agent has been told to end its turn
+	// refused is why the agent's latest result was not taken.
+	refused atomic.Pointer[api.Error]
 
 	claiming sync.Mutex // guards Taken
 
@@ -225,6 +227,10 @@ func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnR
 	cause, stopped := ended.Err, errors.Is(ended.Err, context.Canceled)
 	if stopped {
 		cause = context.Cause(t.running)
+	}
+	// Its last words are not the result that it meant to give.
+	if refusal := t.refused.Load(); cause == nil && refusal != nil && !t.over.Load() {
+		cause = fmt.Errorf("the agent's result was refused, and it ended without giving another: %w", refusal)
 	}
 	failure, coded := errors.AsType[*api.Error](cause)
 	switch {

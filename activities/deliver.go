@@ -28,7 +28,7 @@ func (a *Activities) deliver(ctx context.Context, s *api.State, ending api.Endin
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ending, ctx.Err()
-	case api.AsError(err).Code == api.CodeInternal && bounded.Err() == nil:
+	case lo.Contains([]api.Code{api.CodeInternal, api.CodeBusy}, api.AsError(err).Code) && bounded.Err() == nil:
 		return ending, err // The engine or the store, which the end of a task waits for.
 	case errors.Is(err, errNoCommits), errors.Is(err, errClosed), api.AsError(err).Code == api.CodeAlreadyClaimed:
 		policy.Warn(s, err.Error())

@@ -81,6 +81,9 @@ func (t *attempt) EndTurn() {
 	}
 }
 
+// Refused implements [tools.Host].
+func (t *attempt) Refused(why *api.Error) { t.refused.Store(why) }
+
 // Abandon implements [tools.Host]. The agent is stopped before it hears of it:
 // one that left because it was told to would pass for one that had finished.
 func (t *attempt) Abandon() { t.stop(errSuperseded) }

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // step makes an activity of a function. It heartbeats for it, and classifies its
@@ -20,8 +21,13 @@ func step[In, Out any](a *Activities, fn func(context.Context, In) (Out, error))
 		if err != nil && ctx.Err() != nil {
 			return out, ctx.Err()
 		}
+		// Temporal would refuse it after each of endless tries.
+		if refusal := policy.Oversized("the result of the step "+activity.GetInfo(ctx).ActivityType.Name, out); err == nil && refusal != nil {
+			err = refusal
+		}
 		if _, coded := errors.AsType[*api.Error](err); coded {
 			final := api.AsError(err)
+			final.Message = api.Clip(final.Message, api.MaxMessageBytes) // It may quote any input.
 			return out, temporal.NewNonRetryableApplicationError(final.Message, string(final.Code), nil, final)
 		}
 		return out, err

@@ -156,8 +156,7 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 	// Frozen, the agent cannot start a call that there may be no money for.
 	thaw := t.freeze()
 	if shared || limit.Code == api.CodeBudgetExhausted && t.MayAsk {
-		t.askForMoney(ctx)
-		limit = check()
+		limit = cmp.Or(t.askForMoney(ctx), check())
 	}
 	if limit != nil && running {
 		t.stop(limit)
@@ -167,20 +166,24 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 }
 
 // askForMoney has the workflow book the spending and find more if need be, and
-// takes the allowance that is left.
-func (t *attempt) askForMoney(ctx context.Context) {
+// takes the allowance that is left. It fails if the run can take no more signals.
+func (t *attempt) askForMoney(ctx context.Context) *api.Error {
 	const poll = 20 * time.Millisecond
 	used, c := t.journal.progress().Used, t.opts.Client
 	sent := false
 	for ; ctx.Err() == nil; time.Sleep(poll) {
 		if !sent {
-			sent = c.SignalWorkflow(ctx, t.Task.ID, t.runID, api.SpentSignal, used) == nil
+			err := c.SignalWorkflow(ctx, t.Task.ID, t.runID, api.SpentSignal, used)
+			if sent = err == nil; !sent && api.AsError(err).Code == api.CodeHistoryLimit {
+				return api.AsError(err)
+			}
 		}
 		var allowance api.Allowance
 		answer, err := c.QueryWorkflow(ctx, t.Task.ID, t.runID, api.AllowanceQuery)
 		if err == nil && answer.Get(&allowance) == nil && allowance.Reading >= used.Cost {
 			t.allowance.Cost = allowance.Cost
-			return
+			break
 		}
 	}
+	return nil
 }

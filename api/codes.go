@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // A Code names why something was refused or why a task did not end done.
@@ -50,7 +51,8 @@ const (
 	CodeNoMemberWithRole Code = "no-member-with-role"
 	CodeDependencyCycle  Code = "dependency-cycle"
 	CodeDependencyOpen   Code = "dependency-open"
-	// CodeBusy is a board that is storing or loading its index. Clients try again.
+	// CodeBusy is a board that is storing or loading its index, or an engine at a
+	// limit on its load. Clients try again.
 	CodeBusy Code = "busy"
 )
 
@@ -78,6 +80,7 @@ const (
 	CodeTokenLimit       Code = "token-limit"
 	CodeTurnLimit        Code = "turn-limit"
 	CodeTimeLimit        Code = "time-limit"
+	CodeHistoryLimit     Code = "history-limit"
 	CodeAgentMissing     Code = "agent-missing"
 	CodeAgentFailed      Code = "agent-failed"
 	CodeAuthFailed       Code = "auth-failed"
@@ -115,11 +118,14 @@ func (e *Error) Allowing(values []string) *Error {
 
 func (e *Error) Error() string { return e.Message }
 
-// AsError gives err a code: that of the [Error] it wraps, else [CodeInternal].
-// The message keeps the context that wrapping added.
+// AsError gives err a code: that of the [Error] it wraps, or of the limit of
+// Temporal's that it tells of, else [CodeInternal]. The message keeps the context that wrapping added.
 func AsError(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return &Error{Code: e.Code, Message: err.Error(), Allowed: e.Allowed}
+	}
+	if code, remedy := engineLimit(err); remedy != "" {
+		return &Error{Code: code, Message: strings.TrimSuffix(err.Error(), ".") + ". " + remedy}
 	}
 	return &Error{Code: CodeInternal, Message: err.Error()}
 }

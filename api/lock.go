@@ -30,6 +30,8 @@ type Lock struct {
 	Since    time.Time `json:"since,omitzero"` // the grant, or its last renewal
 	Closed   bool      `json:"closed,omitempty"`
 	Verdicts []Verdict `json:"verdicts,omitempty"` // the latest
+	// Unheard is since when the board has been out of reach, with news for it.
+	Unheard time.Time `json:"unheard,omitzero"`
 }
 
 // Holding says who holds an issue. The token rises with every change of holder.

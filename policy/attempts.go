@@ -47,5 +47,5 @@ func (a *Attempts) Judge(r api.TurnResult) (time.Duration, *api.Error) {
 }
 
 func passing(code api.Code) bool {
-	return code == api.CodeProviderError || code == api.CodeInternal
+	return code == api.CodeProviderError || code == api.CodeInternal || code == api.CodeBusy
 }

@@ -19,7 +19,7 @@ func Take(s *api.State, t api.Taken) Decision {
 	if err := stale(s, t.Attempt); err != nil {
 		return refuse(err)
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: t.Claim != s.Taken.Claim || t.Released != s.Taken.Released, apply: func() api.Reply {
 		s.Work.Unmerged = lo.Union(s.Work.Unmerged, t.Sources)
 		t.Sources, t.Attempt = nil, 0
 		s.Taken = t

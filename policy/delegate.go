@@ -11,11 +11,8 @@ import (
 
 // Delegate decides a call of assign_<slug> or create_task.
 func Delegate(s *api.State, d api.Delegation) Decision {
-	c := call{d.Attempt, d.Digest, d.Style == api.StyleAssign}
-	return admit(s, c, func() ([]api.Node, Decision) { return delegation(s, d) }, func() {
-		s.Style = d.Style
-		enlist(s, d.Role)
-	})
+	c := call{d.Attempt, d.Digest, d.Style == api.StyleAssign, []api.Role{d.Role}}
+	return admit(s, c, func() ([]api.Node, Decision) { return delegation(s, d) }, func() { s.Style = d.Style })
 }
 
 func delegation(s *api.State, d api.Delegation) ([]api.Node, Decision) {
@@ -122,7 +119,7 @@ func Return(s *api.State, r api.Return) Decision {
 	if turnOver(s) {
 		return refuse(errTurnOver())
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: true, apply: func() api.Reply {
 		s.Turn.Returned, s.Turn.Wait, s.Turn.Question = &r, nil, nil // Those of a dead attempt.
 		return api.Reply{EndTurn: true}
 	}}

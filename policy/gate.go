@@ -14,6 +14,12 @@ type Decision struct {
 	// Refusal is nil if the call is accepted.
 	Refusal *api.Error
 	apply   func() api.Reply
+
+	// The rest is for [Room]. A call is vital if it brings work nearer to its end.
+	vital bool
+	free  bool // it needs no room in the state
+	adds  []api.Node
+	roles []api.Role // of those rows
 }
 
 // Changes reports whether Apply would change the task. Most refusals do not,
@@ -43,6 +49,7 @@ type call struct {
 	attempt int
 	digest  string
 	endTurn bool
+	roles   []api.Role
 }
 
 // admit is the one gate that every child passes before it exists. The caller's
@@ -81,9 +88,10 @@ func admit(s *api.State, c call, nodes func() ([]api.Node, Decision), record fun
 	if err := tableFull(slices.Concat(s.Children, added)); err != nil {
 		return refuse(err)
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{adds: added, roles: c.roles, apply: func() api.Reply {
 		a := api.Accepted{Digest: c.digest, Attempt: c.attempt, Child: len(s.Children), More: len(added) - 1}
 		s.Children, s.Turn.Accepted = append(s.Children, added...), append(s.Turn.Accepted, a)
+		enlist(s, c.roles...)
 		record()
 		return accept(a)
 	}}

@@ -120,7 +120,11 @@ func TestTheFullestStateFitsInAPayload(t *testing.T) {
 	for i := range api.MaxChildren {
 		d := delegation(s, api.StyleCreate, fmt.Sprint(i), ids[max(0, i-api.MaxDependencies/api.MaxChildren):]...)
 		d.Digest, d.Title, d.Prompt = hash[:20]+fmt.Sprint(i), nasty(api.TitleBytes), api.Text{Preview: nasty(api.PreviewBytes), Ref: hash, Size: 1 << 20}
-		reply := policy.Delegate(s, d).Apply()
+		decision := policy.Delegate(s, d)
+		if i == api.MaxChildren-1 {
+			require.Nil(t, policy.Room(s, policy.Load{Updates: i}, decision, d))
+		}
+		reply := decision.Apply()
 		require.Nil(t, reply.Refusal)
 		ids = append(ids, reply.TaskID)
 	}

@@ -36,9 +36,8 @@ func Spawn(s *api.State, sp api.Spawn) Decision {
 		}
 		return nodes, Decision{}
 	}
-	return admit(s, call{sp.Attempt, sp.Digest, !sp.Async}, nodes, func() {
+	return admit(s, call{sp.Attempt, sp.Digest, !sp.Async, sp.Roles}, nodes, func() {
 		s.Used = s.Used.Max(sp.Used)
-		enlist(s, sp.Roles...)
 		if replaced >= 0 {
 			Dismiss(s, replaced)
 			s.Children[replaced].Told = true
@@ -126,7 +125,7 @@ func Cancel(s *api.State, d api.Dismissal) Decision {
 	if err = cmp.Or(stale(s, d.Attempt), err); err != nil {
 		return refuse(err)
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: !s.Children[i].Told && !s.Children[i].Dismissed, apply: func() api.Reply {
 		if s.Children[i].Outcome == nil {
 			Warn(s, "its agent cancelled "+d.ID+": "+d.Reason)
 		}
@@ -154,12 +153,13 @@ func Collect(s *api.State, c api.Collect) Decision {
 	case unmet(s, wait) && s.Resumes >= s.Role.Limits.Resumes:
 		return overrun(s)
 	case unmet(s, wait):
-		return Decision{apply: func() api.Reply {
+		return Decision{vital: true, free: true, apply: func() api.Reply {
 			s.Turn.Wait = wait
 			return api.Reply{EndTurn: true}
 		}}
 	}
-	return Decision{apply: func() (reply api.Reply) {
+	news := slices.ContainsFunc(wanted, func(i int) bool { return !s.Children[i].Told })
+	return Decision{vital: news, free: true, apply: func() (reply api.Reply) {
 		s.Turn.Wait = nil // That of a dead attempt.
 		for _, i := range wanted {
 			if n := &s.Children[i]; n.Outcome != nil {

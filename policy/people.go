@@ -42,7 +42,7 @@ func Ask(s *api.State, q api.Question) Decision {
 	case s.Counts.Questions >= maxQuestions:
 		return refuse(api.Errorf(api.CodeNotAllowed, "this task has asked its %d questions; decide for yourself, or return a blocked result", maxQuestions).Allowing(nil))
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: true, apply: func() api.Reply {
 		s.Turn.Question = &q
 		return api.Reply{EndTurn: true}
 	}}
@@ -74,7 +74,7 @@ func Answer(s *api.State, a api.Answer) Decision {
 	if text.Len() == 0 {
 		return refuse(api.Errorf(api.CodeBadArgument, "task %s asked a question; give the answer's text", s.ID))
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: true, apply: func() api.Reply {
 		s.Turn.Question.Answer = &text
 		return api.Reply{TaskID: s.ID}
 	}}
@@ -97,7 +97,7 @@ func approve(s *api.State, a api.Answer) Decision {
 	case a.Approve == nil:
 		return refuse(api.Errorf(api.CodeBadArgument, "task %s waits for approval; give --approve or --reject", a.Child))
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: true, apply: func() api.Reply {
 		if *a.Approve {
 			s.Children[i].Approval, s.Children[i].Remark = false, a.Text
 		} else {
@@ -135,7 +135,7 @@ func Nudge(s *api.State, n api.Nudge) Decision {
 	case len(s.Nudges) >= api.MaxNudges || n.From != "" && fromParent >= maxParentNudges:
 		return refuse(api.Errorf(api.CodeNotAllowed, "task %s has had all the nudges that it may; wait for it, or cancel it", s.ID))
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: true, apply: func() api.Reply {
 		n.Heard, n.Closed = false, false
 		s.Nudges = append(s.Nudges, n)
 		return api.Reply{TaskID: s.ID}

@@ -11,7 +11,7 @@ func Propose(s *api.State, p api.Pull) Decision {
 	if err := stale(s, p.Attempt); err != nil {
 		return refuse(err)
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{vital: s.Pull.Title == "" || p.URL != s.Pull.URL, apply: func() api.Reply {
 		s.Pull = p
 		s.Pull.Attempt = 0
 		return api.Reply{}

@@ -60,18 +60,28 @@ func ChangeTodos(s *api.State, c api.TodoChange) Decision {
 		return refuse(err)
 	}
 	if slices.Contains(s.TodoRequests, c.Request) {
-		return Decision{apply: func() api.Reply { return api.Reply{Todos: Todos(s)} }}
+		return Decision{apply: func() api.Reply { return todoReply(s) }}
 	}
 	// The change is tried on a copy, so that a refused one leaves nothing.
 	trial := &api.State{Todos: slices.Clone(s.Todos), LastTodo: s.LastTodo}
 	if err := cmp.Or(editTodos(trial, c), checkTodos(trial)); err != nil {
 		return refuse(err)
 	}
-	return Decision{apply: func() api.Reply {
+	return Decision{free: c.Delete, apply: func() api.Reply {
 		s.Todos, s.LastTodo = trial.Todos, trial.LastTodo
 		s.TodoRequests = lo.Subset(lo.Compact(append(s.TodoRequests, c.Request)), -rememberedRequests, rememberedRequests)
-		return api.Reply{Todos: Todos(s)}
+		return todoReply(s)
 	}}
+}
+
+// todoReply leaves a long list out, because every reply stays in the task's history.
+// The caller then reads it from the state.
+func todoReply(s *api.State) api.Reply {
+	const longest = 4 << 10
+	if todos := Todos(s); Size(todos) <= longest {
+		return api.Reply{Todos: todos}
+	}
+	return api.Reply{}
 }
 
 func editTodos(s *api.State, c api.TodoChange) *api.Error {

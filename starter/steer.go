@@ -52,7 +52,9 @@ func (c *Client) ChangeTodos(ctx context.Context, id string, change api.TodoChan
 			return err
 		}
 		reply, err := steer.Update(ctx, conn.Client, api.Run{ID: id}, api.TodoUpdate, change)
-		todos = append([]api.Todo{}, reply.Todos...)
+		if err == nil {
+			todos, err = steer.Todos(ctx, conn.Client, api.Run{ID: id}, reply)
+		}
 		return err
 	})
 	return todos, err

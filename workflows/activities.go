@@ -15,6 +15,9 @@ import (
 // would take a busy machine for a dead one.
 const heartbeatTimeout = 10 * time.Second
 
+// year stands for no time-out.
+const year = 365 * 24 * time.Hour
+
 // persistent retries whatever an activity does not mark as final, for as long
 // as it takes: a lost worker or a full disk must not cost a task its work.
 func persistent() *temporal.RetryPolicy {
@@ -26,12 +29,15 @@ func call[T any](ctx workflow.Context, name string, in any) (T, *api.Error) {
 	// The task queue is the context's. An activity that dies stops heartbeating,
 	// and one that runs a user's program keeps its own time.
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 365 * 24 * time.Hour,
+		StartToCloseTimeout: year,
 		HeartbeatTimeout:    heartbeatTimeout,
 		WaitForCancellation: true,
 		RetryPolicy:         persistent(),
 	})
 	var out T
+	if err := oversized(ctx, "the input of the step "+name, in); err != nil {
+		return out, err
+	}
 	if err := workflow.ExecuteActivity(ctx, name, in).Get(ctx, &out); err != nil {
 		return out, errorOf(err)
 	}
@@ -39,13 +45,21 @@ func call[T any](ctx workflow.Context, name string, in any) (T, *api.Error) {
 }
 
 // local is for an activity that takes a whole state. Run locally, it saves a round
-// trip and keeps a copy of that state out of the history.
-func local(ctx workflow.Context) workflow.Context {
-	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
-		StartToCloseTimeout:    20 * time.Minute,
-		RetryPolicy:            persistent(),
-	})
+// trip and keeps a copy of that state out of the history. But each of its tries is
+// in the history, so after two hours the waits grow, by a twentieth each.
+func local(ctx workflow.Context, name string, in, out any) error {
+	try := func(retries *temporal.RetryPolicy) error {
+		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			ScheduleToCloseTimeout: year, StartToCloseTimeout: 20 * time.Minute, RetryPolicy: retries,
+		}), name, in).Get(ctx, out)
+	}
+	often := persistent()
+	often.MaximumAttempts = 240
+	err := try(often)
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); err == nil || ctx.Err() != nil || ok && failure.NonRetryable() {
+		return err
+	}
+	return try(&temporal.RetryPolicy{InitialInterval: often.MaximumInterval, BackoffCoefficient: 1.05, MaximumInterval: year})
 }
 
 // turning runs one attempt of a turn. The workflow does the retrying, so that it
@@ -56,7 +70,7 @@ func turning(ctx workflow.Context, in api.TurnInput) workflow.Context {
 		Summary:   turnSummary(in),
 		Priority:  temporal.Priority{PriorityKey: policy.QueueKey(in.Task.Role.Grant.Priority)},
 		// The turn keeps its own time, because only it can tell running from sleeping.
-		StartToCloseTimeout: 365 * 24 * time.Hour,
+		StartToCloseTimeout: year,
 		HeartbeatTimeout:    heartbeatTimeout,
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
@@ -73,5 +87,5 @@ func errorOf(err error) *api.Error {
 	if failure.HasDetails() && failure.Details(&coded) == nil {
 		return &coded
 	}
-	return api.Errorf(api.CodeInternal, "%s", failure.Message())
+	return api.AsError(errors.New(failure.Message()))
 }

@@ -30,6 +30,12 @@ type board struct {
 	unsettled   bool // something has happened since the last survey
 	idle        bool // as the last survey found
 	baseline    int  // the size of this run's history once the cards were loaded
+
+	meter
+	// work is the context of the errands that the next run would start again.
+	work    workflow.Context
+	halt    workflow.CancelFunc
+	leaving bool // the run takes no more Updates
 }
 
 // runBoard is the Board workflow. Changes and timers wake it; with no task under
@@ -41,17 +47,18 @@ func runBoard(ctx workflow.Context, in api.Board) error {
 		run := workflow.GetInfo(ctx).OriginalRunID // which a reset keeps
 		b.Key = api.SafeName(b.Project) + "-" + lo.Substring(run, -6, 6)
 	}
+	b.work, b.halt = workflow.WithCancel(ctx)
 	if err := b.serve(ctx); err != nil {
 		return err
 	}
-	if err := b.load(ctx); err != nil {
+	if err := b.loadCards(ctx); err != nil {
 		return err
 	}
 	for ctx.Err() == nil {
 		selector := b.listen(ctx)
 		if !selector.HasPending() {
 			if !b.outgrown(ctx) {
-				b.act(ctx)
+				b.act(b.work)
 			} else if len(b.errands) == 0 {
 				return b.continueAsNew(ctx)
 			}
@@ -72,6 +79,7 @@ func (b *board) listen(ctx workflow.Context) workflow.Selector {
 }
 
 func (b *board) held(ctx workflow.Context, h api.Holding) {
+	b.signals++
 	b.unsettled = true
 	if !issues.Held(&b.Board, h, workflow.Now(ctx)) && issues.Find(&b.Board, h.Issue) == nil {
 		// The issue was closed before this lock began.
@@ -80,6 +88,7 @@ func (b *board) held(ctx workflow.Context, h api.Holding) {
 }
 
 func (b *board) ended(ctx workflow.Context, end api.TaskEnd) {
+	b.signals++
 	b.unsettled = true
 	if c := issues.Ended(&b.Board, end, workflow.Now(ctx)); c != nil {
 		issue, bid := c.ID, api.Bid{Request: fmt.Sprintf("end of %s/%d", end.Task, c.Token), Holder: c.Holder, Token: c.Token, Release: &api.Release{End: &end}}
@@ -128,6 +137,7 @@ func (b *board) act(ctx workflow.Context) {
 func (b *board) launch(ctx workflow.Context, job api.Job) {
 	exists, err := call[bool](ctx, api.LaunchActivity, api.Launch{Project: b.Project, Job: job})
 	switch {
+	case err != nil && b.leaving: // The next run launches it.
 	case err != nil:
 		b.ended(ctx, api.TaskEnd{Task: job.Task, Status: api.StatusFailed, Code: err.Code, Text: api.Inline(api.Title(err.Message))})
 	case exists:
@@ -158,7 +168,7 @@ func (b *board) setAlarms(ctx workflow.Context, selector workflow.Selector) {
 		return
 	}
 	b.survey.after(ctx, selector, lo.Ternary(awaitsIdle && b.unsettled, settleDelay, checkEvery), func() {
-		b.errand(ctx, "survey", b.takeSurvey)
+		b.errand(b.work, "survey", b.takeSurvey)
 	})
 }
 

@@ -42,6 +42,7 @@ func (b *board) serve(ctx workflow.Context) error {
 // before it: a claimant must find the board as its own last word left it.
 func decideOn[In, Out any](ctx workflow.Context, b *board, name string, decide func(In) (func() Out, *api.Error)) error {
 	return workflow.SetUpdateHandlerWithOptions(ctx, name, func(ctx workflow.Context, in In) (out Out, _ error) {
+		b.updates++
 		if err := b.available(); err != nil {
 			return out, err
 		}
@@ -55,12 +56,21 @@ func decideOn[In, Out any](ctx workflow.Context, b *board, name string, decide f
 		}
 		b.unsettled = true
 		return apply(), nil
-	}, workflow.UpdateHandlerOptions{Validator: func(In) error { return b.available() }})
+	}, workflow.UpdateHandlerOptions{Validator: func(In) error {
+		if b.leaving {
+			return storing()
+		}
+		return b.available()
+	}})
 }
 
 func (b *board) available() error {
 	if b.busy {
-		return rejection(api.Errorf(api.CodeBusy, "the board is storing its index; try again"))
+		return storing()
 	}
 	return nil
+}
+
+func storing() error {
+	return rejection(api.Errorf(api.CodeBusy, "the board is storing its index; try again"))
 }

@@ -13,12 +13,17 @@ import (
 // fit one payload, so they travel through the store.
 
 // outgrown reports whether the run should end. A large board starts each run with
-// a large history, so that alone must not end it.
+// a large history, so that alone must not end it. A crowded run does not wait for
+// its errands, which may be waiting for the store, or for an Update of their own.
 func (b *board) outgrown(ctx workflow.Context) bool {
-	return longRun(ctx) && workflow.GetInfo(ctx).GetCurrentHistorySize() > 2*b.baseline
+	if !b.leaving && b.load(ctx).Crowded() && has(ctx, "renew-crowded") {
+		b.leaving = true
+		b.halt()
+	}
+	return b.leaving || longRun(ctx) && workflow.GetInfo(ctx).GetCurrentHistorySize() > 2*b.baseline
 }
 
-func (b *board) load(ctx workflow.Context) error {
+func (b *board) loadCards(ctx workflow.Context) error {
 	for _, ref := range b.Pages {
 		cards, err := call[[]api.Card](ctx, api.LoadCardsActivity, ref)
 		if err != nil {
@@ -44,7 +49,7 @@ func (b *board) continueAsNew(ctx workflow.Context) error {
 		next.Cards = nil
 		for page := range slices.Chunk(b.Cards, issues.PageCards) {
 			var ref string
-			if err := workflow.ExecuteLocalActivity(local(ctx), api.SaveCardsActivity, page).Get(ctx, &ref); err != nil {
+			if err := local(ctx, api.SaveCardsActivity, page, &ref); err != nil {
 				return err
 			}
 			next.Pages = append(next.Pages, ref)

@@ -34,7 +34,7 @@ func (t *task) serve(ctx workflow.Context) error {
 	)
 }
 
-// handle serves one kind of tool call. A call that would change nothing is
+// handle serves one kind of tool call. A call that would change nothing, or has no room, is
 // rejected by the validator, so no number of refusals makes a history grow.
 func handle[T any](
 	ctx workflow.Context, t *task, name string,
@@ -42,12 +42,14 @@ func handle[T any](
 	then func(workflow.Context, T, api.Reply) api.Reply,
 ) error {
 	validate := func(arg T) error {
-		if d := decide(&t.State, arg); !d.Changes() {
+		d := decide(&t.State, arg)
+		if !d.Changes() {
 			return rejection(d.Refusal)
 		}
-		return nil
+		return rejection(policy.Room(&t.State, t.load(ctx), d, arg))
 	}
 	apply := func(ctx workflow.Context, arg T) (api.Reply, error) {
+		t.updates++
 		reply := decide(&t.State, arg).Apply()
 		t.stirred = true
 		if then != nil && reply.Refusal == nil {

@@ -17,7 +17,10 @@ import (
 // It outlives a cancel of the task, which ends cancellable.
 func (t *task) schedule(ctx, cancellable workflow.Context) {
 	selector := workflow.NewSelector(ctx)
-	onSignal(ctx, selector, api.AskSignal, func(ask api.Share) { t.answer(ctx, ask) })
+	onSignal(ctx, selector, api.AskSignal, func(ask api.Share) {
+		t.signals++
+		t.answer(ctx, ask)
+	})
 	onSignal(ctx, selector, api.CancelChildSignal, func(id string) {
 		if i, ok := t.childIndex(id); ok {
 			policy.Dismiss(&t.State, i)
@@ -37,9 +40,12 @@ func (t *task) schedule(ctx, cancellable workflow.Context) {
 				delete(t.cancels, i)
 				cancel()
 			}
-			if !n.Asked && policy.AwaitsApproval(&t.State, i) {
+			if !n.Asked && !t.leaving && policy.AwaitsApproval(&t.State, i) {
 				t.Children[i].Asked = true
-				t.notifyLater(ctx, api.Notice{Need: api.NeedApproval, Child: t.ChildID(i), Text: n.Prompt})
+				notice := api.Notice{Task: t.Spec, Need: api.NeedApproval, Child: t.ChildID(i), Text: n.Prompt}
+				if t.notifyLater(ctx, notice); t.Notifies {
+					t.pace(ctx, notice)
+				}
 			}
 		}
 		_ = workflow.Await(ctx, func() bool { return t.stirred || selector.HasPending() || !cancelled && cancellable.Err() != nil })
@@ -48,17 +54,19 @@ func (t *task) schedule(ctx, cancellable workflow.Context) {
 
 // awaitChildren returns when the children that the task waits for have ended.
 func (t *task) awaitChildren(ctx workflow.Context) {
-	for ctx.Err() == nil && policy.Waiting(&t.State) {
+	for ctx.Err() == nil && !t.leaving && policy.Waiting(&t.State) {
 		open := policy.Open(&t.State)
 		t.show(ctx, api.StatusWaiting, fmt.Sprintf("%d of its tasks", open))
-		_ = workflow.Await(ctx, func() bool { return policy.Open(&t.State) != open }) // A cancel ends the loop.
+		_ = workflow.Await(ctx, func() bool { return policy.Open(&t.State) != open || t.leaving }) // A cancel ends the loop.
 	}
 }
 
 // startReady starts as many children as the slots and the money allow.
 func (t *task) startReady(ctx workflow.Context, selector workflow.Selector) {
 	for i, ok := policy.Next(&t.State); ok; i, ok = policy.Next(&t.State) {
-		t.raise(ctx, policy.NeedFor(&t.State, i, policy.Opening(&t.State, i)))
+		if t.raise(ctx, policy.NeedFor(&t.State, i, policy.Opening(&t.State, i))); t.crowded || t.leaving {
+			return
+		}
 		if next, _ := policy.Next(&t.State); next != i || t.Children[i].Outcome != nil {
 			continue // The table changed while the parent was being asked.
 		}
@@ -66,10 +74,12 @@ func (t *task) startReady(ctx workflow.Context, selector workflow.Selector) {
 		case policy.Start(&t.State, i):
 			cancellable, cancel := workflow.WithCancel(ctx)
 			t.cancels[i] = cancel
-			selector.AddFuture(t.startChild(cancellable, i, t.childInput(ctx, i)), func(child workflow.Future) {
+			in := t.childInput(ctx, i)
+			selector.AddFuture(t.startChild(cancellable, i, in), func(child workflow.Future) {
 				delete(t.cancels, i)
 				policy.Settle(&t.State, i, t.childOutcome(ctx, i, child))
 			})
+			t.pace(ctx, in)
 		case policy.Running(&t.State) > 0:
 			return // A running child may yet give money back.
 		default:
@@ -119,7 +129,8 @@ func (t *task) childOutcome(ctx workflow.Context, i int, child workflow.Future) 
 		return policy.Unstarted(api.StatusCancelled, "", "")
 	}
 	if _, terminated := errors.AsType[*temporal.TerminatedError](err); !terminated {
-		return policy.Unstarted(api.StatusFailed, api.CodeInternal, err.Error())
+		failure := api.AsError(err)
+		return policy.Unstarted(api.StatusFailed, failure.Code, failure.Message)
 	}
 
 	// Termination runs no code in the child, so its parent tidies up after it.

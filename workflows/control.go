@@ -16,11 +16,17 @@ import (
 // this, each is woken by itself.
 const wakeRounds = 500
 
+// wakesPerRun keeps a run under Temporal's limits on events, and on the signals
+// of those tasks that are held again at once.
+const wakesPerRun = 4000
+
 // control is one run of the Control workflow.
 type control struct {
 	api.Control
 	changed workflow.Channel
 	alarm   alarm
+	woken   int
+	behind  bool // there are tasks that only the next run may wake
 }
 
 // runControl is the Control workflow. It keeps the pause and each backend's usage
@@ -38,12 +44,21 @@ func runControl(ctx workflow.Context, in api.Control) error {
 	for ctx.Err() == nil {
 		c.release(ctx)
 		selector := c.listen(ctx)
-		if longRun(ctx) && !selector.HasPending() {
+		if (longRun(ctx) || c.behind) && !selector.HasPending() {
+			c.trim()
 			return workflow.NewContinueAsNewError(ctx, api.ControlWorkflow, c.Control)
 		}
 		c.await(ctx, selector)
 	}
 	return ctx.Err()
+}
+
+// trim forgets the latest waiters, if there are too many for the next run's input.
+// Each of them looks again by itself.
+func (c *control) trim() {
+	for len(c.Waiters) > 0 && policy.Oversized("", c.Control) != nil {
+		c.Waiters = c.Waiters[:len(c.Waiters)*19/20]
+	}
 }
 
 // pause never blocks, so no handler is running when the workflow continues-as-new.
@@ -86,6 +101,9 @@ func (c *control) release(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	c.Parked = slices.DeleteFunc(c.Parked, func(p api.Park) bool { return !now.Before(p.Until) })
 
+	if c.behind {
+		return
+	}
 	var free, held []api.Waiter
 	for _, w := range c.Waiters {
 		if policy.Held(c.Holds, w.Backend, now) == nil {
@@ -94,8 +112,11 @@ func (c *control) release(ctx workflow.Context) {
 			held = append(held, w)
 		}
 	}
-	c.Waiters = held
 	slices.SortStableFunc(free, func(a, b api.Waiter) int { return cmp.Compare(b.Priority, a.Priority) })
+	if room := wakesPerRun - c.woken; len(free) > room && has(ctx, "wake-over-runs") {
+		free, held, c.behind = free[:room], slices.Concat(free[room:], held), true
+	}
+	c.Waiters, c.woken = held, c.woken+len(free)
 	for batch := range slices.Chunk(free, 1+len(free)/wakeRounds) {
 		var sent []workflow.Future
 		for _, w := range batch {

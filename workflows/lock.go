@@ -24,16 +24,17 @@ const (
 // lock is one run of an IssueLock workflow.
 type lock struct {
 	api.Lock
-	told  int // the token that the board has been told of
-	alarm alarm
-
-	unheard time.Time // since when the board has been out of reach
-	retell  alarm
+	told   int // the token that the board has been told of
+	alarm  alarm
+	retell alarm
 }
 
 // runLock is the IssueLock workflow: the mutex of one issue.
 func runLock(ctx workflow.Context, in api.Lock) error {
 	l := &lock{Lock: in, told: in.Token}
+	if !l.Unheard.IsZero() {
+		l.told--
+	}
 	if l.Since.IsZero() {
 		l.Since = workflow.Now(ctx)
 	}
@@ -45,12 +46,12 @@ func runLock(ctx workflow.Context, in api.Lock) error {
 	}
 	for !l.Closed && ctx.Err() == nil {
 		selector := l.listen(ctx)
-		if longRun(ctx) && !selector.HasPending() && l.told == l.Token {
+		if longRun(ctx) && !selector.HasPending() && (l.told == l.Token || has(ctx, "renew-unheard")) {
 			return workflow.NewContinueAsNewError(ctx, api.LockWorkflow, l.Lock)
 		}
 		l.watchHolder(ctx, selector)
 		if l.told != l.Token {
-			l.retell.after(ctx, selector, lo.Clamp(workflow.Now(ctx).Sub(l.unheard), checkEvery, time.Hour), func() {})
+			l.retell.after(ctx, selector, lo.Clamp(workflow.Now(ctx).Sub(l.Unheard), checkEvery, time.Hour), func() {})
 		}
 		selector.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
 		selector.Select(ctx)
@@ -103,11 +104,11 @@ func (l *lock) tellBoard(ctx workflow.Context) {
 	err := workflow.SignalExternalWorkflow(ctx, api.BoardID(l.Project), "", api.HeldSignal, news).Get(ctx, nil)
 	switch now := workflow.Now(ctx); {
 	case err == nil:
-		l.told, l.unheard = l.Token, time.Time{}
+		l.told, l.Unheard = l.Token, time.Time{}
 		l.retell.clear()
-	case l.unheard.IsZero():
-		l.unheard = now
-	case now.Sub(l.unheard) > boardPatience:
+	case l.Unheard.IsZero():
+		l.Unheard = now
+	case now.Sub(l.Unheard) > boardPatience:
 		l.Closed = true // Its board is gone, and the issue with it.
 	}
 }

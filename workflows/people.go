@@ -10,9 +10,12 @@ import (
 // awaitAnswer waits for a person, with no timer and no process, however long that takes.
 func (t *task) awaitAnswer(ctx workflow.Context) {
 	question := t.Turn.Question.Text
-	t.show(ctx, api.StatusWaiting, "a person to answer: "+api.Title(question.Preview))
-	t.notifyLater(ctx, api.Notice{Need: api.NeedAnswer, Text: question})
-	_ = workflow.Await(ctx, func() bool { return !policy.Asking(&t.State) }) // The caller sees a cancel.
+	waitingOn := "a person to answer: " + api.Title(question.Preview)
+	if t.WaitingOn != waitingOn { // Otherwise an earlier run has told them.
+		t.notifyLater(ctx, api.Notice{Need: api.NeedAnswer, Text: question})
+	}
+	t.show(ctx, api.StatusWaiting, waitingOn)
+	_ = workflow.Await(ctx, func() bool { return !policy.Asking(&t.State) || t.leaving }) // The caller sees a cancel.
 }
 
 // notify runs the tree's notify command, if it has one, and returns how that failed.
@@ -30,5 +33,9 @@ func (t *task) notify(ctx workflow.Context, n api.Notice) (warning string) {
 
 // notifyLater does not wait. If the run ends first, the person is no longer needed.
 func (t *task) notifyLater(ctx workflow.Context, n api.Notice) {
-	workflow.Go(ctx, func(ctx workflow.Context) { t.notify(ctx, n) })
+	t.notifying++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		t.notify(ctx, n)
+		t.notifying--
+	})
 }

@@ -22,6 +22,12 @@ type task struct {
 	stirred bool
 	// cancels has, by child, what cancels one that is running. It is never ranged over.
 	cancels map[int]workflow.CancelFunc
+
+	meter
+	crowded        bool // the run starts no more children
+	leaving        bool // nor anything else
+	notifying      int  // notify commands that nothing waits for
+	batch, batchAt int  // the bytes that the scheduler has sent, and in which workflow task
 }
 
 // runTask is the Task workflow.
@@ -35,21 +41,24 @@ func runTask(ctx workflow.Context, in input) (api.Outcome, error) {
 	}
 	steady, _ := workflow.NewDisconnectedContext(ctx)
 	workflow.Go(steady, func(steady workflow.Context) { t.schedule(steady, ctx) })
+	turns, halt := workflow.WithCancel(ctx)
+	workflow.Go(ctx, func(ctx workflow.Context) { t.watchLoad(ctx, halt) })
 
 	for ctx.Err() == nil {
+		if t.leaving {
+			return t.leave(ctx)
+		}
 		step, ending := policy.Advance(&t.State)
 		t.stirred = true
 		// Temporal gives a child's result only to the run that started it. A turn
 		// that is held for weeks must not outgrow its history either.
 		if (step == policy.StepResume || step == policy.StepTurn && longRun(ctx)) && policy.Open(&t.State) == 0 {
-			if t.quiesce(ctx); ctx.Err() == nil {
-				return api.Outcome{}, workflow.NewContinueAsNewError(ctx, api.TaskWorkflow, api.TaskInput{State: &t.State})
-			}
+			return t.renew(ctx)
 		}
 		var err *api.Error
 		switch step {
 		case policy.StepTurn, policy.StepResume:
-			err = t.takeTurn(ctx)
+			err = t.takeTurn(turns)
 		case policy.StepChildren:
 			t.awaitChildren(ctx)
 		case policy.StepPerson:
@@ -84,10 +93,13 @@ func (t *task) open(ctx workflow.Context, in input) *api.Error {
 		return nil
 	}
 	info := workflow.GetInfo(ctx)
-	t.ID, t.Root, t.Project = info.WorkflowExecution.ID, info.WorkflowExecution.ID, in.Project
-	t.Role.Name = lo.CoalesceOrEmpty(in.Role, api.DefaultRole)
+	t.ID, t.Root = info.WorkflowExecution.ID, info.WorkflowExecution.ID
 	t.Title = api.Title(lo.CoalesceOrEmpty(in.Title, in.Prompt.Preview))
 	t.Status, t.Created = api.StatusPending, info.WorkflowStartTime
+	if err := policy.Unwieldy(in.Request); err != nil && has(ctx, "refuse-unwieldy") {
+		return err
+	}
+	t.Project, t.Role.Name = in.Project, lo.CoalesceOrEmpty(in.Role, api.DefaultRole)
 	if in.refusal != nil {
 		return in.refusal
 	}
@@ -136,7 +148,7 @@ func (t *task) check(ctx workflow.Context) *api.Error {
 }
 
 // quiesce lets every Update finish, and takes the signals that are still unread.
-// With no child open and no turn running they ask for nothing any more.
+// With no child running and no turn running they ask for nothing any more.
 func (t *task) quiesce(ctx workflow.Context) {
 	steady, _ := workflow.NewDisconnectedContext(ctx)
 	_ = workflow.Await(steady, func() bool { return workflow.AllHandlersFinished(ctx) }) // Fails only on a cancel.
@@ -159,9 +171,7 @@ func (t *task) end(ctx workflow.Context, ending api.Ending) (api.Outcome, error)
 
 	t.Ended = workflow.Now(ctx)
 	var outcome api.Outcome
-	err := workflow.ExecuteLocalActivity(local(steady), api.FinishActivity,
-		api.FinishInput{State: t.State, Ending: ending}).Get(steady, &outcome)
-	if err != nil {
+	if err := local(steady, api.FinishActivity, api.FinishInput{State: t.State, Ending: ending}, &outcome); err != nil {
 		return outcome, err
 	}
 	t.Outcome = &outcome

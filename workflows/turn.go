@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -16,7 +17,7 @@ import (
 // nil then, and also when the task is cancelled, has been held, or needs a new run.
 func (t *task) takeTurn(ctx workflow.Context) *api.Error {
 	var attempts policy.Attempts
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !t.worn(ctx) {
 		t.raise(ctx, policy.NeedForTurn(&t.State))
 		t.show(ctx, api.StatusRunning, "")
 		result := t.attempt(ctx)
@@ -47,10 +48,14 @@ func (t *task) takeTurn(ctx workflow.Context) *api.Error {
 // attempt runs the agent once, and finds it more money whenever it asks.
 func (t *task) attempt(ctx workflow.Context) api.TurnResult {
 	in := policy.Begin(&t.State)
+	if err := oversized(ctx, "what the agent is to be told of its tasks and their work", in); err != nil {
+		return api.TurnResult{Stop: api.StopFailed, Error: err}
+	}
 	future := workflow.ExecuteActivity(turning(ctx, in), api.TurnActivity, in)
 
 	selector := workflow.NewSelector(ctx).AddFuture(future, func(workflow.Future) {})
 	onSignal(ctx, selector, api.SpentSignal, func(used api.Usage) {
+		t.signals++
 		t.Used = t.Used.Max(used)
 		t.raise(ctx, policy.NeedForTurn(&t.State))
 		t.reading = max(t.reading, used.Cost)
@@ -77,7 +82,8 @@ func (t *task) attempt(ctx workflow.Context) api.TurnResult {
 // awaitRelease waits until Control says that this task's turn may start. It also
 // looks again after a while, in case someone has terminated Control.
 func (t *task) awaitRelease(ctx workflow.Context) {
-	patience := time.Hour
+	// While children run, the history of each look cannot be shed.
+	patience := lo.Ternary(policy.Running(&t.State) > 0 && longRun(ctx), 24*time.Hour, time.Hour)
 	waiter := api.Waiter{Task: t.ID, Backend: t.Role.Grant.Backend, Priority: t.Role.Grant.Priority}
 	if workflow.SignalExternalWorkflow(ctx, api.ControlID, "", api.WaitSignal, waiter).Get(ctx, nil) != nil {
 		patience = 10 * time.Second

@@ -18,6 +18,7 @@ import (
 	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 )
 
 // ErrNoBoard is the answer for a project that has never been applied.
@@ -34,6 +35,9 @@ type Client struct {
 
 // Configure makes the board follow a configuration, and starts it if there is none.
 func (c Client) Configure(ctx context.Context, config api.BoardConfig) error {
+	if err := policy.Unsendable(config, policy.MaxBoardCall); err != nil {
+		return fmt.Errorf("apply the project's members and dispatched roles: %w", err)
+	}
 	if err := c.refuseIfStopped(ctx); err != nil {
 		return err
 	}
@@ -86,6 +90,9 @@ func (c Client) Ended(ctx context.Context, end api.TaskEnd) error {
 }
 
 func (c Client) update(ctx context.Context, name string, arg, out any) error {
+	if err := policy.Unsendable(arg, policy.MaxBoardCall); err != nil {
+		return err
+	}
 	return c.withBoard(ctx, func() error {
 		update, err := c.Temporal.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 			WorkflowID: api.BoardID(c.Project), UpdateName: name, Args: []any{arg}, WaitForStage: client.WorkflowUpdateStageCompleted,
@@ -144,7 +151,7 @@ func patiently(ctx context.Context, call func() error) error {
 		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.HasDetails() && failure.Details(&refusal) == nil {
 			err = &refusal
 		}
-		if refusal.Code != api.CodeBusy && !errors.As(err, new(*serviceerror.ResourceExhausted)) && !errors.As(err, new(*serviceerror.WorkflowNotReady)) {
+		if err == nil || api.AsError(err).Code != api.CodeBusy && !errors.As(err, new(*serviceerror.WorkflowNotReady)) {
 			return err
 		}
 		if err := sleep.For(ctx, 20*time.Millisecond); err != nil {

@@ -26,6 +26,9 @@ const poll = 50 * time.Millisecond
 // Update sends an Update to a task, and returns a refusal as an *api.Error. A run
 // that has ended is stale-attempt, and a task that has is task-ended.
 func Update(ctx context.Context, c client.Client, run api.Run, name string, arg any) (r api.Reply, err error) {
+	if r.Refusal = policy.Unsendable(arg, policy.MaxTaskCall); r.Refusal != nil {
+		return r, r.Refusal
+	}
 	handle, err := c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 		WorkflowID: run.ID, RunID: run.RunID, UpdateName: name, Args: []any{arg},
 		WaitForStage: client.WorkflowUpdateStageCompleted,
@@ -42,14 +45,26 @@ func Update(ctx context.Context, c client.Client, run api.Run, name string, arg 
 		return r, policy.HasEnded(run.ID)
 	case ended:
 		return r, api.Errorf(api.CodeStaleAttempt, "task %s has ended or moved on; stop working", run.ID)
-	case err != nil:
+	case err != nil && api.AsError(err).Code == api.CodeInternal:
 		return r, fmt.Errorf("the engine did not answer: %w", err)
+	case err != nil:
+		r.Refusal = api.AsError(err)
 	case r.Refusal == nil:
 		return r, nil
-	case r.Refusal.Code == api.CodeBusy && sleep.For(ctx, poll) == nil:
+	}
+	if r.Refusal.Code == api.CodeBusy && sleep.For(ctx, poll) == nil {
 		return Update(ctx, c, run, name, arg)
 	}
 	return r, r.Refusal
+}
+
+// Todos returns a task's todos after the change that got the reply.
+func Todos(ctx context.Context, c client.Client, run api.Run, r api.Reply) ([]api.Todo, error) {
+	if len(r.Todos) > 0 {
+		return r.Todos, nil
+	}
+	s, err := taskstate.Get(ctx, c, run)
+	return policy.Todos(&s), err
 }
 
 // Message returns a nudge, a question or an answer in the form that an Update carries.

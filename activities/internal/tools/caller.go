@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/samber/lo"
 	"go.temporal.io/sdk/client"
@@ -26,6 +27,11 @@ type caller struct {
 	// adding keeps a child's place in the table while the board is asked about it.
 	adding sync.Mutex
 
+	// sending keeps large calls from meeting in one message of Temporal's.
+	sending sync.Mutex
+
+	delegated atomic.Bool // so its own result only acknowledges its children's
+
 	claiming sync.Mutex
 	toldOf   api.Claim // that the agent has been handed
 
@@ -39,7 +45,7 @@ type caller struct {
 // offered returns the tools that this task may use, and no others.
 func (c *caller) offered() []tool {
 	role := c.Task.Role
-	tools := []tool{c.returnResult(), c.askUser()}
+	tools := []tool{c.orFail(c.returnResult()), c.askUser()}
 	if len(role.Team) > 0 {
 		for _, member := range role.Team {
 			tools = append(tools, c.assign(member))
@@ -83,7 +89,9 @@ func (c *caller) run() api.Run { return api.Run{ID: c.Task.ID, RunID: c.RunID} }
 
 // send puts a call to the task's workflow.
 func (c *caller) send(ctx context.Context, name string, arg any) (api.Reply, error) {
+	c.sending.Lock()
 	r, err := steer.Update(ctx, c.client, c.run(), name, arg)
+	c.sending.Unlock()
 	switch {
 	case err != nil && api.AsError(err).Code == api.CodeStaleAttempt:
 		c.Abandon()
@@ -103,7 +111,12 @@ func (c *caller) update(ctx context.Context, name string, arg any, message strin
 func (c *caller) delegate(ctx context.Context, d api.Delegation, message string) (reply, error) {
 	c.adding.Lock()
 	defer c.adding.Unlock()
-	return c.update(ctx, api.DelegateUpdate, d, message)
+	r, err := c.update(ctx, api.DelegateUpdate, d, message)
+	if err == nil {
+		c.delegated.Store(true)
+		c.Refused(nil)
+	}
+	return r, err
 }
 
 // oneOf refuses an argument that is none of the allowed words.

@@ -61,6 +61,8 @@ type Host interface {
 	Event(api.Event)
 	// EndTurn says that the agent has been told to end its turn.
 	EndTurn()
+	// Refused says why the agent's result was not taken, or with nil that it needs none.
+	Refused(*api.Error)
 	// Abandon stops the attempt, and leaves the turn to a later one.
 	Abandon()
 	// CheckBackend refuses a role whose backend no worker could ever have.

@@ -6,6 +6,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/taskstate"
+	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -17,7 +18,11 @@ type todoList struct {
 func (c *caller) changeTodos(ctx context.Context, change api.TodoChange) (todoList, error) {
 	change.Request, change.Attempt = c.request(change), c.TurnInput.Attempt
 	r, err := c.send(ctx, api.TodoUpdate, change)
-	return todoList{append([]api.Todo{}, r.Todos...)}, err
+	if err != nil {
+		return todoList{}, err
+	}
+	todos, err := steer.Todos(ctx, c.client, c.run(), r)
+	return todoList{todos}, err
 }
 
 type newTodo struct {
