@@ -89,21 +89,24 @@ func New(o Options) (*Activities, error) {
 	if err != nil {
 		return nil, err
 	}
+	a := equip(o)
+	a.confinement.admit(&a.opts)
+	a.forge = sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) })
+	a.tools, a.slots, a.holds = server, semaphore.NewWeighted(int64(o.MaxAgents)), followHolds(o.Client, o.Logger)
+	a.stopTidying = a.tidy()
+	return a, nil
+}
+
+// equip returns as much as it takes to make a worktree and run a program there.
+func equip(o Options) *Activities {
 	confinement := newConfinement(o)
-	confinement.admit(&o)
-	a := &Activities{
+	return &Activities{
 		confinement: confinement,
 		environ:     withoutSecrets(o.Environ, o.Forge.TokenEnv),
 		opts:        o,
 		backends:    agent.Backends(o.Prices, o.Backends),
-		forge:       sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) }),
 		workspaces:  workspace.New(o.Worktrees).Confined(confinement.box),
-		tools:       server,
-		slots:       semaphore.NewWeighted(int64(o.MaxAgents)),
-		holds:       followHolds(o.Client, o.Logger),
 	}
-	a.stopTidying = a.tidy()
-	return a, nil
 }
 
 // Close undoes New. The workers must have stopped.

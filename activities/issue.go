@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -84,6 +85,13 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 		}
 		taken.Sources = t.withForge(ctx, card, taken.Sources)
 		taken.Starts = append([]string{taken.Base}, commits(taken.Sources)...)
+		if taken.Working {
+			// Of the sources, the earlier work and its pull request are its own.
+			others := lo.Reject(taken.Sources, func(s api.Source, _ int) bool { return s.Branch == card.Work.Branch || strings.Contains(s.Branch, ":") })
+			if err := t.Board().Began(ctx, card.ID, t.Task.Key, append(others, api.Source{Commit: taken.Base})); err != nil {
+				return err
+			}
+		}
 	}
 	if err := t.record(ctx, taken); err != nil {
 		return err

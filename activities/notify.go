@@ -35,7 +35,7 @@ func (a *Activities) notify(ctx context.Context, n api.Notice) (done struct{}, _
 	}
 	outcome := lo.FromPtrOr(n.Outcome, api.Outcome{Status: api.StatusWaiting, Text: n.Text})
 	event := notification{
-		Event: cmp.Or(string(n.Need), "ended"), TaskID: cmp.Or(n.Child, n.Task.ID), Root: n.Task.Root, Project: n.Task.Project,
+		Event: cmp.Or(string(n.Need), "ended"), TaskID: cmp.Or(n.Child, n.Task.ID), Root: n.Task.Root, Project: a.opts.Projects.Places().Dir(ctx, n.Task.Project),
 		Title: n.Task.Title, Status: outcome.Status, Code: outcome.Code, Branch: outcome.Branch, USD: outcome.Usage.Cost.USD(),
 	}
 	if event.Text, err = a.opts.Store.Head(ctx, outcome.Text, api.InlineResultBytes); err != nil {

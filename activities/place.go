@@ -84,7 +84,7 @@ func (a *Activities) placeUpstream(ctx context.Context, s site, checkout api.Wor
 		p.Workspace.Commit = tip
 		return p, relayOf(a.opts.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
 	}
-	p.Workspace, p.Warnings, err = workspace.Locate(ctx, s.project, tip, s.name, s.unique)
+	p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.dir(ctx, s.project), tip, s.name, s.unique)
 	return p, err
 }
 
@@ -104,7 +104,7 @@ func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *ro
 		if p.Remote.Cloned {
 			p.Workspace, err = workspace.At(ctx, fork.work.Repo, fork.Commit, name, unique)
 		} else {
-			p.Workspace, p.Warnings, err = workspace.Locate(ctx, snapshot.Project, fork.Commit, name, unique)
+			p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.dir(ctx, snapshot.Project), fork.Commit, name, unique)
 		}
 		return p, err
 	}

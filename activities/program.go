@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"go.temporal.io/sdk/activity"
 
 	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/activities/internal/process"
@@ -41,7 +42,9 @@ func (a *Activities) runProgram(ctx context.Context, p program) (complaint strin
 	defer os.RemoveAll(a.scratch(p.key))
 	limited, cancel := context.WithTimeout(ctx, p.limit)
 	defer cancel()
-	defer whenWorkerStops(ctx, cancel)()
+	if activity.IsActivity(ctx) {
+		defer whenWorkerStops(ctx, cancel)()
+	}
 
 	backend, environ := a.backends[api.BackendCommand], lo.Ternary(p.unconfined, a.opts.Environ, a.environ)
 	ended := backend.Run(limited, agent.Turn{

@@ -34,11 +34,14 @@ type whereabouts struct {
 	cloned bool
 }
 
+// Places follows the projects that have moved.
+func (p Projects) Places() Places { return Places{Store: p.Store} }
+
 // find prefers a directory that is trusted to a clone, and a clone to any other directory.
 func (p Projects) find(ctx context.Context, project string) (w whereabouts, err error) {
-	name, subdir := strings.ToLower(project), ""
+	name, subdir, dir := strings.ToLower(project), "", p.Places().Dir(ctx, project)
 	if filepath.IsAbs(project) {
-		if name = ""; len(p.Remotes) > 0 && !p.Trusts(project) {
+		if name = ""; len(p.Remotes) > 0 && !p.Trusts(dir) {
 			if name, subdir, err = p.nameOf(ctx, project); err != nil {
 				return w, err
 			}
@@ -48,12 +51,12 @@ func (p Projects) find(ctx context.Context, project string) (w whereabouts, err 
 		m := workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(name+" "+address)), Source: address}
 		return whereabouts{filepath.Join(m.Dir, subdir), m, true}, nil
 	}
-	if info, err := os.Stat(project); filepath.IsAbs(project) && err == nil && info.IsDir() {
-		return whereabouts{dir: project, mirror: workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(project))}}, nil
+	if info, err := os.Stat(dir); filepath.IsAbs(project) && err == nil && info.IsDir() {
+		return whereabouts{dir: dir, mirror: workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(project))}}, nil
 	}
 	return w, api.Errorf(api.CodeProjectNotFound,
 		"the project %q is neither the absolute path of a directory on this worker nor one of its `projects` %q; add `projects: {%s: GIT_ADDRESS}` to the config.yaml of every worker",
-		api.Clip(project, api.ReasonBytes), slices.Sorted(maps.Keys(p.Remotes)), api.SafeName(strings.ToLower(filepath.Base(project))))
+		api.Clip(dir, api.ReasonBytes), slices.Sorted(maps.Keys(p.Remotes)), api.SafeName(strings.ToLower(filepath.Base(project))))
 }
 
 // nameOf returns the project that has the address of a directory's origin, or else its name.
@@ -98,10 +101,10 @@ func refuseUnreachable(err error) error {
 // dir returns the directory that has a project's files. If there is none it returns
 // the project, and whatever needs the directory says that it is missing.
 func (p Projects) dir(ctx context.Context, project string) string {
+	dir := p.Places().Dir(ctx, project)
 	if len(p.Remotes) == 0 {
-		return project
+		return dir
 	}
-	dir := project
 	if w, err := p.find(ctx, project); err == nil {
 		dir = w.dir
 		if _, err := os.Stat(filepath.Join(w.mirror.Repo(), "index")); w.cloned && err != nil {
@@ -118,7 +121,7 @@ func (p Projects) mirror(ctx context.Context, project string) (workspace.Mirror,
 		return w.mirror, err
 	}
 	if !w.cloned {
-		if w.mirror.Source, _ = workspace.Find(ctx, project); w.mirror.Source == "" {
+		if w.mirror.Source, _ = workspace.Find(ctx, w.dir); w.mirror.Source == "" {
 			return w.mirror, api.Errorf(api.CodeProjectNotFound, "%s is not a git checkout on this worker; make it one, or add the project to `projects`", project)
 		}
 	}

@@ -23,21 +23,25 @@ func (a *Activities) furnish(ctx context.Context, task api.Spec, tree *workspace
 	if task.Remote.Cloned {
 		wanted = roles.Workspace{} // The project's secrets and its build are not another repository's.
 	}
-	f := workspace.Furnishing{Sources: sources, Project: snapshot.Project, Copy: wanted.Copy}
-	if len(wanted.Setup) > 0 {
+	p := program{
+		dir: tree.Dir(), env: role.Env, task: task.ID, key: task.Key, project: task.Project, tree: tree,
+		limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
+	}
+	return a.furnishFor(ctx, p, workspace.Furnishing{Sources: sources, Project: snapshot.Project}, wanted, note)
+}
+
+// furnishFor furnishes the worktree of a program, and runs the setup as that would be run.
+func (a *Activities) furnishFor(ctx context.Context, p program, f workspace.Furnishing, wanted roles.Workspace, note func(string)) ([]string, error) {
+	if f.Copy, p.argv = wanted.Copy, wanted.Setup; len(wanted.Setup) > 0 {
 		f.Setup = func() error {
-			complaint, err := a.runNoted(ctx, "workspace.setup", note, program{
-				argv: wanted.Setup, dir: tree.Dir(), env: role.Env, task: task.ID, key: task.Key,
-				project: task.Project, tree: tree,
-				limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
-			})
+			complaint, err := a.runNoted(ctx, "workspace.setup", note, p)
 			if complaint != "" {
 				return api.Errorf(api.CodeSetupFailed, "workspace.setup (%s) failed: %s", roles.CommandLine(wanted.Setup), complaint)
 			}
 			return err
 		}
 	}
-	warnings, err := tree.Furnish(ctx, f)
+	warnings, err := p.tree.Furnish(ctx, f)
 	for _, warning := range warnings {
 		note(warning)
 	}

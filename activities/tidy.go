@@ -13,12 +13,16 @@ import (
 const tidyEvery, tidyAtLeast = 5 * time.Second, 10 * time.Minute
 
 // tidy removes the worktrees of tasks that have ended on another worker. Until then
-// they stay, with their builds, in case the task's next turn comes here.
+// they stay, with their builds, in case the task's next turn comes here. It also
+// removes what a killed `baton merge` has left.
 func (a *Activities) tidy() (stop func()) {
 	type age struct{ since, due time.Time }
 	ctx, cancel := context.WithCancel(store.Hurry(context.Background()))
 	ages := map[string]age{}
 	stopTicking := every(tidyEvery, func() {
+		if err := a.scrapTrials(ctx); err != nil && ctx.Err() == nil {
+			a.opts.Logger.Warn("cannot remove the worktree of a merge that was killed", "error", err)
+		}
 		mirrors, _ := filepath.Glob(filepath.Join(a.opts.Clones, "*", ".git"))
 		bare, _ := filepath.Glob(filepath.Join(a.opts.Clones, "*.git"))
 		now, before := time.Now(), ages

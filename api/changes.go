@@ -26,6 +26,8 @@ type Landing struct {
 	Into   string      `json:"into"`
 	Result LandingKind `json:"result"`
 	Commit string      `json:"commit"` // the tip of Into
+	// Verified reports whether the project's check ran on the tree of Commit, and so passed.
+	Verified bool `json:"verified"`
 	// Checkout is the directory whose files were updated, if any.
 	Checkout string     `json:"checkout"`
 	Files    []FileDiff `json:"files"`    // that changed on Into; never null

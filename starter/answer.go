@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
+	"github.com/baton/baton/worker/config"
 )
 
 // Answer answers a task's question, or approves or rejects a step, and returns
@@ -27,6 +28,12 @@ func (c *Client) Answer(ctx context.Context, id, text string, approve *bool) (ne
 		if answer.Text, err = steer.Message(ctx, c.store, "the answer", text); err != nil {
 			return need, err
 		}
+	}
+	// The task goes on from where its project is now, if the user is there.
+	if here, err := config.FindProject(""); err == nil {
+		glance, cancel := context.WithTimeout(ctx, glanceAtStore)
+		_, _ = c.places().Name(glance, here)
+		cancel()
 	}
 	// It is sent once: a second try could answer the task's next question.
 	err = c.once(ctx, func(conn *connection) error {
@@ -72,9 +79,13 @@ func soleNeed(task api.Task) (api.Need, error) {
 // NeedsMe returns every task of a project that itself waits for a person, at any
 // depth and in order of ID. An empty project stands for them all.
 func (c *Client) NeedsMe(ctx context.Context, project string) ([]api.Task, error) {
+	project, err := c.knownAs(ctx, project)
+	if err != nil {
+		return nil, err
+	}
 	tasks := []api.Task{}
-	err := c.once(ctx, func(conn *connection) error {
-		open, err := conn.openTasks(ctx, knownAs(project))
+	err = c.once(ctx, func(conn *connection) error {
+		open, err := conn.openTasks(ctx, project)
 		if err != nil {
 			return err
 		}

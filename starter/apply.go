@@ -9,16 +9,16 @@ import (
 	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker"
-	"github.com/baton/baton/worker/config"
 )
 
 // Apply makes the engine follow a project's members, dispatchers, limits and
 // listeners, and reports what that changed. If a file is broken, nothing does.
 func (c *Client) Apply(ctx context.Context, project string) (report worker.Applied, err error) {
-	if project, err = config.FindProject(project); err != nil {
+	dir, project, err := c.settle(ctx, project)
+	if err != nil {
 		return report, err
 	}
-	setup, err := worker.ReadSetup(c.home, project)
+	setup, err := worker.ReadSetup(c.home, dir)
 	if err != nil {
 		return report, err
 	}
@@ -31,9 +31,13 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 		if err != nil {
 			return err
 		}
-		if report, err = setup.Apply(ctx, b); revived {
+		if _, err := b.Overview(ctx); errors.Is(err, board.ErrNoBoard) {
+			c.warnOfStrandedBoards(ctx, conn)
+		}
+		report, err = setup.Apply(ctx, b)
+		if report.Project = dir; revived {
 			report.Changes = append(report.Changes, worker.Change{
-				Action: "revived", Kind: "board", Name: project, Detail: "it had been terminated or cancelled in Temporal, and is back with its issues",
+				Action: "revived", Kind: "board", Name: dir, Detail: "it had been terminated or cancelled in Temporal, and is back with its issues",
 			})
 		}
 		return err
@@ -45,11 +49,11 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 // Files that have changed or broken since are only a warning: the board goes on
 // as it was last applied. If the engine is lost, f runs again.
 func (c *Client) withBoard(ctx context.Context, project string, f func(board.Client) error) error {
-	project, err := config.FindProject(project)
+	dir, project, err := c.settle(ctx, project)
 	if err != nil {
 		return err
 	}
-	setup, broken := worker.ReadSetup(c.home, project)
+	setup, broken := worker.ReadSetup(c.home, dir)
 	if hasCode(broken, api.CodeUntrustedProject) {
 		return broken
 	}
@@ -60,6 +64,7 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 		case missing && broken != nil:
 			return broken
 		case missing:
+			c.warnOfStrandedBoards(ctx, conn)
 			if err := activities.Introduce(ctx, c.store, project); err != nil {
 				return err
 			}

@@ -32,7 +32,10 @@ type Cost struct {
 // project if it is empty. It reads the store alone, so it needs no engine and
 // covers tasks that the engine has forgotten.
 func (c *Client) Costs(ctx context.Context, project string) (Costs, error) {
-	project = knownAs(project)
+	project, err := c.knownAs(ctx, project)
+	if err != nil {
+		return Costs{}, err
+	}
 	var total api.Usage
 	tasks, roles, models, days := tally{}, tally{}, tally{}, tally{}
 	for checkpoint, err := range c.store.Checkpoints(ctx) {

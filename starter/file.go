@@ -32,7 +32,7 @@ type Started struct {
 // A plan is one root, whose ID is the key itself. As after [Client.Start],
 // [Client.Accepted] reports what only a worker can know of it.
 func (c *Client) StartFile(ctx context.Context, path string, req api.Request, key string) ([]Started, error) {
-	tasks, err := c.readTasks(path, &req)
+	tasks, err := c.readTasks(ctx, path, &req)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +104,8 @@ func (c *Client) startPlan(ctx context.Context, plan roles.Task, req api.Request
 	return []Started{{ID: id, Existed: existed, Plan: true}}, nil
 }
 
-func (c *Client) readTasks(path string, req *api.Request) ([]roles.Task, error) {
-	project, err := c.open(req)
+func (c *Client) readTasks(ctx context.Context, path string, req *api.Request) ([]roles.Task, error) {
+	project, err := c.open(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +145,7 @@ func (c *Client) request(ctx context.Context, task roles.Task, shared api.Reques
 	if req.Prompt, err = c.inputText(ctx, task.Prompt); err != nil {
 		return req, err
 	}
+	task.Snapshot.Project = req.Project
 	req.Snapshot, err = c.store.PutJSON(ctx, task.Snapshot)
 	return req, err
 }

@@ -27,16 +27,15 @@ func (c *Client) Fork(ctx context.Context, req api.Request, key string) (id stri
 	}
 	var original api.State
 	err = c.once(ctx, func(conn *connection) error {
-		original, err = conn.State(ctx, req.Fork)
-		return err
+		if original, err = conn.State(ctx, req.Fork); err != nil {
+			return err
+		}
+		if refusal := policy.Unforkable(&original); refusal != nil {
+			return refusal
+		}
+		return c.mayGoOn(ctx, conn, original)
 	})
 	if err != nil {
-		return "", false, err
-	}
-	if refusal := policy.Unforkable(&original); refusal != nil {
-		return "", false, refusal
-	}
-	if err := c.stillTrusted(original.Project); err != nil {
 		return "", false, err
 	}
 	req.Project, req.Role, req.Title = original.Project, original.Role.Name, api.Title(cmp.Or(req.Title, prompt))

@@ -6,6 +6,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 )
@@ -40,7 +41,7 @@ func (conn *connection) taken(ctx context.Context, id, project string) (bool, er
 	case root != id && root != "":
 		return refuse("a part of task " + root)
 	case owner != project:
-		return refuse("a task of another project, " + owner)
+		return refuse("a task of another project, " + activities.Places{Store: conn.Store}.Dir(ctx, owner))
 	}
 	return true, nil
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/worker/config"
 )
 
 const (
@@ -28,8 +27,12 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 	if limit < 1 {
 		return nil, api.Errorf(api.CodeBadArgument, "the limit is a number of tasks, 1 or more, not %d", limit)
 	}
-	tasks, project := []api.Task{}, knownAs(project)
-	err := c.once(ctx, func(conn *connection) error {
+	project, err := c.knownAs(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	tasks := []api.Task{}
+	err = c.once(ctx, func(conn *connection) error {
 		req := &workflowservice.ListWorkflowExecutionsRequest{Query: rootsQuery(project), PageSize: listPageSize}
 		read := func(ctx context.Context, id string) (api.Task, error) { return conn.Task(ctx, id, listTextBytes) }
 		seen := map[string]bool{}
@@ -58,17 +61,6 @@ func (c *Client) List(ctx context.Context, project string, limit int) ([]api.Tas
 		}
 	})
 	return tasks, err
-}
-
-// knownAs returns the name under which a project's tasks are filed. What is not a directory
-// here stays as it is: one that is gone or on another machine, or a name from `projects`.
-func knownAs(project string) string {
-	if project != "" {
-		if dir, err := config.FindProject(project); err == nil {
-			return dir
-		}
-	}
-	return project
 }
 
 func rootsQuery(project string) string { return tasksQuery(project, "ParentWorkflowId IS NULL") }

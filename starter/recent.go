@@ -23,7 +23,14 @@ func Recent(ctx context.Context, home config.Home, project string) (tasks []Outl
 		return nil, err
 	}
 	defer c.Close()
-	project = knownAs(project)
+	client, err := Connect(home, Options{NoStart: true})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
+	if project, err = client.knownAs(ctx, project); err != nil {
+		return nil, err
+	}
 	for _, query := range []string{rootsQuery(project), tasksQuery(project, "ParentWorkflowId IS NOT NULL")} {
 		page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: 3 * listPageSize})
 		if err != nil {

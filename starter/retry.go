@@ -10,7 +10,6 @@ import (
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/worker/config"
 )
 
 // Retry goes on with a root, or a task that queue_task made, which did not end
@@ -65,7 +64,10 @@ func (c *Client) reopen(ctx context.Context, id string, decide func(s api.State,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(reopenable(s), c.stillTrusted(s.Project)); err != nil {
+		if err := reopenable(s); err != nil {
+			return err
+		}
+		if err := c.mayGoOn(ctx, conn, s); err != nil {
 			return err
 		}
 		// A task that has ended keeps its workflow open while its notify command runs.
@@ -120,15 +122,6 @@ func reopenable(s api.State) error {
 		return notAllowed(s.ID, "has not ended; `baton wait` attaches to it, `baton nudge` speaks to it, and `baton cancel` stops it")
 	case s.Key == "":
 		return notAllowed(s.ID, "never began, so there is nothing to go on from; `baton show` says why, and `baton run` starts it afresh under another ID")
-	}
-	return nil
-}
-
-// stillTrusted is for a task whose roles were read long ago: trust can have been
-// taken back since.
-func (c *Client) stillTrusted(project string) error {
-	if _, err := config.OpenProject(c.home, project, nil); hasCode(err, api.CodeUntrustedProject) {
-		return err
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	if err != nil {
 		return req, err
 	}
-	project, err := c.open(&req)
+	project, err := c.open(ctx, &req)
 	if err != nil {
 		return req, err
 	}
@@ -111,6 +111,7 @@ func (c *Client) complete(ctx context.Context, req api.Request) (api.Request, er
 	req.Role, req.Title = snapshot.Roles[0].Name, api.Title(cmp.Or(req.Title, prompt))
 	if c.store.Remote() && req.Snapshot == "" {
 		// The workers cannot read this directory.
+		snapshot.Project = req.Project
 		if req.Snapshot, err = c.store.PutJSON(ctx, snapshot); err != nil {
 			return req, err
 		}
@@ -130,7 +131,7 @@ func (c *Client) prompt(ctx context.Context, text api.Text) (string, error) {
 
 // open checks a request's budget, opens its project, and fills in what a worker
 // needs to find the same project and settings.
-func (c *Client) open(req *api.Request) (_ *config.Project, err error) {
+func (c *Client) open(ctx context.Context, req *api.Request) (_ *config.Project, err error) {
 	if _, err := parseBudget(req.Budget); err != nil {
 		return nil, err
 	}
@@ -139,11 +140,12 @@ func (c *Client) open(req *api.Request) (_ *config.Project, err error) {
 			return nil, err
 		}
 	}
-	if req.Project, err = config.FindProject(req.Project); err != nil {
+	dir, name, err := c.settle(ctx, req.Project)
+	if err != nil {
 		return nil, err
 	}
-	req.Settings = config.Overrides(os.Environ())
-	return config.OpenProject(c.home, req.Project, req.Settings)
+	req.Project, req.Settings = name, config.Overrides(os.Environ())
+	return config.OpenProject(c.home, dir, req.Settings)
 }
 
 // inputText returns a prompt in the form that a workflow's input has it in.

@@ -22,8 +22,11 @@ import (
 // clipped texts: its roots, and the queued tasks that have outlived theirs. Its cost
 // does not grow with the number of finished runs.
 func (c *Client) Underway(ctx context.Context, project string) (tasks []api.Task, err error) {
+	if project, err = c.knownAs(ctx, project); err != nil {
+		return nil, err
+	}
 	err = c.once(ctx, func(conn *connection) error {
-		open, err := conn.openTasks(ctx, knownAs(project))
+		open, err := conn.openTasks(ctx, project)
 		if err != nil {
 			return err
 		}
@@ -43,7 +46,9 @@ func (c *Client) Underway(ctx context.Context, project string) (tasks []api.Task
 // to end, without descendants or texts. The first page is nil, and so is the one
 // after the last.
 func (c *Client) Finished(ctx context.Context, project string, size int32, page []byte) (tasks []api.Task, next []byte, err error) {
-	project = knownAs(project)
+	if project, err = c.knownAs(ctx, project); err != nil {
+		return nil, nil, err
+	}
 	err = c.once(ctx, func(conn *connection) error {
 		found, err := conn.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
 			Query: rootsQuery(project) + " AND ExecutionStatus != 'Running' AND ExecutionStatus != 'ContinuedAsNew'", PageSize: size, NextPageToken: page,
@@ -52,7 +57,11 @@ func (c *Client) Finished(ctx context.Context, project string, size int32, page 
 			return fmt.Errorf("list tasks: %w", err)
 		}
 		tasks, next = unseen(found.GetExecutions(), project, map[string]bool{}), found.GetNextPageToken()
-		return c.fill(ctx, tasks, conn.Alone)
+		return c.fill(ctx, tasks, func(ctx context.Context, id string) (api.Task, error) {
+			task, err := conn.Alone(ctx, id)
+			task.Project = c.places().Dir(ctx, task.Project)
+			return task, err
+		})
 	})
 	// One that has been retried since is under way again.
 	return lo.Filter(tasks, func(t api.Task, _ int) bool { return t.Status.Ended() }), next, err
@@ -101,6 +110,9 @@ func (c *Client) Inspect(ctx context.Context, id string, textLimit int) (d Detai
 // applied. Unlike the other calls on a board it makes none, and so starts no work.
 func (i Issues) Overview(ctx context.Context) (overview *api.Overview, err error) {
 	project, err := config.FindProject(i.project)
+	if err == nil {
+		project, err = i.c.knownAs(ctx, project)
+	}
 	if err != nil {
 		return nil, err
 	}

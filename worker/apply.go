@@ -37,6 +37,9 @@ const applyTimeout = 2 * time.Minute
 // Apply makes the engine follow the setup. It is safe to repeat.
 func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
 	b.Apply = nil // or a project's first apply would call itself
+	for _, l := range s.Listeners {
+		l.Snapshot.Project = b.Project
+	}
 	before, err := b.Overview(ctx)
 	if err != nil && !errors.Is(err, board.ErrNoBoard) {
 		return Applied{}, err
@@ -64,9 +67,6 @@ func apply(ctx context.Context, home config.Home, projects activities.Projects, 
 	})
 	if err != nil {
 		return err
-	}
-	for _, l := range s.Listeners {
-		l.Snapshot.Project = b.Project
 	}
 	_, err = s.Apply(ctx, b)
 	return err

@@ -6,11 +6,24 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/samber/lo"
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/worker/config"
 )
+
+// Machine returns the options that say where and how programs run in a home.
+func Machine(home config.Home, s config.Settings) activities.Options {
+	return activities.Options{
+		Worktrees: home.Worktrees(), Scratch: home.Scratch(), Clones: home.Clones(),
+		Environ: os.Environ(), PassEnv: s.PassEnv,
+		Prices:   lo.MapValues(s.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
+		Backends: lo.MapValues(s.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
+		Forge:    activities.Forge(s.Forge),
+		Sandbox:  SandboxOf(home, s),
+	}
+}
 
 // SandboxOf adds to the settings the files by which an agent could go round Baton.
 func SandboxOf(home config.Home, s config.Settings) activities.Sandbox {

@@ -28,7 +28,11 @@ func readProject(ctx context.Context, home config.Home, projects activities.Proj
 			return err
 		}
 		if !cloned {
-			return read(dir, dir)
+			name, err := projects.Places().Filed(ctx, project, dir)
+			if err != nil {
+				return err
+			}
+			return read(dir, name)
 		}
 		if !home.Trusts(dir) {
 			if err := config.Trust(home, dir); err != nil {

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/samber/lo"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
@@ -85,23 +84,16 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
 	projects := projectsOf(o.Home, o.Settings, w.store.Patient())
-	w.activities, err = activities.New(activities.Options{
-		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Monitor.telemetry,
-		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
-		Worktrees: o.Home.Worktrees(), Scratch: o.Home.Scratch(), Clones: o.Home.Clones(), Bin: o.Bin,
-		Environ: os.Environ(), PassEnv: o.Settings.PassEnv,
-		Prices:   lo.MapValues(o.Settings.Prices, func(p config.Price, _ string) activities.Price { return activities.Price(p) }),
-		Backends: lo.MapValues(o.Settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
-		Forge:    activities.Forge(o.Settings.Forge),
-		Sandbox:  SandboxOf(o.Home, o.Settings),
-		Projects: projects,
-		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
-			return snapshot(ctx, o.Home, projects, r)
-		},
-		Apply: func(ctx context.Context, project string) error {
-			return apply(ctx, o.Home, projects, board.Client{Temporal: o.Client, Store: w.store, Project: project})
-		},
-	})
+	machine := Machine(o.Home, o.Settings)
+	machine.Client, machine.Store, machine.Logger, machine.Telemetry = o.Client, w.store, o.Logger, o.Monitor.telemetry
+	machine.Cluster, machine.MaxAgents, machine.Bin, machine.Projects = o.Cluster, o.Settings.Worker.MaxAgents, o.Bin, projects
+	machine.Snapshot = func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
+		return snapshot(ctx, o.Home, projects, r)
+	}
+	machine.Apply = func(ctx context.Context, project string) error {
+		return apply(ctx, o.Home, projects, board.Client{Temporal: o.Client, Store: w.store, Project: project})
+	}
+	w.activities, err = activities.New(machine)
 	if err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}

@@ -51,3 +51,23 @@ func (s *Store) Comments(ctx context.Context, board string, issue int) ([]api.Co
 	slices.SortStableFunc(comments, func(a, b api.Comment) int { return a.Time.Compare(b.Time) })
 	return comments, err
 }
+
+func startsPrefix(board string, issue int) string {
+	return fmt.Sprintf("boards/%s/starts/%d/", board, issue)
+}
+
+// PutStarts stores what the task with the given key built its work on an issue on. Its
+// first word stands, since a task that claims the issue again has its own work by then.
+func (s *Store) PutStarts(ctx context.Context, board string, issue int, task string, starts []api.Source) error {
+	key := startsPrefix(board, issue) + task + ".json"
+	if found, err := s.getRecord(ctx, key, new([]api.Source)); found || err != nil {
+		return err
+	}
+	return s.putRecord(ctx, key, starts)
+}
+
+// Starts returns what all of an issue's tasks built on.
+func (s *Store) Starts(ctx context.Context, board string, issue int) ([]api.Source, error) {
+	lists, err := listRecords[[]api.Source](ctx, s, startsPrefix(board, issue))
+	return slices.Concat(lists...), err
+}

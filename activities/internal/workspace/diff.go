@@ -49,6 +49,16 @@ func (m *Manager) Diff(ctx context.Context, s api.State, saved string, o DiffOpt
 		tip = s.Work.Commit
 	}
 	to := cmp.Or(live, saved, tip)
+	d, err = DiffTo(ctx, s, to, o)
+	d.Uncommitted = to != tip
+	return d, err
+}
+
+// DiffTo returns what a commit has changed since a task started.
+func DiffTo(ctx context.Context, s api.State, to string, o DiffOptions) (d api.Diff, err error) {
+	defer classify(&err)
+	g := repository(s.Work.Repo)
+	d.Branch = branchOf(s)
 	if o.Base != "" {
 		d.From, err = forkPoint(ctx, s, o.Base, to)
 	} else {
@@ -57,7 +67,6 @@ func (m *Manager) Diff(ctx context.Context, s api.State, saved string, o DiffOpt
 	if err != nil {
 		return d, err
 	}
-	d.Uncommitted = to != tip
 	if d.Files, err = g.changes(ctx, d.From, to); err != nil || o.NoPatch || len(d.Files) == 0 {
 		return d, err
 	}

@@ -27,69 +27,82 @@ type LandOptions struct {
 	Squash bool
 	// Message replaces the default one, if a commit is made.
 	Message string
-	// Partial accepts a task that has ended in another way than done.
-	Partial bool
+	// Commit, if set, is merged in place of the tip of the task's branch.
+	Commit string
+	// Check, unless it is nil, may refuse the merge. It is called after every
+	// refusal that costs nothing.
+	Check func(context.Context, Candidate) error
 }
 
 // squashTrailer names the commit that a squash stands for, so that a later merge
 // of the same branch brings only what is new.
 const squashTrailer = "Baton-Squashed"
 
-// Land merges an ended task's branch into one of the user's. It is the only
-// function that writes to the user's checkout. It makes the commit elsewhere, and
-// then only fast-forwards, so there is never a merge to abort.
-func Land(ctx context.Context, s api.State, o LandOptions) (l api.Landing, err error) {
-	defer classify(&err)
+// A landing is a merge that has been worked out, and not made.
+type landing struct {
+	api.Landing
+	into      target
+	tip, tree string // the task's, and the merge's
+	forward   bool   // tip has all of the target
+}
+
+// planLanding writes only objects. If there is nothing to merge, the landing has no files.
+func planLanding(ctx context.Context, s api.State, o LandOptions) (p *landing, err error) {
 	g := repository(s.Work.Repo)
-	l = api.Landing{Branch: branchOf(s), Result: api.LandedAlready, Files: []api.FileDiff{}, Warnings: []string{}}
-	tip, err := landable(ctx, s)
-	if err != nil {
-		return l, err
+	p = &landing{tip: o.Commit, Landing: api.Landing{Branch: branchOf(s), Result: api.LandedAlready, Files: []api.FileDiff{}, Warnings: []string{}}}
+	if p.tip == "" {
+		if p.tip, err = landable(ctx, s); err != nil {
+			return p, err
+		}
 	}
-	into, err := findTarget(ctx, s, o)
-	if err != nil {
-		return l, err
+	if p.into, err = findTarget(ctx, s, o); err != nil {
+		return p, err
 	}
-	l.Into, l.Commit = into.branch, into.tip
+	p.Into, p.Commit = p.into.branch, p.into.tip
 
-	from, tree := into.tip, tip+"^{tree}"
-	forward := into.tip == "" || g.run(ctx, "merge-base", "--is-ancestor", into.tip, tip) == nil
-	if into.tip == "" {
+	from := p.into.tip
+	if p.forward = from == "" || g.run(ctx, "merge-base", "--is-ancestor", from, p.tip) == nil; p.forward {
+		p.tree, err = g.resolve(ctx, p.tip+"^{tree}")
+	} else {
+		p.tree, err = mergeApart(ctx, s.Work.Repo, api.Source{Branch: p.Into, Commit: from}, api.Source{Branch: p.Branch, Commit: p.tip})
+	}
+	if err == nil && from == "" {
 		from, err = g.output(ctx, "mktree")
-	} else if !forward {
-		tree, err = mergeApart(ctx, s.Work.Repo, api.Source{Branch: into.branch, Commit: into.tip}, api.Source{Branch: l.Branch, Commit: tip})
 	}
 	if err != nil {
-		return l, err
+		return p, err
 	}
-	if l.Files, err = g.changes(ctx, from, tree); err != nil || len(l.Files) == 0 {
-		return l, err
+	if p.Files, err = g.changes(ctx, from, p.tree); err != nil || len(p.Files) == 0 {
+		return p, err
 	}
-	if err := into.checkLocal(ctx, l.Files); err != nil {
-		return l, err
-	}
+	// Another merge may be halfway through the checkout's files.
+	return p, p.into.steadily(ctx, func() error { return p.into.checkLocal(ctx, p.Files) })
+}
 
-	message, parents := fmt.Sprintf("Merge %s: %s", l.Branch, policy.Subject(s.Spec, s.Taken)), []string{into.tip, tip}
+// carryOut makes the commit, and moves the target to it.
+func (p *landing) carryOut(ctx context.Context, s api.State, o LandOptions) (err error) {
+	into, subject := p.into, policy.Subject(s.Spec, s.Taken)
+	message, parents := fmt.Sprintf("Merge %s: %s", p.Branch, subject), []string{into.tip, p.tip}
 	switch {
 	case o.Squash:
-		l.Result, parents = api.LandedSquash, parents[:1]
-		message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(cmp.Or(o.Message, policy.Subject(s.Spec, s.Taken))), squashTrailer, tip)
-	case forward && (into.tip == "" || !into.user.settingIs(ctx, "merge.ff", "false")):
-		l.Result, l.Commit = api.LandedFastForward, tip
+		p.Result, parents = api.LandedSquash, parents[:1]
+		message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(cmp.Or(o.Message, subject)), squashTrailer, p.tip)
+	case p.forward && (into.tip == "" || !into.user.settingIs(ctx, "merge.ff", "false")):
+		p.Result, p.Commit = api.LandedFastForward, p.tip
 	default:
-		l.Result, message = api.LandedMerge, cmp.Or(o.Message, message)
+		p.Result, message = api.LandedMerge, cmp.Or(o.Message, message)
 	}
-	if l.Result != api.LandedFastForward {
+	if p.Result != api.LandedFastForward {
 		if !into.user.known(ctx) {
 			into.user.anonymous = true
-			l.Warnings = append(l.Warnings, "git does not know who you are, so the commit is by Baton; set user.name and user.email with `git config`")
+			p.Warnings = append(p.Warnings, "git does not know who you are, so the commit is by Baton; set user.name and user.email with `git config`")
 		}
-		if l.Commit, err = into.user.commit(ctx, tree, message, lo.Compact(parents)); err != nil {
-			return l, err
+		if p.Commit, err = into.user.commit(ctx, p.tree, message, lo.Compact(parents)); err != nil {
+			return err
 		}
 	}
-	l.Checkout = into.top
-	return l, into.advance(ctx, l.Commit, "baton merge "+l.Branch)
+	p.Checkout = into.top
+	return into.steadily(ctx, func() error { return into.advance(ctx, p.Commit, "baton merge "+p.Branch) })
 }
 
 // landable returns the tip of a task's branch, which a person may have mended,

@@ -15,6 +15,7 @@ import (
 
 // A target is the user's branch that a merge goes into.
 type target struct {
+	repo   string
 	branch string
 	tip    string // "" if it has no commit yet
 	top    string // of the checkout that has it, or ""
@@ -23,9 +24,15 @@ type target struct {
 
 func (t target) ref() string { return "refs/heads/" + t.branch }
 
+// steadily runs f while no other merge is moving a branch of the repository.
+func (t target) steadily(ctx context.Context, f func() error) error {
+	return exclusively(ctx, t.repo, f)
+}
+
 // findTarget refuses a branch that something else is at work on.
 func findTarget(ctx context.Context, s api.State, o LandOptions) (t target, err error) {
 	repo := s.Work.Repo
+	t.repo = repo
 	for _, dir := range []string{o.Dir, s.Project, repo} {
 		if t.user.dir = dir; dir != "" && inRepository(ctx, dir, repo) {
 			break
@@ -137,7 +144,7 @@ func (t target) advance(ctx context.Context, commit, reason string) error {
 		return err
 	}
 	if current, _ := g.output(ctx, "branch", "--show-current"); tip != t.tip || t.top != "" && current != t.branch {
-		return api.Errorf(api.CodeLocalChanges, "%s was moved or left during the merge; nothing was changed. Try again", t.branch)
+		return errMoved
 	}
 	if t.top == "" {
 		return t.user.finish(ctx, reason, "update-ref", "-m", reason, t.ref(), commit, t.tip)

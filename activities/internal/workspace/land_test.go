@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 
@@ -62,7 +63,13 @@ func TestARefusedMergeChangesNothing(t *testing.T) {
 			const look = "git for-each-ref; git status; git ls-files -s; ls .git | grep -v ORIG_HEAD; find . -name .git -prune -o -type f -exec cksum {} +"
 			before, s := f.sh(look), f.state("t")
 			s.Work.Marked = []string{"a", "b"}
-			_, err := Land(t.Context(), s, LandOptions{Into: c.into})
+			checked := false
+			_, err := Land(t.Context(), s, LandOptions{Into: c.into, Check: func(context.Context, Candidate) error {
+				checked = true
+				return nil
+			}})
+			// Only git itself finds these two, at the last step.
+			assert.Equal(t, name == "assumed" || name == "signing fails", checked)
 			requireCode(t, err, c.code, c.text)
 			assert.Equal(t, before, f.sh(look))
 		})

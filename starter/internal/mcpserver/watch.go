@@ -162,7 +162,7 @@ type changes struct {
 }
 
 func (s server) getDiff() mcptool.Tool {
-	const description = "Show what a task has changed, with a running task's latest edits."
+	const description = "Show what a task has changed, with a running task's latest edits. The id #7 stands for the work on issue 7."
 	return define(s, "get_diff", description, func(ctx context.Context, c *starter.Client, a diffArgs) (*changes, error) {
 		diff, err := c.Diff(ctx, a.ID, starter.DiffOptions{NoPatch: a.Stat})
 		if err != nil {

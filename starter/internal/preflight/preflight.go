@@ -3,6 +3,8 @@
 package preflight
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,6 +16,14 @@ import (
 	"github.com/baton/baton/worker/config"
 )
 
+var issueID = regexp.MustCompile(`^#\d{1,9}$`)
+
+// IssueNumber returns the issue that an ID such as "#7" stands for.
+func IssueNumber(id string) (number int, ok bool) {
+	number, _ = strconv.Atoi(strings.TrimPrefix(id, "#"))
+	return number, issueID.MatchString(id)
+}
+
 // CheckID refuses an ID that a root task cannot have.
 func CheckID(id string) error {
 	switch {
@@ -23,6 +33,8 @@ func CheckID(id string) error {
 		return api.Errorf(api.CodeBadArgument, "the ID is blank; give one, or leave it out to get a new one")
 	case !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl):
 		return api.Errorf(api.CodeBadArgument, "the ID %q has control characters or is not UTF-8; choose one of plain text", id)
+	case issueID.MatchString(id):
+		return api.Errorf(api.CodeBadArgument, "%s stands for an issue; choose another ID", id)
 	case strings.HasPrefix(id, "baton:"):
 		return api.Errorf(api.CodeBadArgument, "an ID that starts with baton: is for Baton's own workflows; choose another")
 	}

@@ -1,0 +1,55 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/baton/baton/activities/board"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/api"
+)
+
+// This file is how a client sees the work on an issue as if it were one task's.
+
+// Gather points s, whose project is the directory of the one called name, at one commit
+// with all of an issue's work.
+func Gather(ctx context.Context, blobs *store.Store, s *api.State, name string, w board.Work) (err error) {
+	ws := &s.Work.Workspace
+	if ws.Repo, ws.Subdir = workspace.Find(ctx, s.Project); ws.Repo == "" {
+		return api.Errorf(api.CodeNotAllowed, "issue %d has no branch, because %s is not in a git repository", w.Issue.ID, s.Project)
+	}
+	history := workspace.History(ws.Repo)
+	for _, source := range w.Own {
+		if !history.Has(ctx, source.Commit) {
+			sent := api.Workspace{Repo: ws.Repo, Branch: source.Branch, Commit: source.Commit, Upstream: api.Upstream{Project: name}}
+			if err := take(ctx, blobs, sent, "issue "+s.ID); err != nil {
+				return err
+			}
+		}
+	}
+	ws.Branch = w.Own[0].Branch
+	ws.Commit, err = history.Gather(ctx, w.Own)
+	return err
+}
+
+// Found makes s start where the work on an issue does, so that its diff has neither
+// what the project gained between two of the issue's tasks, nor what it depends on.
+func Found(ctx context.Context, s *api.State, w board.Work) error {
+	history, starts := workspace.History(s.Work.Repo), commits(w.Starts)
+	tip := workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
+	if !w.Recorded {
+		if shared := workspace.SharedWithHead(ctx, s.Project, tip); len(w.Own) == 0 || !history.Contains(ctx, shared, w.Own[0].Commit) {
+			starts = append(starts, shared)
+		}
+	}
+	start, err := history.Foundation(ctx, starts, tip)
+	if start != "" {
+		s.Starts = []string{start}
+	}
+	return err
+}
+
+// DiffTo is [Diff] for work that ends at a commit.
+func DiffTo(ctx context.Context, s api.State, commit string, o DiffOptions) (api.Diff, error) {
+	return workspace.DiffTo(ctx, s, commit, o)
+}

@@ -1,0 +1,123 @@
+package activities
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/activities/internal/keylock"
+	"github.com/baton/baton/activities/internal/process"
+	"github.com/baton/baton/activities/internal/workspace"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/roles"
+)
+
+// Candidate is what a merge is about to make of its target.
+type Candidate = workspace.Candidate
+
+// A Trial is a project's check on a merge that has yet to be made. It runs in the
+// client, as a task's check does in a worker, in a worktree that is then thrown away.
+type Trial struct {
+	// Machine needs only what says where and how programs run.
+	Machine   Options
+	Task      string
+	Project   string        // the user's directory
+	Work      api.Workspace // at the candidate's commit; its branch is not used
+	Workspace roles.Workspace
+	Verify    []string
+	Env       map[string]string
+	Limit     time.Duration
+	// Note is told what is running.
+	Note func(string)
+}
+
+// Run returns how the check failed, if it did.
+func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, err error) {
+	t.Machine.Logger = slog.New(slog.DiscardHandler)
+	a := equip(t.Machine)
+	if a.confinement.warning != "" {
+		warnings = append(warnings, "the check runs without a sandbox; `baton doctor` says why")
+	}
+	_ = a.scrapTrials(ctx) // The worker tries too, and logs what it cannot remove.
+
+	// The dot keeps it apart from every task's key. The note comes before all that
+	// it stands for, and goes after, so a kill leaves nothing that cannot be found.
+	key := "merge." + strings.ToLower(rand.Text()[:8])
+	release, err := keylock.Take(a.opts.Scratch, key)
+	if err != nil {
+		return "", nil, err
+	}
+	defer release()
+	if err := errors.Join(os.MkdirAll(a.trials(), 0o700), os.WriteFile(filepath.Join(a.trials(), key), []byte(t.Work.Repo), 0o600)); err != nil {
+		return "", nil, err
+	}
+	defer func() {
+		if err := a.scrapTrial(context.WithoutCancel(ctx), key); err != nil {
+			warnings = append(warnings, "the check's worktree was not removed: "+err.Error())
+		}
+	}()
+
+	t.Work.Branch = trialBranch(key)
+	tree, err := a.workspaces.Open(ctx, key, t.Work)
+	if err != nil {
+		return "", warnings, err
+	}
+	p := program{argv: t.Verify, dir: tree.Dir(), env: t.Env, task: t.Task, key: key, project: t.Project, tree: tree, limit: t.Limit}
+	note := func(text string) {
+		line, _, _ := strings.Cut(text, "\n") // The output of a failure is in the refusal.
+		t.Note(line)
+	}
+	if _, err := a.furnishFor(ctx, p, workspace.Furnishing{Project: t.Project}, t.Workspace, note); err != nil {
+		return "", warnings, err
+	}
+	complaint, err = a.runNoted(ctx, "verify", note, p)
+	return complaint, warnings, err
+}
+
+// trials is the directory that has, for each trial's worktree, a note of its repository.
+func (a *Activities) trials() string { return filepath.Join(a.opts.Scratch, ".trials") }
+
+func trialBranch(key string) string { return "baton-" + key }
+
+// scrapTrials removes what is left of the trials whose clients were killed.
+func (a *Activities) scrapTrials(ctx context.Context) (err error) {
+	notes, _ := os.ReadDir(a.trials()) // There is none before the first trial.
+	for _, note := range notes {
+		if release, held := keylock.Take(a.opts.Scratch, note.Name()); held == nil {
+			err = errors.Join(err, a.scrapTrial(ctx, note.Name()))
+			release()
+		}
+	}
+	return err
+}
+
+func (a *Activities) scrapTrial(ctx context.Context, key string) error {
+	note := filepath.Join(a.trials(), key)
+	repo, err := os.ReadFile(note)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if _, err := os.Stat(a.scratch(key)); err == nil {
+		if err := process.Sweep(ctx, a.scratch(key)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(os.RemoveAll(a.scratch(key)), a.workspaces.Scrap(ctx, key, string(repo), trialBranch(key))); err != nil {
+		return err
+	}
+	return os.Remove(note)
+}
+
+// UnderReview reports whether the checkout that dir is in has a task's work checked out,
+// and not merged into a branch of the user's.
+func UnderReview(ctx context.Context, dir, tip string) bool {
+	branch := workspace.BranchOf(ctx, dir, "")
+	return (branch == "" || strings.HasPrefix(branch, "baton")) && workspace.SharedWithHead(ctx, dir, tip) == tip
+}
