@@ -28,14 +28,14 @@ type acpDialect interface {
 	Unenforced(role *roles.Role) []Gap
 	Variables(env []string) []string
 	State(env []string) []string
-	// prepare returns the arguments and the default variables that the program needs.
+	// prepare returns the arguments and the variables that the program needs.
 	prepare(ctx context.Context, turn Turn, tools toolSet) (args, env []string, err error)
 	// model returns the agent's name for a role's model.
 	model(name string) string
 	// archive returns the program's own record of its sessions, or nil if Baton cannot read it.
 	archive(turn Turn) *geminiChats
-	// login is the remedy for a missing or refused key.
-	login() string
+	// remedy is that for a missing or refused key.
+	remedy() string
 }
 
 func newACP(name string, c Custom, t tariff) Backend {
@@ -83,7 +83,7 @@ func (b acpBackend) Run(ctx context.Context, turn Turn) Result {
 	err = r.connect(process.Spec{
 		Argv: slices.Concat(b.custom.Command, args),
 		Dir:  turn.Dir,
-		Env:  directToTools(slices.Concat(env, turn.Env), turn.ToolsURL),
+		Env:  directToTools(slices.Concat(turn.Env, env), turn.ToolsURL),
 	})
 	if err != nil {
 		return Result{Conversation: turn.Conversation, Err: err}
@@ -106,7 +106,7 @@ func (plainACP) model(name string) string { return name }
 
 func (plainACP) archive(Turn) *geminiChats { return nil }
 
-func (plainACP) login() string {
+func (plainACP) remedy() string {
 	return "log in with the agent's own program, or list its key in the backend's `variables` and restart the worker (`baton down`)"
 }
 

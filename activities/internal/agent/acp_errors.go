@@ -74,7 +74,7 @@ func (r *acpRun) explain(err error) error {
 	}
 	switch cause := rpcCause(refusal); {
 	case refusal.Code == rpcAuthRequired || refusesKey(refusal.Code) || saysBadKey.MatchString(cause):
-		return api.Errorf(api.CodeAuthFailed, "%s has no valid login or key (%s); %s", r.name, cause, r.dialect.login())
+		return api.Errorf(api.CodeAuthFailed, "%s has no valid login or key (%s); %s", r.name, cause, r.dialect.remedy())
 	case refusal.Code == http.StatusTooManyRequests || saysLimit.MatchString(cause):
 		return errUsageLimit(r.name, cause)
 	case passing(refusal.Code) || saysOutage.MatchString(cause):

@@ -39,10 +39,10 @@ func (gemini) Variables([]string) []string {
 func (gemini) State(env []string) []string { return []string{geminiDir(env)} }
 
 func geminiDir(env []string) string {
-	return filepath.Join(cmp.Or(process.Getenv(env, "GEMINI_CLI_HOME"), homeOf(env)), ".gemini")
+	return filepath.Join(cmp.Or(process.Getenv(env, "GEMINI_CLI_HOME"), homeOf(env)), geminiFolder)
 }
 
-func (gemini) login() string {
+func (gemini) remedy() string {
 	return "run `gemini` and log in, or set GEMINI_API_KEY and restart the worker (`baton down`)"
 }
 
@@ -58,26 +58,28 @@ func (gemini) Unenforced(role *roles.Role) []Gap {
 	return patternGaps(role, func(tool, pattern string) bool { return shellPrefix(tool+pattern) != "" })
 }
 
-func (gemini) prepare(ctx context.Context, turn Turn, tools toolSet) (args, env []string, err error) {
+func (g gemini) prepare(ctx context.Context, turn Turn, tools toolSet) (args, env []string, err error) {
 	if err := tryTools(ctx, turn); err != nil {
 		return nil, nil, api.Errorf(api.CodeProviderError, "Baton's tools at %s do not answer this attempt (%v), so the agent was not started", turn.ToolsURL, err)
 	}
 	servers := append(slices.Sorted(maps.Keys(turn.Role.MCPServers)), batonServer)
 	policy := filepath.Join(turn.Scratch, "policy.toml")
-	args = []string{"--admin-policy=" + policy, "--extensions=none"}
+	if args, env, err = g.stage(turn, tools); err != nil {
+		return nil, nil, err
+	}
+	args = append(args, "--admin-policy="+policy, "--extensions=none")
 	for _, name := range servers {
 		args = append(args, "--allowed-mcp-server-names="+name)
 	}
-	env = []string{
+	env = append(env,
 		"GEMINI_CLI_TRUST_WORKSPACE=true", // or it connects to no MCP server
 		"GEMINI_CLI_NO_RELAUNCH=true",     // one process, not two
-	}
+	)
 	// With a key and no chosen way to log in, it starts a session but will not load one.
-	settings, _ := os.ReadFile(filepath.Join(geminiDir(turn.Env), "settings.json"))
-	if process.Getenv(turn.Env, "GEMINI_API_KEY") != "" && !bytes.Contains(settings, []byte(`"selectedType"`)) {
+	if process.Getenv(turn.Env, "GEMINI_API_KEY") != "" && turn.Setup.geminiAuth() == "" {
 		env = append(env, "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key")
 	}
-	return args, env, os.WriteFile(policy, geminiPolicy(tools, servers), 0o600)
+	return args, env, os.WriteFile(policy, geminiPolicy(tools, servers, turn.Setup.guardsShell(turn)), 0o600)
 }
 
 // tryTools knocks at Baton's tools with the agent's token. The CLI would go on
@@ -106,13 +108,16 @@ func tryTools(ctx context.Context, turn Turn) error {
 var geminiTools = map[string][]string{
 	"Read": {"read_file", "read_many_files"}, "Glob": {"glob", "list_directory"}, "Grep": {"grep_search"},
 	"Edit": {"replace"}, "Write": {"write_file"}, "Bash": {"run_shell_command"},
-	"WebFetch": {"web_fetch"}, "WebSearch": {"google_web_search"},
+	"WebFetch": {"web_fetch"}, "WebSearch": {"google_web_search"}, "Skill": {"activate_skill"},
 }
+
+// In a policy, what a role grants ranks lowest, then the user's rules, and then the role's bans.
+const geminiUserRank, geminiBanRank = 400, 900
 
 // geminiPolicy hides every tool that the role does not have, so that a new way to
 // start agents is off without being known here. The CLI is to ask before it uses
 // the others, because Baton can then stop it between two model calls.
-func geminiPolicy(tools toolSet, servers []string) []byte {
+func geminiPolicy(tools toolSet, servers []string, guarded bool) []byte {
 	var file bytes.Buffer
 	add := func(priority int, decision, tool string, more ...string) {
 		fmt.Fprintf(&file, "[[rule]]\npriority = %d\ndecision = %q\n", priority, decision)
@@ -129,22 +134,24 @@ func geminiPolicy(tools toolSet, servers []string) []byte {
 	tools.deny = slices.DeleteFunc(slices.Clone(tools.deny), func(rule string) bool {
 		prefix := shellPrefix(rule)
 		if prefix != "" {
-			add(400, "deny", shell, "commandPrefix", prefix)
+			add(geminiBanRank, "deny", shell, "commandPrefix", prefix)
 			banned = true
 		}
 		return prefix != ""
 	})
+	// Unless the user's hooks guard the shell, which Baton runs when it is asked.
+	matched := lo.Ternary(guarded, "ask_user", "allow")
 	for _, tool := range slices.Sorted(maps.Keys(geminiTools)) {
 		for _, name := range geminiTools[tool] {
 			if tools.grants(tool) {
-				add(200, lo.Ternary(name == shell && banned, "allow", "ask_user"), name)
+				add(200, lo.Ternary(name == shell && banned, matched, lo.Ternary(tool == "Skill", "allow", "ask_user")), name)
 			}
 		}
 	}
 	if !slices.ContainsFunc(tools.deny, func(rule string) bool { return strings.HasPrefix(rule, "Bash(") }) {
 		for _, rule := range tools.allow {
 			if prefix := shellPrefix(rule); prefix != "" {
-				add(300, "allow", shell, "commandPrefix", prefix)
+				add(300, matched, shell, "commandPrefix", prefix)
 			}
 		}
 	}
@@ -152,11 +159,11 @@ func geminiPolicy(tools toolSet, servers []string) []byte {
 	add(200, "ask_user", "*", "mcpName", "*")
 	for _, server := range servers {
 		if slices.Contains(tools.deny, serverRule(server)) {
-			add(400, "deny", "*", "mcpName", server)
+			add(geminiBanRank, "deny", "*", "mcpName", server)
 		}
 		for _, rule := range tools.deny {
 			if tool, ok := strings.CutPrefix(rule, serverRule(server)+"__"); ok {
-				add(400, "deny", tool, "mcpName", server)
+				add(geminiBanRank, "deny", tool, "mcpName", server)
 			}
 		}
 	}

@@ -20,13 +20,17 @@ import (
 
 const geminiModel = "gemini-2.5-pro"
 
-// geminiSubject is Gemini's row in the conformance suite. The suite gives it a new
-// HOME at any time, so its command writes the settings there, and has a key unless told otherwise.
+// geminiSubject is Gemini's row in the conformance suite. Its command has a key
+// unless told otherwise.
 func geminiSubject() subject {
 	settings := strings.Replace(scripted.GeminiQuiet, "{", `{"security": {"auth": {"selectedType": "gemini-api-key"}},`, 1)
-	start := `mkdir -p ~/.gemini && echo '` + settings + `' > ~/.gemini/settings.json && GEMINI_API_KEY=${GEMINI_API_KEY-dummy} exec gemini "$@"`
+	const start = `GEMINI_API_KEY=${GEMINI_API_KEY-dummy} exec gemini "$@"`
 	return subject{
 		name: "gemini", model: geminiModel, shell: geminiShell, subagents: []string{"invoke_agent"},
+		homeFiles: map[string]string{".gemini/settings.json": settings},
+		plain: func(string) []string {
+			return []string{"sh", "-c", start, "gemini", "--yolo", "--model=" + geminiModel, "--prompt=Go on."}
+		},
 		custom: map[string]Custom{"gemini": {Kind: "acp", Command: []string{"sh", "-c", start, "@google/gemini-cli", "--acp"}}},
 		edit: func(dir string) scripted.Call {
 			return scripted.Call{Name: "write_file", Input: map[string]string{"file_path": filepath.Join(dir, "edited"), "content": "x"}}
@@ -53,7 +57,7 @@ func geminiTurn(t *testing.T, role roles.Role, replies ...scripted.Reply) (Turn,
 
 func runGemini(t *testing.T, turn Turn) Result {
 	prices := Prices{geminiModel: {Input: 1, Output: 10, CacheRead: 0.1}}
-	return newACP("gemini", Custom{Command: []string{"gemini", "--acp"}}, newTariff(prices)).Run(t.Context(), turn)
+	return asConfigured{Backend: newACP("gemini", Custom{Command: []string{"gemini", "--acp"}}, newTariff(prices))}.Run(t.Context(), turn)
 }
 
 func geminiShell(command string) scripted.Call {

@@ -40,9 +40,12 @@ func (r *acpRun) decide(request acp.RequestPermissionRequest) acp.RequestPermiss
 	r.show(c)
 	c.asked = true
 	want := acp.PermissionOptionKindAllowOnce
-	if !r.permits(c) {
+	if !r.permits(c) && !r.matchedByPolicy(c) {
 		want = acp.PermissionOptionKindRejectOnce
 		r.turn.step(api.EventNote, "", "the role does not allow this call: "+c.title)
+	} else if why := r.refusal(c, request.ToolCall); why != "" {
+		want = acp.PermissionOptionKindRejectOnce
+		r.turn.step(api.EventNote, "", "a hook refuses this call: "+c.title+" ("+why+")")
 	}
 	if option, ok := lo.Find(request.Options, func(o acp.PermissionOption) bool { return o.Kind == want }); ok {
 		return acp.NewRequestPermissionOutcomeSelected(option.OptionId)

@@ -41,6 +41,7 @@ func (s subject) newDesk(t *testing.T, files map[string]string) *desk {
 	t.Helper()
 	home := lo.Must(filepath.EvalSymlinks(t.TempDir()))
 	d := &desk{subject: s, t: t, home: home, checkout: filepath.Join(home, "work", "shop"), setups: Setups{t.TempDir()}}
+	d.write(lo.MapKeys(s.homeFiles, func(_, name string) string { return "~/" + name }))
 	d.write(lo.Assign(map[string]string{".gitignore": "*local*\n"}, files))
 	d.worktree = filepath.Join(home, "trees", "task")
 	for _, args := range [][]string{{"init", "-q"}, {"add", "-A"}, {"commit", "-qm", "Begin"}, {"worktree", "add", "-q", d.worktree}} {

@@ -34,15 +34,17 @@ func (c codex) share(turn Turn) Share {
 
 func (b acpBackend) share(turn Turn) (s Share) {
 	for _, dir := range b.State(turn.Env) {
-		if filepath.Base(dir) != ".gemini" {
+		if b.dialect != (gemini{}) || dir != geminiDir(turn.Env) {
 			s.Writable = append(s.Writable, dir)
 			continue
 		}
-		in := func(name string) string { return filepath.Join(dir, name) }
-		place := geminiPlace(in("tmp"), turn.Dir)
-		s.Private = append(s.Private, dir)
-		s.Writable = append(append(s.Writable, filepath.Join(place, "chats")), existing(in("oauth_creds.json"), in("google_accounts.json"))...)
-		s.Readable = append(s.Readable, in("settings.json"), in(".env"), in("gemini-credentials.json"), filepath.Join(place, geminiOwner))
+		st, frozen := stageOf(turn), turn.Setup.homeOr(gemini{}, turn)
+		// The login and the conversations are named by the links that lead to them.
+		place := st.own(frozen, "tmp", filepath.Base(geminiPlace(filepath.Join(dir, "tmp"), turn.Dir)))
+		staged := st.share(turn, frozen)
+		s.Private = append(staged.Private, dir)
+		s.Writable = slices.Concat(s.Writable, []string{filepath.Join(place, "chats")}, existing(st.own(frozen, geminiLogins[0]), st.own(frozen, geminiLogins[1])))
+		s.Readable = append(staged.Readable, st.own(frozen, geminiLogins[2]), filepath.Join(place, geminiOwner))
 		s.Readable = append(s.Readable, cloudFiles(b.Variables(turn.Env), turn.Env)...)
 	}
 	return s
