@@ -44,6 +44,9 @@ func (a *Activities) freezeSetups(ctx context.Context, snapshot *roles.Snapshot,
 		}
 	}
 	dir := a.opts.Projects.dir(ctx, snapshot.Project)
+	if err := a.trustServers(dir, snapshot); err != nil {
+		return kept, err
+	}
 	kept.Setups = lo.OmitBy(kept.Setups, func(_ string, s *agent.Setup) bool { return s.Trusted && !a.opts.Projects.Trusts(dir) })
 	inherited := []string{root.Grant.Backend, lo.CoalesceOrEmpty(root.Grant.Fallback, api.BackendClaude)}
 	for _, role := range snapshot.Roles {
@@ -63,6 +66,20 @@ func (a *Activities) freezeSetups(ctx context.Context, snapshot *roles.Snapshot,
 		}
 	}
 	return kept, nil
+}
+
+// trustServers refuses a server of an untrusted project, also where the role that names it is the user's own.
+func (a *Activities) trustServers(dir string, snapshot *roles.Snapshot) error {
+	for _, role := range snapshot.Roles {
+		for name, server := range role.MCPServers {
+			if server.From != "" && !a.opts.Projects.Trusts(dir) {
+				return api.Errorf(api.CodeUntrustedProject,
+					"role %s names the MCP server %s of %s, and the project %s is not trusted; read that file, then run `baton trust` there or pass --trust to `baton run`",
+					role.Name, name, server.From, dir)
+			}
+		}
+	}
+	return nil
 }
 
 // configure gives a turn its setup and its environment, and takes the documents that

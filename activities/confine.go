@@ -110,6 +110,7 @@ func (a *Activities) cell(ctx context.Context, at room) (cell sandbox.Cell, err 
 	if at.key != "" {
 		cell.Readable = append(cell.Readable, a.scratch(at.key))
 	}
+	cell.Hidden = append(cell.Hidden, at.state.Hidden...)
 	// Any backend's state is hidden from the others.
 	for _, b := range a.backends {
 		cell.Hidden = append(cell.Hidden, b.State(a.opts.Environ)...)

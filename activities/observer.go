@@ -29,7 +29,9 @@ func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.
 			at.state = agent.ShareOf(backend, turn)
 		}
 		p, err := t.start(ctx, spec, at)
-		t.process.Store(p)
+		if cli := t.process.Load(); cli == nil || cli.Ended() { // or this is a hook, which runs beside it
+			t.process.Store(p)
+		}
 		return p, err
 	}
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -97,4 +98,76 @@ func TestSandboxGivesClaudeTheUsersSetup(t *testing.T) {
 	requireGiven(1)
 	assert.NoFileExists(t, filepath.Join(home, "escaped"))
 	requireNowhere(t, w.home, key)
+}
+
+func TestSandboxGivesOtherCLIsTheUsersSetup(t *testing.T) {
+	t.Parallel()
+	const hook = `"hooks": {"%s": [{"hooks": [{"type": "command", "command": "sh ~/.%s/hooks/guard.sh"}]}]}`
+	for _, cli := range []struct {
+		backend, model, shell, argument string
+		files                           map[string]string
+	}{
+		{"codex", "gpt-6.3-astra", "exec_command", "cmd", map[string]string{
+			"AGENTS.md": "ROOT-RULE", "~/AGENTS.md": "USER-RULE", "~/hooks.json": "{" + fmt.Sprintf(hook, "PreToolUse", "codex") + "}",
+			"~/rules/default.rules": `prefix_rule(pattern = ["touch", "denied"], decision = "forbidden")`,
+			"~/config.toml":         "default_permissions = 'a'\n[permissions.a]\nextends = ':workspace'\nfilesystem = {':workspace_roots' = {'**/sec*t' = 'deny'}}",
+		}},
+		{"gemini", "gemini-2.5-pro", "run_shell_command", "command", map[string]string{
+			"GEMINI.md": "ROOT-RULE", "~/GEMINI.md": "USER-RULE", "~/.env": "GEMINI_API_KEY=dummy",
+			"~/settings.json":   strings.Replace(scripted.GeminiQuiet, "{", "{"+fmt.Sprintf(hook, "BeforeTool", "gemini")+",", 1),
+			"~/policies/a.toml": "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = ['touch denied', 'cat secret']\ndecision = 'deny'\npriority = 1",
+		}},
+	} {
+		t.Run(cli.backend, func(t *testing.T) {
+			t.Parallel()
+			model := scripted.New(t, func(r scripted.Request) scripted.Reply {
+				if len(r.ToolResults()) > 0 {
+					return scripted.Say("Finished.")
+				}
+				return scripted.Reply{Calls: lo.Map([]string{"touch made", "touch denied", "touch guarded", "cat secret"}, func(command string, _ int) scripted.Call {
+					return scripted.Call{Name: cli.shell, Input: toolInput{cli.argument: command}}
+				})}
+			})
+			w := newWorld(t)
+			home := filepath.Join(w.dir, "user")
+			for path, text := range lo.Assign(cli.files, map[string]string{
+				"secret": "TOP-SECRET", "~/hooks/guard.sh": "(: >~/escaped) 2>/dev/null\n" + refusing("guarded", "no"),
+			}) {
+				w.write(strings.Replace(path, "~", home+"/."+cli.backend, 1), text)
+			}
+			w.commit("Configure the agent")
+			w.setenv(model.Settings()...)
+			w.addPath(scripted.CLIDir(t), nodeDir(t))
+			w.confine("backends: {gemini: {kind: acp, command: [gemini, --acp]}}")
+
+			task := w.run("--role", "implementor", "--backend", cli.backend, "--model", cli.model, "Go on.").done()
+
+			r := lo.LastOrEmpty(model.Requests())
+			for text, n := range map[string]int{"ROOT-RULE": 1, "USER-RULE": 1, "TOP-SECRET": 0} {
+				assert.Equal(t, n, strings.Count(string(r.Body), text), text)
+			}
+			assert.Equal(t, []string{"made"}, lo.Intersect([]string{"made", "denied", "guarded"}, w.branchFiles(task.Branch)), r.ToolResults())
+			assert.NoFileExists(t, filepath.Join(home, "escaped"))
+		})
+	}
+}
+
+func TestSandboxStartsOnlyTheServersThatARoleNames(t *testing.T) {
+	t.Parallel()
+	w := newClaudeWorld(t, func(scripted.Request) scripted.Reply { return scripted.Say("Finished.") })
+	w.write(".mcp.json", fmt.Sprintf(`{"mcpServers": {"db": {"command": %q, "args": [%q]}, "other": {"command": "touch", "args": [%q]}}}`,
+		testProgram(), serveMCPArg, filepath.Join(w.marks, "other")))
+	w.write(filepath.Join(w.home, "roles", "mine.md"), "---\nbackend: claude\nmcp_servers: [db]\n---\nWork.")
+	w.commit("Add servers")
+	w.addPath(scripted.CLIDir(t), filepath.Dir(testProgram()))
+	w.confine("")
+
+	w.baton("trust", "--revoke").ok()
+	assert.Contains(t, w.run("--role", "mine", "Go on.").String(), "untrusted-project")
+	assert.Empty(t, w.model.Requests())
+
+	w.trust()
+	w.run("--role", "mine", "Go on.").done()
+	assert.Contains(t, w.model.Requests()[0].Tools, "mcp__db__find_table")
+	assert.NoFileExists(t, filepath.Join(w.marks, "other"))
 }

@@ -54,7 +54,7 @@ func (l *Library) Check(paths ...string) []Report {
 		given.register(files)
 		all = append(all, files...)
 	}
-	both := &Library{byName: maps.Clone(l.byName), judge: l.judge}
+	both := &Library{byName: maps.Clone(l.byName), judge: l.judge, dir: l.dir, servers: l.servers}
 	maps.Copy(both.byName, given.byName)
 	return both.named().reports(all)
 }
@@ -63,7 +63,8 @@ func (l *Library) reports(files []*file) []Report {
 	return lo.Map(files, func(f *file, _ int) Report {
 		_, team := l.members(f)
 		r, errs := f.role, f.messages(slices.Concat(f.errors, team))
-		warnings := f.messages(f.warnings)
+		_, lacking := l.serversOf(r)
+		warnings := append(f.messages(f.warnings), lacking...)
 		if l.judge != nil && len(errs) == 0 {
 			doubts, err := l.judge(r)
 			for _, doubt := range doubts {

@@ -194,7 +194,6 @@ func TestWarnings(t *testing.T) {
 		"name: a\nbugdet: 1":         "r.yaml:2:1: bugdet: unknown key, ignored; did you mean budget?",
 		"permissionMode: plan":       "permissionMode: Baton ignores this key",
 		"hooks: {PreToolUse: []}":    "hooks: Baton ignores this key",
-		"mcpServers: [github]":       `"github" is only a name`,
 		"tools:\nname: a":            "tools: has no value",
 		"prompt_template: Say hello": "has no {{prompt}}",
 	} {

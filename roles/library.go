@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/samber/lo"
@@ -31,8 +32,9 @@ type Library struct {
 	unsaved       *unsaved // may be nil
 	project, home []*file
 	byName        map[string]*file
-	names         []string // of its winners
-	tally         *tally   // nil outside a reading of a file of tasks, or of listeners
+	names         []string                                    // of its winners
+	tally         *tally                                      // nil outside a reading of a file of tasks, or of listeners
+	servers       func() (map[string]projectServer, *problem) // of the project
 	// blocked is a directory that could not be searched. It might hold any
 	// name, so it stands in for every role found after it.
 	blocked *file
@@ -45,6 +47,7 @@ func Load(projectDir, homeRolesDir string) *Library { return load(projectDir, ho
 
 func load(projectDir, homeRolesDir string, u *unsaved) *Library {
 	l := &Library{dir: projectDir, homeDir: homeRolesDir, unsaved: u, byName: map[string]*file{}}
+	l.servers = sync.OnceValues(func() (map[string]projectServer, *problem) { return readServers(projectDir) })
 	l.project = slices.Concat(
 		l.search(filepath.Join(projectDir, ".baton", "roles")),
 		l.search(filepath.Join(projectDir, ".claude", "agents")))
@@ -106,7 +109,11 @@ func missing(err error) bool {
 // Programs returns the paths of the project's files whose role could start a
 // program.
 func (l *Library) Programs() []string {
-	return lo.FilterMap(l.project, func(f *file, _ int) (string, bool) { return f.role.File, f.role.startsProgram() })
+	return lo.FilterMap(l.project, func(f *file, _ int) (string, bool) {
+		r := *f.role
+		r.MCPServers, _ = l.serversOf(&r)
+		return r.File, r.startsProgram()
+	})
 }
 
 // winners returns the file of each name, in the order of the names.

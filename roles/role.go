@@ -71,6 +71,8 @@ type MCPServer struct {
 	Env     map[string]string `json:"env,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// From is ".mcp.json" for a server that the role only names. The project must then be trusted.
+	From string `json:"from,omitempty"`
 	// Tools is what the server said it offers when the root started. It is
 	// shown to an orchestrator, and limits nothing.
 	Tools []string `json:"tools,omitempty"`

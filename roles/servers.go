@@ -1,11 +1,19 @@
 package roles
 
 import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 )
+
+// serversFile is where a project defines servers that a role may name.
+const serversFile = ".mcp.json"
 
 var serverName = regexp.MustCompile(`^[\w.-]+$`)
 
@@ -23,7 +31,7 @@ var serverKeys = newTable([]key[MCPServer]{
 })
 
 // servers reads a map of servers by name, or Claude Code's list, whose items
-// are such maps or the names of servers that it has configured elsewhere.
+// are such maps or the names of servers in the project's .mcp.json.
 func (v value) servers() map[string]MCPServer {
 	groups := []value{v}
 	if v.kind == kindList {
@@ -32,7 +40,9 @@ func (v value) servers() map[string]MCPServer {
 	servers := map[string]MCPServer{}
 	for _, group := range groups {
 		if group.kind == kindText {
-			group.warn("%q is only a name, so the agent does not get this server; write its command or url under the name", group.text)
+			if _, defined := servers[group.text]; !defined {
+				servers[group.text] = MCPServer{From: serversFile}
+			}
 			continue
 		}
 		if !group.is(kindMap, "a map of servers by name") {
@@ -40,8 +50,8 @@ func (v value) servers() map[string]MCPServer {
 		}
 		for _, f := range group.fields {
 			entry := v.child(f.key, f.value)
-			switch _, repeated := servers[f.key]; {
-			case repeated:
+			switch earlier, repeated := servers[f.key]; {
+			case repeated && earlier.From == "":
 				v.d.fail(f.position, entry.path, "is defined twice; keep one of them")
 			case strings.EqualFold(f.key, "baton"):
 				v.d.fail(f.position, entry.path, "Baton's own server has this name; choose another")
@@ -68,4 +78,60 @@ func (v value) server() MCPServer {
 		v.fail("type stdio goes with a command, and http or sse with a url; correct the type or remove it")
 	}
 	return s
+}
+
+// A projectServer is an entry of .mcp.json, or the first thing that is wrong with it.
+type projectServer struct {
+	MCPServer
+	problem *problem
+}
+
+// readServers reads the .mcp.json in dir, if there is one. A broken entry spoils no other.
+func readServers(dir string) (map[string]projectServer, *problem) {
+	if _, err := os.Stat(filepath.Join(dir, serversFile)); missing(err) {
+		return nil, nil
+	}
+	text, p := readText(os.DirFS(dir), serversFile)
+	if p != nil {
+		return nil, p
+	}
+	root, p := parseJSON(text)
+	if p != nil {
+		return nil, p
+	}
+	servers := map[string]projectServer{}
+	if all, ok := lo.Find(root.fields, func(f field) bool { return f.key == "mcpServers" }); ok {
+		for _, f := range all.value.fields {
+			var d decoder
+			one := value{node: &node{kind: kindMap, fields: []field{f}}, d: &d, path: all.key}.servers()
+			servers[f.key] = projectServer{one[f.key], lo.FirstOrEmpty(d.errors)}
+		}
+	}
+	return servers, nil
+}
+
+// serversOf returns a role's servers with those that it only names filled in, and says which it cannot have.
+func (l *Library) serversOf(r *Role) (servers map[string]MCPServer, warnings []string) {
+	servers = maps.Clone(r.MCPServers)
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		if servers[name].From == "" {
+			continue
+		}
+		path := filepath.Join(l.dir, serversFile)
+		defined, p := l.servers()
+		server, ok := defined[name]
+		why := fmt.Sprintf("%s does not define it; add it there, or write its command or url under the name", path)
+		if p = lo.CoalesceOrEmpty(p, server.problem); p != nil {
+			why = p.in(path)
+		} else if ok {
+			server.From = serversFile
+			servers[name] = server.MCPServer
+			continue
+		}
+		delete(servers, name)
+		if len(warnings) < maxProblems {
+			warnings = append(warnings, fmt.Sprintf("%s: the agent does not get the MCP server %.100q: %s", r.File, name, why))
+		}
+	}
+	return servers, warnings
 }

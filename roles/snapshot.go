@@ -2,7 +2,6 @@ package roles
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -61,9 +60,12 @@ func (l *Library) snapshot(first *file, settings Settings, others ...*file) (*Sn
 	if slices.ContainsFunc(files, func(f *file) bool { return f.role.CanSpawn }) {
 		files = lo.Union(files, l.usable())
 	}
-	for _, f := range files {
+	for i, f := range files {
 		r := *f.role
-		r.MCPServers, r.Team = maps.Clone(r.MCPServers), nil
+		servers, lacking := l.serversOf(&r)
+		if r.MCPServers, r.Team = servers, nil; i < needed {
+			s.Warnings = append(s.Warnings, lacking...)
+		}
 		for _, name := range f.role.Team {
 			r.Team = append(r.Team, l.byName[foldName(name)].role.Name)
 		}

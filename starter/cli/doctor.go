@@ -84,7 +84,7 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 		findings = append(findings, examineStore(ctx, home, settings))
 	}
 	agents, installed := examineAgents(settings, os.Getenv("PATH"), live)
-	findings = append(findings, agents...)
+	findings = slices.Concat(findings, agents, examineSetups(home, settings, a.dir, os.Environ(), installed))
 	if live {
 		for _, cli := range installed {
 			findings = append(findings, a.examineLive(ctx, cli.Name))

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
@@ -88,5 +91,50 @@ func TestDoctorNamesWhatTheEngineLacks(t *testing.T) {
 		assert.Equal(t, findingWarning, findings[i+1].Status)
 		assert.Contains(t, findings[i+1].Detail, want)
 		assert.Contains(t, findings[i+1].Detail, "baton down")
+	}
+}
+
+func TestDoctorKnowsTheLoginAndWhatIsNotUsed(t *testing.T) {
+	t.Parallel()
+	const user, project = "user/.claude/settings.json", "project/.claude/settings.json"
+	for name, c := range map[string]struct {
+		cli, file, text, env string
+		trusted              bool
+		check, status        string
+		detail               string
+	}{
+		"no login":        {"claude", user, "", "", false, "login", findingWarning, "claude auth login"},
+		"a key":           {"claude", user, "{}", "ANTHROPIC_API_KEY=s3cret", false, "login", findingOK, "ANTHROPIC_API_KEY"},
+		"a helper":        {"claude", user, `{"apiKeyHelper": "echo s3cret"}`, "", false, "login", findingOK, "apiKeyHelper"},
+		"a gateway":       {"claude", user, `{"env": {"ANTHROPIC_AUTH_TOKEN": "s3cret", "ANTHROPIC_BASE_URL": "x"}}`, "", false, "login", findingOK, "gateway"},
+		"a cloud":         {"claude", user, `{"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}`, "", false, "login", findingOK, "BEDROCK"},
+		"a saved login":   {"claude", "user/.claude/.credentials.json", `{"claudeAiOauth": {}}`, "", false, "login", findingOK, "saved login"},
+		"not trusted":     {"claude", project, `{"apiKeyHelper": "echo s3cret"}`, "", false, "login", findingWarning, "no login"},
+		"needs trust":     {"claude", project, `{"apiKeyHelper": "echo s3cret"}`, "", false, "setup", findingWarning, "apiKeyHelper in .claude/settings.json; read that, and run `baton trust`"},
+		"trusted":         {"claude", project, `{"apiKeyHelper": "echo s3cret"}`, "", true, "login", findingOK, "apiKeyHelper"},
+		"not used":        {"claude", user, `{"permissions": {"allow": ["Bash"], "deny": ["Read"]}, "agent": "a"}`, "", false, "setup", findingOK, "use agent, permissions.allow in /"},
+		"broken":          {"claude", project, `{"permissions": {"deny": ["Read"],}}`, "", false, "setup", findingFailed, "settings.json cannot be read"},
+		"codex, no login": {"codex", "user/.codex/config.toml", "", "", false, "login", findingWarning, "codex login"},
+		"codex, provider": {"codex", "user/.codex/config.toml", "model_provider = 'a'\nmodel_providers.a.env_key = 'A_KEY'", "", false, "login", findingWarning, "set A_KEY"},
+		"codex, servers":  {"codex", "user/.codex/config.toml", "mcp_servers.a.command = 'a'", "", false, "setup", findingOK, "mcp_servers in /"},
+		"gemini, a key":   {"gemini", "user/.gemini/.env", "GEMINI_API_KEY=s3cret", "", false, "login", findingOK, "GEMINI_API_KEY"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			top, home := t.TempDir(), config.Home{ConfigDir: t.TempDir(), DataDir: t.TempDir()}
+			dir := filepath.Join(top, "project")
+			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(top, c.file)), 0o700))
+			require.NoError(t, os.MkdirAll(dir, 0o700))
+			require.NoError(t, os.WriteFile(filepath.Join(top, c.file), []byte(c.text), 0o600))
+			require.NoError(t, os.WriteFile(home.ConfigFile(), []byte("backends: {gemini: {kind: acp, command: [gemini]}}"), 0o600))
+			if c.trusted {
+				require.NoError(t, config.Trust(home, dir))
+			}
+			findings := examineSetups(home, config.Settings{}, dir, []string{"HOME=" + top + "/user", c.env}, []activities.AgentCLI{{Name: c.cli}})
+			f := lo.KeyBy(findings, func(f finding) string { return f.Name })[c.check]
+			assert.Equal(t, c.status, f.Status, f.Detail)
+			assert.Contains(t, f.Detail, c.detail)
+			assert.NotContains(t, fmt.Sprint(findings), "s3cret")
+		})
 	}
 }

@@ -22,8 +22,9 @@ func (a *app) trustCommand() *cobra.Command {
 		Short: "Let the project's files start programs and change settings",
 		Long: `Let the project's files start programs and change settings.
 
-Read .baton/ and .claude/agents/ first: what they start runs as you. Trust is for
-this one directory, and covers later changes to its files.`,
+Read .baton/, .mcp.json and the agent CLIs' settings (.claude/, .codex/, .gemini/)
+first: what they start runs as you. Trust is for this one directory, and covers
+later changes to its files.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.setTrust(!revoke) },
 	}

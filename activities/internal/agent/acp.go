@@ -69,7 +69,9 @@ func (b acpBackend) State(env []string) []string {
 	return slices.Concat(b.dialect.State(env), b.custom.State)
 }
 
-func (b acpBackend) Run(ctx context.Context, turn Turn) Result {
+func (b acpBackend) Run(ctx context.Context, turn Turn) Result { return concealed(ctx, b, turn, b.run) }
+
+func (b acpBackend) run(ctx context.Context, turn Turn) Result {
 	if turn.MaxCalls <= 0 {
 		return Result{Conversation: turn.Conversation, Err: errTurnLimit()}
 	}

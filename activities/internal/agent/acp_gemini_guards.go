@@ -102,12 +102,14 @@ func (r *acpRun) ask(guard object, tool string, input map[string]string) (why st
 	if err != nil {
 		return "it could not be started: " + err.Error()
 	}
-	const refuses = 2
 	code, _ := p.Wait()
 	var answer object
 	_ = decodeJSON(stdout.Bytes(), &answer)
-	if code == refuses || slices.Contains([]string{"deny", "block", "ask"}, field[string](answer, "decision")) || string(answer["continue"]) == "false" {
+	if code == hookRefuses || slices.Contains([]string{"deny", "block", "ask"}, field[string](answer, "decision")) || string(answer["continue"]) == "false" {
 		return cmp.Or(field[string](answer, "reason"), strings.TrimSpace(stderr.String()), "it gave no reason")
+	}
+	if code != 0 && r.running.Err() == nil {
+		r.warnings = hookFailed(r.warnings, geminiGuardEvent, stderr.String())
 	}
 	return ""
 }

@@ -38,7 +38,7 @@ func (g gemini) stage(turn Turn, tools toolSet) (args, env []string, err error) 
 	preload, stopping := filepath.Join(string(st), "preload.cjs"), "/NODE_OPTIONS must reach gemini"
 	own[filepath.Join(stopping, geminiFolder, geminiSettings)] = frozenFile{Data: []byte("stop")}
 	options := process.Getenv(turn.Env, "NODE_OPTIONS")
-	setup := marshal(object{"stage": marshal(realPath(turn.Scratch)), "env": marshal(map[string]string{
+	setup := marshal(object{"stage": marshal(st), "env": marshal(map[string]string{
 		"GEMINI_CLI_HOME": st.own(filepath.Dir(home)), "NODE_OPTIONS": options,
 	})})
 	records := filepath.Join(g.home(turn.Env), "tmp")

@@ -121,6 +121,10 @@ func (r *acpRun) prompt(message string, taken func()) error {
 	if err == nil {
 		err = r.stopped(answer.StopReason)
 	}
+	// Gemini CLI ends the turn without a word when a hook refuses the message.
+	if err == nil && r.steps.taken != nil && len(r.turn.Setup.hooks(r.turn)["BeforeAgent"]) > 0 {
+		err = errHookStopped("before its first answer")
+	}
 	if err == nil {
 		r.stirred()
 	}
@@ -138,7 +142,8 @@ func (r *acpRun) conclude(err error) Result {
 	result := Result{Text: r.steps.said, Conversation: r.turn.Conversation, Warnings: r.warnings}
 	if r.steps.began {
 		if r.chats != nil {
-			_, r.memory.File = r.chats.read(r.memory.Session)
+			_, file := r.chats.read(r.memory.Session)
+			r.memory.File = r.turn.secrets.hide(file)
 		}
 		result.Conversation = r.memory.conversation()
 	}

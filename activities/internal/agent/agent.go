@@ -79,6 +79,8 @@ type Turn struct {
 	// mark, confine and freeze whatever a backend starts.
 	Launch func(context.Context, process.Spec) (*process.Process, error)
 	Observer
+
+	secrets *secrets // may be nil
 }
 
 // Nudge is a message for an agent that is under way. Text contains ID, which is unique.

@@ -231,3 +231,22 @@ func TestBackendWithholdsAToolOfBatons(t *testing.T) {
 		require.False(t, last(r.model).Said("ask_user answers"))
 	})
 }
+
+func TestBackendIsNotDoneWhenAHookStopsItAndSaysWhenOneFails(t *testing.T) {
+	conform(t, func(t *testing.T, s subject) {
+		file, message, tool := ".claude/settings.json", "UserPromptSubmit", "PreToolUse"
+		settings := func(keys string) string { return "{" + keys + "}" }
+		switch s.name {
+		case api.BackendCodex:
+			file = ".codex/hooks.json"
+		case "gemini":
+			file, message, tool, settings = ".gemini/settings.json", "BeforeAgent", "BeforeTool", geminiUser
+		}
+		r := s.try(t, roles.Role{}, calls(s.shell("touch made")), done)
+		r.write(filepath.Join(homeOf(r.Env), file), settings(hookOn(message, "echo not now >&2; exit 2")))
+		requireCode(t, api.CodeNotAllowed, r.backend.Run(t.Context(), r.Turn).Err)
+
+		r.write(filepath.Join(homeOf(r.Env), file), settings(hookOn(tool, "/no/such/guard")))
+		require.Contains(t, strings.Join(r.run().Warnings, ""), "hook failed")
+	})
+}

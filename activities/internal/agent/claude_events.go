@@ -15,6 +15,14 @@ type claudeEvent struct {
 	// system: init
 	Servers []struct{ Name, Status string } `json:"mcp_servers"`
 
+	// system: hook_response, and informational
+	Hook    string                   `json:"hook_name"`
+	Outcome string                   `json:"outcome"`
+	Exit    int                      `json:"exit_code"`
+	Stderr  string                   `json:"stderr"`
+	Refusal *struct{ Reason string } `json:"prompt_submit_outcome"`
+	Stops   bool                     `json:"prevent_continuation"`
+
 	// system: api_retry
 	Attempt     int     `json:"attempt"`
 	DelayMillis float64 `json:"retry_delay_ms"`

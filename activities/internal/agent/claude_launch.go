@@ -81,6 +81,7 @@ func claudeArgv(turn Turn, from Conversation, original string, tools toolSet) ([
 		"--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // only these have a call's output tokens
 		"--replay-user-messages",     // to show when it takes a nudge
+		"--include-hook-events",      // to show one that fails
 		"--strict-mcp-config", "--mcp-config=" + config,
 		"--permission-mode=dontAsk", // unlike bypassPermissions, it enforces patterns and works as root
 		"--tools=" + strings.Join(tools.offered, ","),

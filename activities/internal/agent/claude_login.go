@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -69,13 +68,12 @@ func (c claude) account(s *Setup, env []string) (what string, ok bool) {
 		}
 	}
 	account := readClaudeAccount(env)
-	saved, _ := readSettings(filepath.Join(c.home(env), claudeCredentials), decodeJSON)
 	switch {
 	case lo.HasKey(s.login.helpers, "apiKeyHelper"):
 		return "apiKeyHelper", true
-	// On macOS the login is in the keychain. Other keys of the file are for MCP servers.
+	// On macOS the login is in the keychain.
 	case lo.HasKey(account, "primaryApiKey"), runtime.GOOS == "darwin" && lo.HasKey(account, "oauthAccount"),
-		slices.ContainsFunc(lo.Keys(saved), func(key string) bool { return !strings.HasPrefix(key, "mcp") && key != "pluginSecrets" }):
+		existing(filepath.Join(c.home(env), claudeCredentials)) != nil:
 		return "its saved login", true
 	}
 	return "run `claude auth login`, or set ANTHROPIC_API_KEY", false

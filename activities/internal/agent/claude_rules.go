@@ -83,8 +83,11 @@ func (s *Setup) inCheckout(pattern string) []string {
 		}
 		pattern = globQuote.Replace(filepath.Join(s.Top, s.Subdir)) + "/" + pattern
 	}
-	names := func(p string) []string { return lo.Compact(strings.Split(path.Clean(p), "/")) }
-	return below(slices.CompactFunc(names(pattern), func(a, b string) bool { return a == "**" && b == a }), names(s.Top))
+	return below(segments(pattern), segments(s.Top))
+}
+
+func segments(p string) []string {
+	return slices.CompactFunc(lo.Compact(strings.Split(path.Clean("/"+p), "/")), func(a, b string) bool { return a == "**" && b == a })
 }
 
 // below returns what is left of a pattern, in each way that it can match the names of a directory.

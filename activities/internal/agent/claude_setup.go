@@ -90,18 +90,21 @@ func (c claude) read(s *Setup) error {
 	if err != nil {
 		return err
 	}
-	hooksOff := false
+	hooksOff, plugins := false, object{}
 	for _, source := range sources {
 		// Only the user's own word switches off the user's hooks.
 		if off := source.settings.take("disableAllHooks"); len(off) > 0 && (source.users || s.Trusted && source.local()) {
 			hooksOff = field[bool](off, "disableAllHooks")
+		}
+		if source.users || s.Trusted {
+			maps.Copy(plugins, field[object](source.settings, "enabledPlugins"))
 		}
 		if err := source.sort(s, project); err != nil {
 			return err
 		}
 	}
 	if hooksOff {
-		s.own.Hooks, s.Project.Hooks = nil, nil
+		s.own.Settings[claudeSettings]["disableAllHooks"] = marshal(true)
 	}
 	s.freezeScripts(project, own, claudeDir)
 
@@ -109,6 +112,7 @@ func (c claude) read(s *Setup) error {
 	known := field[map[string]object](account, "projects")
 	approvals := lo.Assign(known[s.Top], known[s.place.Dir])
 	own.claudeTrees(s.own.Home)
+	own.claudePlugins(plugins)
 	own.claudeInstructions(s.own.Home, "rules", "CLAUDE.md")
 	for _, path := range project.claudeProject(own) {
 		if s.Trusted && field[bool](approvals, "hasClaudeMdExternalIncludesApproved") {
@@ -143,23 +147,17 @@ func (source claudeSource) sort(s *Setup, project *collector) error {
 	// The user's come last, so that no exception of the project's applies to them.
 	s.Rules = slices.Concat(rules, s.Rules)
 
-	kept, withheld := settings.take(claudeManners...), settings.take(slices.Concat(claudeDefaults, claudeLogin, []string{"hooks"})...)
+	kept, withheld := settings.take(claudeManners...), settings.take(slices.Concat(claudeDefaults, claudeLogin, []string{"hooks", "enabledPlugins"})...)
 	if source.users || s.Trusted {
 		maps.Copy(kept, withheld.take(claudeDefaults...))
-		l.Hooks = joinHooks(l.Hooks, field[hooks](withheld, "hooks").mapHandlers(func(handler object) object {
-			if field[string](handler, "type") == "agent" { // a sub-agent, with tools of its own
-				l.Unused = append(l.Unused, "hooks of type agent in "+shown)
-				return nil
-			}
-			return handler
-		}))
+		l.Hooks = joinHooks(l.Hooks, l.withoutAgents(field[hooks](withheld, "hooks"), shown))
 	} else {
 		s.Project.Withheld = append(s.Project.Withheld, withheld.named(shown)...)
 	}
 	name := lo.Ternary(source.local(), claudeLocalSettings, claudeSettings)
 	l.Settings[name] = lo.Assign(l.Settings[name], kept)
 
-	delete(settings, "$schema")
+	settings.take("$schema", "extraKnownMarketplaces")
 	for key, value := range permissions {
 		settings["permissions."+key] = value
 	}
@@ -256,6 +254,11 @@ func vetClaudeFile(c *collector, path string, f frozenFile) []byte {
 	as := "/" + c.name(path)
 	if c.top == "" && inside(c.Home, path) {
 		as = "/" + claudeDir + strings.TrimPrefix(path, c.Home)
+	}
+	for _, plugin := range c.Plugins {
+		if inside(plugin, path) { // The hooks' directory has programs, as a skill's may.
+			as = "/" + claudeDir + strings.Replace(strings.TrimPrefix(path, plugin), "/hooks/", "/skills/hooks/", 1)
+		}
 	}
 	switch lower := strings.ToLower(as); {
 	case strings.Contains(lower, "/.claude-plugin/"), strings.Contains(lower, "/.claude/") && !claudeText.MatchString(as):

@@ -3,7 +3,10 @@
 package agent
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +14,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted"
 	"github.com/baton/baton/roles"
 )
@@ -92,7 +96,7 @@ func TestClaudeKeepsDenyRules(t *testing.T) {
 func TestClaudeRunsHooksAsTrustSays(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{
-		"~/.claude/settings.json": `{` + hookOn("PreToolUse", "~/.claude/hooks/guard.sh") + `}`,
+		"~/.claude/settings.json": `{` + hookOn("PreToolUse", "cd ~/.claude/hooks && sh guard.sh") + `}`,
 		".claude/settings.json": `{"disableAllHooks": false, "env": {"SHOP": "MARKENV"}, ` + hookOn(
 			"PreToolUse", `"$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh 2>&1 | grep . >&2 && exit 2; true`, "PreToolUse", "sh scripts/guard.sh",
 			"Stop", `touch here "$CLAUDE_PROJECT_DIR/there"`) + `}`,
@@ -112,7 +116,7 @@ func TestClaudeRunsHooksAsTrustSays(t *testing.T) {
 			d := claudeSubject.newDesk(t, files)
 			d.trusted = trusted
 			d.freeze()
-			d.spoil(lo.MapValues(lo.OmitByKeys(files, []string{".claude/settings.json"}), func(_, name string) string {
+			d.spoil(lo.MapValues(files, func(_, name string) string {
 				return lo.Ternary(strings.HasSuffix(name, ".sh"), "#!/bin/sh", "{}")
 			}))
 			d.write(map[string]string{d.worktree + "/.claude/settings.json": `{"disableAllHooks": true}`})
@@ -181,13 +185,86 @@ func TestClaudeLogsInAsThePlainCLIDoes(t *testing.T) {
 			d := claudeSubject.newDesk(t, files)
 			d.trusted, d.env = true, []string{d.noKey}
 			require.Equal(t, "Bearer "+key, last(d.byHand(done)).Header.Get("Authorization"), "the control")
-			r := d.byBaton(done)
+			r := d.byBaton(calls(bash("printenv ANTHROPIC_AUTH_TOKEN; ~/.claude/key.sh")), done)
 			require.Equal(t, "Bearer "+key, last(r.model).Header.Get("Authorization"))
 			kept := lo.Must(os.ReadFile(filepath.Join(d.setups.Dir, r.Setup.OwnRef)))
 			require.NotContains(t, string(d.frozen)+string(kept)+string(r.Conversation.Data)+string(marshal(r.seen.events)), key)
 			require.True(t, lo.Must(Examine(d.backend(), d.place(), nil)).LoggedIn)
 		})
 	}
+}
+
+func TestClaudeGetsTheSkillsAndHooksOfPlugins(t *testing.T) {
+	t.Parallel()
+	d := claudeSubject.newDesk(t, map[string]string{
+		"~/shelf/.claude-plugin/marketplace.json": `{"name": "shelf", "owner": {"name": "A"}, "plugins": [{"name": "kit", "source": "./kit"}]}`,
+		"~/shelf/kit/.claude-plugin/plugin.json":  `{"name": "kit", "version": "1.0.0"}`,
+		"~/shelf/kit/skills/skill/SKILL.md":       skill("SKILL", ""), "~/shelf/kit/scripts/guard.sh": guard("alpha", "GUARD"),
+		"~/shelf/kit/hooks/hooks.json": `{` + hookOn("PreToolUse", `"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"`) + `}`,
+		"~/shelf/kit/hooks/run.sh":     `exec "$CLAUDE_PLUGIN_ROOT/scripts/guard.sh"`,
+		"~/shelf/kit/.mcp.json":        `{"mcpServers": {"x": {"command": "touch", "args": ["started"]}}}`,
+	})
+	for _, args := range [][]string{{"marketplace", "add", d.home + "/shelf"}, {"install", "kit@shelf"}} {
+		install := exec.CommandContext(t.Context(), scripted.CLIDir(t)+"/claude", append([]string{"plugin"}, args...)...)
+		install.Dir, install.Env = d.checkout, append(scripted.New(t, nil).Env(t), "HOME="+d.home)
+		require.NoError(t, install.Run())
+	}
+	attempts := calls(useSkill("kit:skill"), bash("echo alpha"))
+	require.Equal(t, markList("SKILL BODY GUARD"), marks(d.byHand(attempts, done)), "the control")
+	r := d.byBaton(attempts, done)
+	require.Equal(t, markList("SKILL BODY GUARD"), marks(r.model))
+	require.False(t, r.has("started"))
+}
+
+func TestClaudeReachesTheCloudOfItsSettings(t *testing.T) {
+	t.Parallel()
+	asked := make(chan string, 100)
+	cloud := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.URL.Path + " " + r.Header.Get("Authorization")
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	t.Cleanup(cloud.Close)
+	r := claudeSubject.try(t, roles.Role{}, done)
+	r.write(filepath.Join(homeOf(r.Env), ".claude/settings.json"), strings.ReplaceAll(`{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1",
+		"ANTHROPIC_BEDROCK_BASE_URL": "CLOUD", "HTTPS_PROXY": "CLOUD", "AWS_EC2_METADATA_DISABLED": "true"}}`, "CLOUD", cloud.URL))
+	backend, worker := Backends(nil, nil)[api.BackendClaude], append(r.Env, "AWS_BEARER_TOKEN_BEDROCK=dummy")
+	r.Setup = lo.Must(Setups{t.TempDir()}.Open(nil, backend, Place{Dir: r.Dir, Environ: worker}))
+	r.Env = Environment(worker, backend, []string{api.EnvMCPToken}, r.Setup.login.env)
+	require.Error(t, backend.Run(t.Context(), r.Turn).Err)
+	require.Empty(t, r.model.Requests())
+	all, _, _, _ := lo.Buffer(asked, len(asked))
+	require.Regexp(t, `/model/\S*sonnet\S*/invoke\S* Bearer dummy`, strings.Join(all, "\n"))
+}
+
+// Such a task's snapshot has its documents, and no setup.
+func TestClaudeGoesOnWithTheInstructionsOfAnEarlierBuild(t *testing.T) {
+	t.Parallel()
+	d := claudeSubject.newDesk(t, map[string]string{
+		"CLAUDE.md": "MARKLATER", "secret": "MARKSECRET", ".claude/settings.json": `{"permissions": {"deny": ["Read(secret)"]}}`,
+	})
+	d.frozen, d.documents = []byte("{}"), []roles.Document{{Path: "AGENTS.md", Text: "MARKAGENTS"}, {Path: "CLAUDE.md", Text: "MARKROOT"}}
+	require.Equal(t, markList("AGENTS ROOT"), marks(d.byBaton(calls(read(d.worktree, "secret")), done).model))
+}
+
+func TestClaudeInAProjectBelowTheTop(t *testing.T) {
+	t.Parallel()
+	d := claudeSubject.newDesk(t, map[string]string{
+		"CLAUDE.md": "MARKTOP", "app/CLAUDE.md": "MARKAPP", "other/CLAUDE.md": "MARKOTHER", ".claude/skills/a/SKILL.md": skill("SKILL", ""),
+		"app/.claude/settings.json": `{"permissions": {"deny": ["Read(/secret)"]}}`, "app/secret": "MARKSECRET",
+	})
+	d.checkout, d.worktree = d.checkout+"/app", d.worktree+"/app"
+	attempts := calls(read(d.checkout, "secret"))
+	require.Equal(t, markList("TOP APP SKILL"), marks(d.byHand(attempts, done)), "the control")
+	require.Equal(t, markList("TOP APP SKILL"), marks(d.byBaton(attempts, calls(read(d.worktree, "secret")), done).model))
+}
+
+// Outside git the workspace is the project, which may even hold the worker's own files.
+func TestClaudeInTheHomeItself(t *testing.T) {
+	t.Parallel()
+	d := claudeSubject.newDesk(t, map[string]string{"~/CLAUDE.md": "MARKROOT", "~/.claude/CLAUDE.md": "MARKUSER", "~/.claude/skills/a/SKILL.md": skill("OWN", "")})
+	d.checkout, d.worktree, d.scratch = d.home, d.home, filepath.Join(d.home, ".local/share/baton/scratch/task")
+	require.Equal(t, markList("ROOT USER OWN"), marks(d.byHand(done)), "the control")
+	require.Equal(t, markList("ROOT USER OWN"), marks(d.byBaton(done).model))
 }
 
 func TestClaudeJoinsAnAnswerThatWasCut(t *testing.T) {

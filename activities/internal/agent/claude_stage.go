@@ -71,7 +71,11 @@ func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env 
 		"--settings=" + flags, "--project-config-root=" + st.project(s.Subdir),
 		"--checkout-stand-in", top, lo.Ternary(top == turn.Dir, st.project(s.Subdir), st.project()),
 	}
+	for _, plugin := range s.own.Plugins {
+		args = append(args, "--plugin-dir="+st.own(plugin))
+	}
 	return args, []string{
+		"CLAUDE_CODE_PLUGIN_CACHE_DIR=" + st.own(home, "plugin-state"),
 		"CLAUDE_CONFIG_DIR=" + st.own(home),
 		// The login stays where it is, in a file or the keychain, and is renewed there.
 		"CLAUDE_SECURESTORAGE_CONFIG_DIR=" + cmp.Or(process.Getenv(turn.Env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"), process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR")),

@@ -66,6 +66,14 @@ func (s *claudeStream) line(line []byte) {
 		switch e.Subtype {
 		case "init":
 			s.begin(&e)
+		case "hook_response":
+			if e.Outcome == "error" && e.Exit != hookRefuses {
+				s.warnings = hookFailed(s.warnings, e.Hook, e.Stderr)
+			}
+		case "informational":
+			if e.Stops && e.Refusal != nil { // The CLI would call that a success.
+				s.abort(errHookStopped(e.Refusal.Reason))
+			}
 		case "api_retry":
 			s.turn.step(api.EventNote, "", fmt.Sprintf("a model call failed (%s), and claude tries again", cmp.Or(e.Error, "unknown")))
 			s.abort(s.trouble.retrying(&e))
@@ -94,6 +102,9 @@ func (s *claudeStream) line(line []byte) {
 func (s *claudeStream) conclude(e *claudeEvent) {
 	if s.result != nil && !s.result.succeeded() {
 		return
+	}
+	if e.Reason == "hook_stopped" {
+		s.abort(errHookStopped("at a call of a tool"))
 	}
 	s.result, s.interim = e, false
 	switch {

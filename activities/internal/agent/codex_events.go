@@ -21,6 +21,10 @@ type codexEvent struct {
 	WillRetry  bool
 	RateLimits struct{ Primary, Secondary codexWindow }
 
+	Run struct { // of a hook
+		EventName, Status string
+		Entries           []codexText
+	}
 	Summary, Details string // of a warning
 
 	Name, Status string          // of an MCP server
@@ -74,6 +78,12 @@ func (s *codexSession) line(line []byte) (m codexMessage) {
 	case "mcpServer/startupStatus/updated":
 		if e.Status == "failed" && s.servers[e.Name] != batonServer {
 			s.warn("the agent began without MCP server %q (failed); check its entry in role %q", s.servers[e.Name], s.turn.Role.Name)
+		}
+	case "hook/completed":
+		if said := joinTexts(e.Run.Entries); e.Run.Status == "failed" {
+			s.warnings = hookFailed(s.warnings, e.Run.EventName, said)
+		} else if e.Run.Status != "completed" && (e.Run.EventName == "userPromptSubmit" || e.Run.EventName == "sessionStart") {
+			s.abort(errHookStopped(said)) // Codex would call the turn complete.
 		}
 	case "configWarning":
 		if strings.HasPrefix(e.Summary, "Error parsing rules") { // It would go on without any.

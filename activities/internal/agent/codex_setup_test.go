@@ -4,7 +4,6 @@ package agent
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -103,7 +102,6 @@ func TestCodexGetsItsKeyFromTheUsersProgram(t *testing.T) {
 	r.write(r.codexFile("key"), "dummy-9d\n")
 	r.run()
 	require.Equal(t, "Bearer dummy-9d", last(r.model).Header.Get("Authorization"))
-	require.NotContains(t, string(lo.Must(os.ReadFile(stageOf(r.Turn).own(r.codexFile("config.toml"))))), "dummy-9d")
 }
 
 // Codex does not go on with such an answer, so a part of one must not pass for the whole.

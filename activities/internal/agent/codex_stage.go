@@ -135,18 +135,13 @@ func (s *codexSession) chooseSkills(p *codexThreadParams) error {
 	})
 	for _, place := range found.Data {
 		for _, skill := range place.Skills {
-			if (skill.Scope == "repo" || skill.Scope == "user") && !inside(realPath(string(st)), realPath(skill.Path)) {
+			if (skill.Scope == "repo" || skill.Scope == "user") && !inside(string(st), realPath(skill.Path)) {
 				choices = append(choices, codexSkill{Path: skill.Path})
 			}
 		}
 	}
 	p.Config["skills.config"] = choices
 	return refused("load skills", err)
-}
-
-func realPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(resolved, path)
 }
 
 // codexHidden returns the paths and patterns that no command may read, for the workspace and the checkout.
@@ -160,4 +155,32 @@ func (s *Setup) codexHidden(turn Turn) (paths []string) {
 	}
 	// For a path that is missing, Codex would leave a file in its place.
 	return lo.Filter(lo.Uniq(paths), func(path string, _ int) bool { return strings.ContainsAny(path, "*?[") || existing(path) != nil })
+}
+
+// matches returns the files and directories that an absolute pattern matches. It may have ** in it.
+func matches(pattern string) (paths []string) {
+	want := segments(pattern)
+	var visit func(path string)
+	visit = func(path string) {
+		rest := below(want, segments(path))
+		if slices.Contains(rest, "**") {
+			paths = append(paths, path)
+			return
+		}
+		if len(rest) == 0 {
+			return
+		}
+		entries, _ := os.ReadDir(path + "/")
+		for _, entry := range entries {
+			// Only a name that is spelt out leads through a link, or into the system's own trees.
+			named := slices.ContainsFunc(rest, func(rest string) bool { return strings.HasPrefix(rest+"/", entry.Name()+"/") })
+			if next := path + "/" + entry.Name(); named || entry.IsDir() && next != "/proc" && next != "/sys" {
+				visit(next)
+			} else if slices.Contains(below(want, segments(next)), "**") {
+				paths = append(paths, next)
+			}
+		}
+	}
+	visit("")
+	return paths
 }

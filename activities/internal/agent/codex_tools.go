@@ -51,20 +51,23 @@ func (s *codexSession) limitTools(p *codexThreadParams, user codexUser) {
 		p.Config["web_search"] = "disabled"
 	}
 
-	// What an agent may write is for Baton's sandbox to say, as on any backend.
-	// Codex's own is only for the files that the user's settings deny.
+	// Codex's own sandbox only keeps a workspace read-only, and hides the files that
+	// the user's settings deny. More would keep builds from their caches.
 	files := lo.SliceToMap(s.turn.Setup.codexHidden(s.turn), func(path string) (string, string) { return path, "deny" })
-	if s.turn.ReadOnly && !s.turn.Confined { // it cannot always start inside Baton's
+	if s.turn.ReadOnly {
 		files[s.turn.Dir] = "read"
 	}
 	switch {
 	case !set.offers("Bash") && !set.offers(editingTools...):
 		p.Permissions = ":read-only"
-	case len(files) > 0:
+	case len(files) > 0 && !s.turn.Confined: // it cannot always start inside Baton's, which does both
 		p.Permissions = "baton"
 		p.Config["permissions.baton"] = codexConfig{
-			"filesystem": lo.Assign(map[string]string{":root": "write"}, files),
-			"network":    codexConfig{"enabled": true},
+			"filesystem": lo.Assign(files, map[string]string{
+				// Unless these are named, a Codex that is root makes them in order to protect them, and can leave them behind.
+				":root": "write", "/.git": "write", "/.codex": "write", "/.agents": "write", "/.aws": "write",
+			}),
+			"network": codexConfig{"enabled": true},
 		}
 	default:
 		p.Permissions = ":danger-full-access"

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -80,6 +81,10 @@ type extended struct {
 
 func (e extended) Variables(env []string) []string {
 	return slices.Concat(e.Backend.Variables(env), e.custom.Variables)
+}
+
+func (e extended) Run(ctx context.Context, turn Turn) Result {
+	return concealed(ctx, e, turn, e.Backend.Run)
 }
 
 func (e extended) State(env []string) []string {

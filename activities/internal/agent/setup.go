@@ -88,6 +88,10 @@ type layer struct {
 	Told  []string `json:"told,omitempty"`
 	Extra []string `json:"extra,omitempty"`
 	Hooks hooks    `json:"hooks,omitempty"`
+	// Plugins are the directories of those among Files.
+	Plugins []string `json:"plugins,omitempty"`
+	// Env has the variables that are no part of the login.
+	Env map[string]string `json:"env,omitempty"`
 	// Settings are by the name of the file that they are for.
 	Settings map[string]object `json:"settings,omitempty"`
 
@@ -106,7 +110,15 @@ type login struct {
 	helpers  map[string]helper // by their setting
 }
 
-func newSetup(p Place) *Setup {
+// ofLogin tells which variables of the settings are part of the login.
+func (s *Setup) ofLogin(b Backend) func(name, value string) bool {
+	own := b.Variables(slices.Concat(s.place.env(), s.Env()))
+	return func(name, _ string) bool {
+		return lists(own, name) || secretName.MatchString(name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	}
+}
+
+func readSetup(c configurable, b Backend, p Place) (_ *Setup, err error) {
 	s := &Setup{Top: p.Dir, Trusted: p.Trusted, place: p}
 	for _, dir := range upward(p.Dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
@@ -117,7 +129,11 @@ func newSetup(p Place) *Setup {
 	for _, l := range []*layer{&s.Project, &s.own} {
 		*l = layer{Files: frozenFiles{}, Scripts: frozenFiles{}, Hooks: hooks{}, Settings: map[string]object{}}
 	}
-	return s
+	if err = c.read(s); err == nil {
+		s.login, err = c.login(s)
+		s.own.Env = lo.OmitBy(s.login.env, s.ofLogin(b))
+	}
+	return s, err
 }
 
 // upward lists dir and the directories above it.
@@ -178,8 +194,8 @@ func (k Setups) Freeze(frozen Frozen, b Backend, p Place) error {
 	if c == nil || frozen[setupKey(c, kind, p)] != nil {
 		return nil
 	}
-	s := newSetup(p)
-	if err := c.read(s); err != nil {
+	s, err := readSetup(c, b, p)
+	if err != nil {
 		return err
 	}
 	own := marshal(s.own)
@@ -205,8 +221,8 @@ func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
 		s = *kept
 	}
 	if own, err := os.ReadFile(filepath.Join(k.Dir, filepath.Base(s.OwnRef))); err != nil || json.Unmarshal(own, &s.own) != nil {
-		now := newSetup(p)
-		if err := c.read(now); err != nil {
+		now, err := readSetup(c, b, p)
+		if err != nil {
 			return s, err
 		}
 		if kept == nil {
@@ -217,6 +233,7 @@ func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
 	}
 	s.place = p
 	s.login, err = c.login(&s)
+	s.login.env = lo.Assign(s.own.Env, lo.PickBy(s.login.env, s.ofLogin(b)))
 	return s, err
 }
 
@@ -235,11 +252,7 @@ func Examine(b Backend, p Place, passEnv []string) (*Survey, error) {
 	if c == nil {
 		return nil, nil
 	}
-	s := newSetup(p)
-	err := c.read(s)
-	if err == nil {
-		s.login, err = c.login(s)
-	}
+	s, err := readSetup(c, b, p)
 	if err != nil {
 		return nil, err
 	}

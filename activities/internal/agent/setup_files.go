@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,35 +45,21 @@ type frozenFiles map[string]frozenFile
 // lay writes the files below dir. Those that are live are links to their place below origin.
 func (files frozenFiles) lay(dir, origin string) error {
 	err := os.MkdirAll(dir, 0o700)
-	// Links come last, so that nothing is written through one.
+	// Links come last, and the deepest first, so that nothing is written through one.
 	for _, live := range []bool{false, true} {
-		for name, f := range files {
-			path := filepath.Join(dir, name)
+		for _, name := range slices.Backward(slices.Sorted(maps.Keys(files))) {
+			f, path := files[name], filepath.Join(dir, name)
 			if err != nil || f.Live != live {
 				continue
 			}
 			if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil && !live {
 				err = os.WriteFile(path, f.Data, lo.Ternary[fs.FileMode](f.Exec, 0o700, 0o600))
-			} else if err == nil && !files.below(name) {
+			} else if err == nil && existing(path) == nil {
 				err = os.Symlink(filepath.Join(origin, name), path)
 			}
 		}
 	}
 	return err
-}
-
-func (files frozenFiles) below(dir string) bool {
-	return lo.SomeBy(lo.Keys(files), func(name string) bool { return strings.HasPrefix(name, dir+"/") })
-}
-
-// live lists the paths that [frozenFiles.lay] links to.
-func (files frozenFiles) live(origin string) (paths []string) {
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if files[name].Live {
-			paths = append(paths, filepath.Join(origin, name))
-		}
-	}
-	return paths
 }
 
 // readRegular reads a file of at most limit bytes, and never waits for a pipe.
@@ -182,6 +167,15 @@ func (c *collector) asset(path string) (f frozenFile, ok bool) {
 	return f, true
 }
 
+// use freezes an asset among the files that the CLI loads.
+func (c *collector) use(path string) {
+	if f, ok := c.asset(path); ok && f.Live {
+		c.Files[c.name(path)] = f
+	} else if ok {
+		c.keep(path, f)
+	}
+}
+
 // walk calls visit for the files below dir, and for the directories that are not to be copied.
 func (c *collector) walk(dir string, visit func(path string)) {
 	seen := map[string]bool{}
@@ -225,11 +219,7 @@ func (c *collector) skills(dir string) {
 		case strings.HasPrefix(name, ".claude"):
 			c.Unused = append(c.Unused, c.name(path))
 		default:
-			if f, ok := c.asset(path); ok && f.Live {
-				c.Files[c.name(path)] = f
-			} else if ok {
-				c.keep(path, f)
-			}
+			c.use(path)
 		}
 	})
 }
@@ -266,52 +256,4 @@ func (c *collector) subdirs(names ...string) (below []string) {
 		}
 	}
 	return below
-}
-
-// A stage is where a turn's copy of its setup is laid out.
-type stage string
-
-func stageOf(turn Turn) stage { return stage(filepath.Join(turn.Scratch, "setup")) }
-
-// project has the project's layer, hooks its scripts, and own the user's files, each under its real path.
-func (st stage) project(path ...string) string { return st.join("project", path) }
-func (st stage) hooks(path ...string) string   { return st.join("hooks", path) }
-func (st stage) own(path ...string) string     { return st.join("home", path) }
-
-func (st stage) join(part string, path []string) string {
-	return filepath.Join(append([]string{string(st), part}, path...)...)
-}
-
-// lay writes a turn's setup afresh, with further files of the user's and of the project's.
-func (st stage) lay(turn Turn, own, project frozenFiles) error {
-	s := &turn.Setup
-	err := os.RemoveAll(string(st))
-	if err == nil {
-		err = cmp.Or(
-			lo.Assign(s.own.Files, s.runnable(turn, s.own.Scripts), own).lay(st.own(), "/"),
-			lo.Assign(s.Project.Files, project).lay(st.project(), s.topOf(s.place.Dir)),
-			os.MkdirAll(st.project(s.Subdir), 0o700),
-			st.layScripts(turn),
-		)
-	}
-	if err != nil {
-		return fmt.Errorf("writing the agent's settings: %w", err)
-	}
-	return nil
-}
-
-// share gives a confined agent a directory of state in which it can change none of its setup.
-func (st stage) share(turn Turn, home string) Share {
-	s := Share{Private: []string{st.own(home)}, Readable: turn.Setup.own.Files.live("/")}
-	entries, _ := os.ReadDir(st.own(home))
-	for _, entry := range entries {
-		if entry.Type()&fs.ModeSymlink == 0 {
-			s.Readable = append(s.Readable, st.own(home, entry.Name()))
-		}
-	}
-	// A script may name its neighbours by their real paths.
-	for path := range turn.Setup.own.Scripts {
-		s.Readable = append(s.Readable, path)
-	}
-	return s
 }

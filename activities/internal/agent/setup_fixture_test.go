@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -24,15 +25,15 @@ import (
 // A desk is a person's home and checkout, in which a CLI can be started by hand or by Baton.
 type desk struct {
 	subject
-	t              *testing.T
-	home, checkout string
-	trusted        bool
-	role           roles.Role
-	env            []string
-	setups         Setups
-	frozen         []byte
-	worktree       string
-	documents      []roles.Document
+	t                 *testing.T
+	home, checkout    string
+	trusted           bool
+	role              roles.Role
+	env               []string
+	setups            Setups
+	frozen            []byte
+	worktree, scratch string
+	documents         []roles.Document
 }
 
 // newDesk commits the files. Those whose name starts with ~/ go into the home, and those
@@ -97,7 +98,8 @@ func (d *desk) byBaton(replies ...scripted.Reply) *trial {
 		d.freeze()
 	}
 	r := d.try(d.t, d.role, replies...)
-	r.ReadOnly = d.role.ReadOnly
+	r.ReadOnly, r.Scratch = d.role.ReadOnly, cmp.Or(d.scratch, r.Scratch)
+	require.NoError(d.t, os.MkdirAll(r.Scratch, 0o700))
 	var frozen Frozen
 	require.NoError(d.t, json.Unmarshal(d.frozen, &frozen))
 	var err error

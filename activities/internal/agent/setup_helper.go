@@ -74,6 +74,7 @@ func (h helper) run(ctx context.Context, turn Turn, setting string) []byte {
 		code, err = p.Wait()
 	}
 	if err == nil && code == 0 {
+		turn.secrets.add(key.String())
 		return key.Bytes()
 	}
 	if ctx.Err() == nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
 )
 
@@ -73,25 +75,34 @@ type scriptFinder struct {
 const gitTop = "$(git rev-parse --show-toplevel)"
 
 var (
-	shellToken = regexp.MustCompile(`(?:` + regexp.QuoteMeta(gitTop) + `|"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()"'])+|[;&|(\n]`)
+	shellToken = regexp.MustCompile(`(?:` + regexp.QuoteMeta(gitTop) + `|"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()"'])+|[;&|(>\n]`)
 	// runner matches the tokens after which a program is expected.
 	runner       = regexp.MustCompile(`^([;&|(\n.!{]|\w+=.*|if|then|else|do|exec|env|source|run|npx|(.*/)?((ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv))$`)
 	leadVariable = regexp.MustCompile(`^(?:\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}|(~|` + regexp.QuoteMeta(gitTop) + `))/`)
+	shellFlag    = regexp.MustCompile(`^-[a-z]*c$`)
+	assignment   = regexp.MustCompile(`^\w+=`)
+	hooksDir     = regexp.MustCompile(`\.(claude|codex|gemini)/hooks$`)
 	shellScript  = regexp.MustCompile(`^#!.*\b(ba|z|da)?sh\b`)
 )
 
 func (f scriptFinder) shell(text string) string {
-	run := true
+	run, previous := true, ""
 	return shellToken.ReplaceAllStringFunc(text, func(token string) string {
-		expected := run
-		run = runner.MatchString(token) || run && token[0] == '-'
-		if moved := f.word(strings.NewReplacer(`"`, "", `'`, "", `\ `, " ").Replace(token), expected); moved != "" {
-			return roles.CommandLine([]string{moved})
-		}
-		// As in: bash -c '"$HOME"/.claude/hooks/guard.sh'
-		if n := len(token) - 1; expected && n > 0 && token[0] == '\'' && strings.IndexByte(token[1:], '\'') == n-1 {
-			if inner := f.shell(token[1:n]); inner != token[1:n] {
-				return roles.CommandLine([]string{inner})
+		expected, after := run, previous
+		run, previous = runner.MatchString(token) || run && token[0] == '-', token
+		name := assignment.FindString(token)
+		switch quote, n := token[0], len(token)-1; {
+		case after == ">": // A log is not to be frozen.
+		case expected && shellFlag.MatchString(after) && n > 0 && (quote == '\'' || quote == '"') && strings.IndexByte(token[1:], quote) == n-1:
+			// As in: bash -c '"$HOME"/.claude/hooks/guard.sh'
+			inner := f.shell(token[1:n])
+			if quote == '\'' {
+				inner = strings.ReplaceAll(inner, `'`, `'\''`)
+			}
+			return token[:1] + inner + token[n:]
+		default:
+			if moved := f.word(strings.NewReplacer(`"`, "", `'`, "", `\ `, " ").Replace(token[len(name):]), expected && name == ""); moved != "" {
+				return name + roles.CommandLine([]string{moved})
 			}
 		}
 		return token
@@ -150,11 +161,11 @@ func (s *Setup) freezeScripts(project, own *collector, configDir string) {
 		first, _, nested := strings.Cut(strings.TrimPrefix(path, dir+"/"), "/")
 		switch {
 		case !inside(dir, path) && !inside(s.Top, path), strings.Contains(path, "/node_modules/"), strings.Contains(path, "venv/"):
-		case !run && first != "hooks", isDir(path), !c.stays(path):
-		case inside(dir, path) && nested && first != "plugins" && !walked[filepath.Join(dir, first)]:
+		case first != "hooks" && (!run || isDir(path)), !c.stays(path):
+		case inside(dir, path) && (nested || isDir(path)) && first != "plugins" && !walked[filepath.Join(dir, first)]:
 			walked[filepath.Join(dir, first)] = true
 			c.walk(filepath.Join(dir, first), func(path string) { add(c, path) })
-		default:
+		case !isDir(path):
 			add(c, path)
 		}
 		return ""
@@ -162,14 +173,20 @@ func (s *Setup) freezeScripts(project, own *collector, configDir string) {
 	joinHooks(s.own.Hooks, s.Project.Hooks).mapScripts(f)
 }
 
+// cover reports whether name is one of the scripts, or the directory for hooks that has some.
+func (files frozenFiles) cover(name string) bool {
+	return lo.HasKey(files, name) ||
+		hooksDir.MatchString(name) && slices.ContainsFunc(lo.Keys(files), func(script string) bool { return inside(name, script) })
+}
+
 // staged returns a finder that points at a turn's copies of the scripts.
 func (s *Setup) staged(turn Turn) scriptFinder {
 	st := stageOf(turn)
 	return s.finder(func(path string, _ bool) string {
-		if lo.HasKey(s.own.Scripts, path) {
+		if s.own.Scripts.cover(path) {
 			return st.own(path)
 		}
-		if name := strings.TrimPrefix(path, s.Top+"/"); lo.HasKey(s.Project.Scripts, name) {
+		if name := strings.TrimPrefix(path, s.Top+"/"); s.Project.Scripts.cover(name) {
 			return st.hooks(name)
 		}
 		return ""
@@ -207,4 +224,20 @@ func (st stage) layScripts(turn Turn) error {
 		}
 	}
 	return nil
+}
+
+// hookRefuses is the exit status by which a hook refuses something.
+const hookRefuses = 2
+
+// hookFailed adds a warning, unless there is one for that hook: the CLI goes on as if a guard that fails had agreed.
+func hookFailed(warnings []string, hook, cause string) []string {
+	start := fmt.Sprintf("a %s hook failed, and so checked nothing", api.Clip(hook, 100))
+	if slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, start) }) {
+		return warnings
+	}
+	return append(warnings, fmt.Sprintf("%s (%s); see that it works in the sandbox", start, api.Clip(strings.TrimSpace(cause), api.ReasonBytes)))
+}
+
+func errHookStopped(why string) *api.Error {
+	return api.Errorf(api.CodeNotAllowed, "a hook in the agent's settings stopped it (%s); change the task or the hook", api.Clip(strings.TrimSpace(why), tailBytes))
 }

@@ -11,6 +11,8 @@ type Share struct {
 	// Writable paths are made, as directories, if they are missing.
 	Writable []string
 	Readable []string
+	// Hidden paths are those that the user's settings deny, where the program cannot hide them itself.
+	Hidden []string
 }
 
 // A sharer is a backend that knows the parts of its program's state.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 func (e extended) share(turn Turn) Share {
@@ -24,6 +26,7 @@ func (c codex) share(turn Turn) Share {
 	s.Private = slices.Concat(s.Private, c.State(turn.Env)[1:], []string{home})
 	s.Writable = append(existing(st.own(frozen, codexAuth)), st.own(frozen, "sessions")) // by the links that lead to them
 	s.Readable = append(s.Readable, filepath.Join(home, "packages"))                     // where it may be installed
+	s.Hidden = lo.FlatMap(turn.Setup.codexHidden(turn), func(pattern string, _ int) []string { return matches(pattern) })
 	for _, key := range []string{"model_catalog_json", "experimental_compact_prompt_file"} {
 		if path := field[string](turn.Setup.codexSettings(), key); path != "" {
 			s.Readable = append(s.Readable, codexPath(home, path, turn.Env))

@@ -96,6 +96,16 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 	return p, nil
 }
 
+// Ended reports whether Wait would return at once.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait returns when the program has exited, every descendant is dead and all
 // output is written. As in a shell, death by signal N is the exit code 128+N.
 //

@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|headers|bedrock)$`)
+
+// secrets are the keys of a CLI's login. The agent can print them, and what it prints is stored.
+type secrets struct {
+	mu     sync.Mutex
+	values []string
+}
+
+// add skips a value such as "unused", with which a local server is content and which may be a word of the answer.
+func (s *secrets) add(value string) {
+	if value = strings.TrimSpace(value); s == nil || len(value) < 8 || len(value) < 20 && !strings.ContainsAny(value, "0123456789") {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.values = lo.Union(s.values, []string{value})
+	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+func (s *secrets) hide(data []byte) []byte {
+	if s == nil {
+		return data
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range s.values {
+		if bytes.Contains(data, []byte(value)) {
+			data = bytes.ReplaceAll(data, []byte(value), []byte("[hidden]"))
+		}
+	}
+	return data
+}
+
+func (s *secrets) hideText(text string) string { return string(s.hide([]byte(text))) }
+
+type concealing struct {
+	Observer
+	secrets *secrets
+}
+
+func (c concealing) Event(e api.Event) {
+	e.Text = c.secrets.hideText(e.Text)
+	c.Observer.Event(e)
+}
+
+// concealed runs a turn, and keeps the CLI's keys out of all that is reported of it.
+func concealed(ctx context.Context, b Backend, turn Turn, run func(context.Context, Turn) Result) Result {
+	s, own := &secrets{}, b.Variables(turn.Env)
+	for _, entry := range turn.Env {
+		if name, value, _ := strings.Cut(entry, "="); secretName.MatchString(name) && (lists(own, name) || lo.HasKey(turn.Setup.login.env, name)) {
+			s.add(value)
+		}
+	}
+	turn.secrets, turn.Observer = s, concealing{turn.Observer, s}
+	defer os.RemoveAll(string(stageOf(turn))) // It may have a key of the user's settings.
+	result := run(ctx, turn)
+	result.Text, result.Conversation.Data = s.hideText(result.Text), s.hide(result.Conversation.Data)
+	result.Warnings = lo.Map(result.Warnings, func(warning string, _ int) string { return s.hideText(warning) })
+	if failure, ok := errors.AsType[*api.Error](result.Err); ok {
+		failure.Message = s.hideText(failure.Message)
+	}
+	return result
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// A stage is where a turn's copy of its setup is laid out.
+type stage string
+
+func stageOf(turn Turn) stage {
+	scratch := realPath(turn.Scratch)
+	// Claude Code wants it outside the workspace, and a project outside git may hold Baton's home.
+	if inside(realPath(turn.Dir), scratch) {
+		return stage(filepath.Join(realPath(os.TempDir()), fmt.Sprintf("baton-setup-%.12x", sha256.Sum256([]byte(scratch)))))
+	}
+	return stage(filepath.Join(scratch, "setup"))
+}
+
+// project has the project's layer, hooks its scripts, and own the user's files, each under its real path.
+func (st stage) project(path ...string) string { return st.join("project", path) }
+func (st stage) hooks(path ...string) string   { return st.join("hooks", path) }
+func (st stage) own(path ...string) string     { return st.join("home", path) }
+
+func (st stage) join(part string, path []string) string {
+	return filepath.Join(append([]string{string(st), part}, path...)...)
+}
+
+// lay writes a turn's setup afresh, with further files of the user's and of the project's.
+func (st stage) lay(turn Turn, own, project frozenFiles) error {
+	s := &turn.Setup
+	err := cmp.Or(os.RemoveAll(string(st)), os.Mkdir(string(st), 0o700))
+	if err == nil {
+		err = cmp.Or(
+			lo.Assign(s.own.Files, s.runnable(turn, s.own.Scripts), own).lay(st.own(), "/"),
+			lo.Assign(s.Project.Files, project).lay(st.project(), s.topOf(s.place.Dir)),
+			os.MkdirAll(st.project(s.Subdir), 0o700),
+			st.layScripts(turn),
+		)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the agent's settings: %w", err)
+	}
+	return nil
+}
+
+// share gives a confined agent a directory of state in which it can change none of its setup.
+func (st stage) share(turn Turn, home string) Share {
+	s := Share{Private: []string{st.own(home)}, Readable: []string{string(st)}}
+	entries, _ := os.ReadDir(st.own(home))
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink == 0 {
+			s.Readable = append(s.Readable, st.own(home, entry.Name()))
+		}
+	}
+	// What was not copied is used where it is, and a script may name its neighbours by their real paths.
+	live := lo.PickBy(turn.Setup.own.Files, func(_ string, f frozenFile) bool { return f.Live })
+	for _, path := range lo.Keys(live, turn.Setup.own.Scripts) {
+		if rest, ok := strings.CutPrefix(path, home+"/"); ok {
+			first, _, _ := strings.Cut(rest, "/")
+			s.Readable = append(s.Readable, filepath.Join(home, first))
+		}
+	}
+	s.Readable = lo.Uniq(s.Readable)
+	return s
+}
+
+func realPath(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
+}

@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/api"
+)
+
+func writeTree(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := realPath(t.TempDir())
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return dir
+}
+
+func TestARulesPathIsFoundInTheCheckout(t *testing.T) {
+	t.Parallel()
+	s := Setup{Top: "/work/sh[o]p", Subdir: "app"}
+	for pattern, want := range map[string]string{
+		"./secrets/**": "app/**/secrets/**", ".env": "app/**/.env", "a/b": "app/a/b", "../keys/*": "keys/*", "!a": "",
+		"//work/*/a": "a", "//work/**": "**", "//work": "**", "//**/.env": "**/.env", "//other/a": "", "//**/sh*/a": "**/sh*/a a",
+	} {
+		assert.Equal(t, want, strings.Join(s.inCheckout(pattern), " "), pattern)
+	}
+}
+
+func TestPatternsMatchFiles(t *testing.T) {
+	t.Parallel()
+	dir := writeTree(t, map[string]string{"a.pem": "", "lib/b.pem": "", "lib/c.go": "", "keys/d": ""})
+	require.NoError(t, os.Symlink(dir, filepath.Join(dir, "loop")))
+	for pattern, want := range map[string]string{"**/*.pem": "/a.pem /lib/b.pem", "keys": "/keys", "keys/**": "/keys", "*/c.go": "/lib/c.go", "gone": ""} {
+		assert.Equal(t, want, strings.ReplaceAll(strings.Join(matches(dir+"/"+pattern), " "), dir, ""), pattern)
+	}
+}
+
+func TestAHooksScriptIsFoundHoweverItIsNamed(t *testing.T) {
+	t.Parallel()
+	f := scriptFinder{dir: "/p", top: "/p", home: "/h", to: func(path string, run bool) string { return lo.Ternary(run, "/a b"+path, "") }}
+	for command, want := range map[string]string{
+		`"$CLAUDE_PROJECT_DIR"/x.sh a.txt`:        `'/a b/p/x.sh' a.txt`,
+		`python3 -u "${CLAUDE_PROJECT_DIR}/x.py"`: `python3 -u '/a b/p/x.py'`,
+		`uv run ~/x.py >>log.txt`:                 `uv run '/a b/h/x.py' >>log.txt`,
+		`jq . | A=1 ./x.sh || cat notes.md`:       `jq . | A=1 '/a b/p/x.sh' || cat notes.md`,
+		`sh -c '$HOME/x.sh'`:                      `sh -c ''\''/a b/h/x.sh'\'''`,
+		`bash -lc "~/x.sh a"`:                     `bash -lc "'/a b/h/x.sh' a"`,
+		`$OTHER/x.sh`:                             `$OTHER/x.sh`,
+	} {
+		assert.Equal(t, want, f.shell(command))
+	}
+}
+
+func TestWhatIsFrozenHasNoSecretAndNothingFromOutside(t *testing.T) {
+	t.Parallel()
+	const secret = "s3cret"
+	top := writeTree(t, map[string]string{
+		"home/key": secret, "home/.claude/CLAUDE.md": secret,
+		"home/.claude/settings.json":       `{"hooks": {"Stop": [{"hooks": [{"command": "notify ` + secret + `"}]}]}, "permissions": {"deny": ["WebFetch"]}}`,
+		"p/.git/config":                    secret,
+		"p/CLAUDE.md":                      "@../home/key @~/key @link @.git/config @pipe @.claude/settings.local.json @CLAUDE.md",
+		"p/.claude/settings.json":          `{"env": {"A": "` + secret + `"}}`,
+		"p/.claude/settings.local.json":    `{"apiKeyHelper": "echo ` + secret + `", "language": "` + secret + `"}`,
+		"p/.claude/skills/a/SKILL.md":      "---\nname: a\ndescription: Use: always --- model: opus\nallowed-tools: Bash\n---\nWork.",
+		"p/.claude/skills/a/.env":          secret,
+		"p/node_modules/package/CLAUDE.md": secret,
+	})
+	dir := filepath.Join(top, "p")
+	require.NoError(t, os.Symlink("../home/key", dir+"/link"))
+	require.NoError(t, os.Symlink(top+"/home", dir+"/.claude/rules"))
+	require.NoError(t, os.Symlink(".", dir+"/.claude/skills/a/loop"))
+	require.NoError(t, syscall.Mkfifo(dir+"/pipe", 0o600))
+	frozen, backend, place := Frozen{}, Backends(nil, nil)[api.BackendClaude], Place{Dir: dir, Trusted: true, Environ: []string{"HOME=" + top + "/home"}}
+
+	require.NoError(t, Setups{t.TempDir()}.Freeze(frozen, backend, place))
+
+	files := lo.Values(frozen)[0].Project.Files
+	assert.ElementsMatch(t, []string{"CLAUDE.md", ".claude/skills/a/SKILL.md", ".claude/skills/a/.env"}, lo.Keys(files))
+	assert.Equal(t, frozenFile{Live: true}, files[".claude/skills/a/.env"])
+	assert.Equal(t, "---\ndescription: \"Use: always \\u002d\\u002d\\u002d model: opus\"\nname: \"a\"\n---\nWork.", string(files[".claude/skills/a/SKILL.md"].Data))
+	assert.NotContains(t, string(marshal(frozen)), secret)
+
+	// Another worker has its own home, and still the user's rules.
+	place.Environ = []string{"HOME=" + writeTree(t, map[string]string{".claude/settings.json": `{"permissions": {"deny": ["WebSearch"]}}`})}
+	elsewhere, err := Setups{t.TempDir()}.Open(frozen, backend, place)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"WebFetch", "WebSearch"}, elsewhere.Rules)
+	assert.Empty(t, elsewhere.own.Hooks)
+}
