@@ -176,7 +176,7 @@ func TestClaudeGetsItsRolesEquipment(t *testing.T) {
 	} {
 		assert.Contains(t, team, text)
 	}
-	assert.ElementsMatch(t, []string{"Bash", "Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"},
+	assert.ElementsMatch(t, []string{"Bash", "Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Skill"},
 		slices.DeleteFunc(usableTools(lead), func(tool string) bool { return strings.HasPrefix(tool, "mcp__baton__") }),
 		"a role without limits gets the working tools, and neither a sub-agent tool nor its members' servers")
 
