@@ -35,7 +35,7 @@ type attempt struct {
 	journal *journal
 	visit   *visit
 	desk    *desk
-	secured *api.Work // set once work that travels is closed and stored
+	secured *api.Work // set once the work is closed, and the checkpoint says so
 
 	// running ends when the agent is to stop, and stop gives the cause.
 	running context.Context
@@ -98,7 +98,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if turn.Message != "" {
 		t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
 	}
-	if t.visit != nil {
+	if t.desk.tree != nil {
 		if err := t.desk.tree.Let(t.Attempt); err != nil {
 			return api.TurnResult{}, err
 		}

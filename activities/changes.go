@@ -40,3 +40,8 @@ func Diff(ctx context.Context, blobs *store.Store, worktrees string, s api.State
 func Merge(ctx context.Context, s api.State, o MergeOptions) (api.Landing, error) {
 	return workspace.Land(ctx, s, o)
 }
+
+// UnpackKept makes dir hold the files that a task keeps, unless dir exists.
+func UnpackKept(ctx context.Context, blobs *store.Store, ref, dir string) error {
+	return workspace.Unpack(ctx, blobs, ref, dir)
+}

@@ -115,20 +115,25 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 		if err != nil {
 			return "", err
 		}
-		dir = tree.Dir()
-		// What the command leaves behind, now or when it was killed, is not the task's work.
-		tidy := func() error {
-			_, err := tree.Discard(context.WithoutCancel(ctx), in.Work.Commit)
-			return err
-		}
-		if err := tidy(); err != nil {
-			return "", err
-		}
-		defer func() { err = cmp.Or(err, tidy()) }()
 		// No turn has run in a plan's worktree, or on a worker that is new to the task.
 		if _, err := a.furnish(ctx, in.Task, tree, nil, note); err != nil {
 			return "", err
 		}
+		steady := workspace.Steady(ctx, workspace.Grace)
+		var hidden []string
+		defer func() {
+			if err = cmp.Or(err, tree.EndCheck(steady)); complaint != "" && len(hidden) > 0 {
+				complaint += "\n\nIt ran without these files, which are ignored or left off the branch: " + api.Clip(fmt.Sprintf("%q", hidden), 1000)
+			}
+		}()
+		err = a.outlast(ctx, func() (err error) {
+			hidden, err = tree.BeginCheck(steady, in.Work.Commit)
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+		dir = tree.Dir()
 	}
 	return a.runNoted(ctx, "verify", note, program{
 		argv: role.Verify, dir: dir, env: role.Env, task: in.Task.ID, key: in.Task.Key,

@@ -68,7 +68,7 @@ func (a *Activities) ship(ctx context.Context, s *api.State, ending api.Ending) 
 		task: s.Spec, work: s.Work.Workspace, branch: branch, issue: issue, pull: pull,
 		merge: func(ctx context.Context, pushed api.Source) (string, error) {
 			s.Work.Unmerged = lo.Union(s.Work.Unmerged, []api.Source{pushed})
-			_, err := a.putAway(ctx, s)
+			_, err := a.putAway(ctx, s, nil)
 			return s.Work.Commit, err
 		},
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +23,7 @@ type desk struct {
 	dir      string
 	tree     *workspace.Tree // nil outside git
 	visit    *visit
+	blobs    workspace.Blobs
 	work     api.Work
 	readOnly bool
 	mu       sync.Mutex // orders what tools do while the agent runs
@@ -37,8 +37,8 @@ type desk struct {
 // is waiting, up to one conflict. If the agent has already finished the turn, there
 // is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
-	steady := context.WithoutCancel(ctx)
-	d := &desk{dir: t.Task.Project, visit: t.visit, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
+	steady := workspace.Steady(ctx, workspace.Grace)
+	d := &desk{dir: t.Task.Project, visit: t.visit, blobs: t.opts.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
 		if _, err := t.opts.Projects.find(ctx, d.dir); err != nil {
 			return nil, err
@@ -54,6 +54,9 @@ func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err err
 	if !finished {
 		if d.warnings, err = t.furnish(ctx, t.Task, d.tree, d.work.Unmerged, t.preface(ctx)); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+		if err := d.tree.Restore(steady, d.blobs, d.work.Kept); err != nil {
+			return nil, err
 		}
 	}
 	d.dir = d.tree.Dir()
@@ -132,15 +135,15 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 		if changed, err = d.tree.Discard(ctx, work.Commit); changed {
 			d.warnings = append(d.warnings, "its role is read_only, so its changes to files were dropped")
 		}
-	} else {
-		work.Commit, err = d.tree.Save(ctx, message)
+	} else if work.Commit, err = d.tree.Save(ctx, message); err == nil {
+		work.Kept, err = d.tree.Keep(ctx, d.blobs, work.Kept)
 	}
 	if err == nil && len(work.Unmerged) > 0 {
 		work.Unmerged, err = d.tree.Unmerged(ctx, work.Unmerged)
 	}
 	if err != nil {
-		if _, gone := os.Stat(d.dir); gone != nil {
-			return api.Work{}, api.Errorf(api.CodeWorkspaceError, "the worktree %s was deleted during the turn, and that turn's edits with it; `baton retry` goes on from the last commit", d.dir)
+		if d.tree.Wiped() {
+			return api.Work{}, api.Errorf(api.CodeWorkspaceError, "the worktree %s was deleted during the turn, and that turn's edits with it; `baton retry` runs the turn again", d.dir)
 		}
 		return api.Work{}, fmt.Errorf("the work is still in %s, but was not committed: %w", d.dir, err)
 	}
@@ -178,7 +181,7 @@ func (d *desk) share(ctx context.Context, message string) (string, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	commit, err := d.tree.Save(context.WithoutCancel(ctx), message)
+	commit, err := d.tree.Save(workspace.Steady(ctx, workspace.Grace), message)
 	if err != nil {
 		return "", err
 	}
@@ -196,7 +199,7 @@ func (d *desk) adopt(ctx context.Context, sources []api.Source) (conflicts bool,
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ctx = context.WithoutCancel(ctx) // A merge that has begun is seen through.
+	ctx = workspace.Steady(ctx, workspace.Grace) // A merge that has begun is seen through.
 	d.work.Unmerged = lo.Union(d.work.Unmerged, sources)
 	if d.readOnly {
 		return false, d.openReadOnly(ctx, false)

@@ -46,7 +46,7 @@ func (t *attempt) secure(ctx context.Context) error {
 	work, err := t.closeDesk(ctx)
 	if err == nil {
 		t.secured = &work
-		t.journal.update(func(c *store.Checkpoint) { c.Saved, c.Closed = work.Commit, true })
+		t.journal.update(func(c *store.Checkpoint) { c.Close(work) })
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -57,6 +58,10 @@ func (a *Activities) finish(ctx context.Context, in api.FinishInput) (api.Outcom
 	return outcome, err
 }
 
+// lastChance is how long a run of git may take at the end of a task that has been
+// cancelled, or that git has failed. After that its worktree is kept as it is.
+const lastChance = 30 * time.Second
+
 // windUp saves a task's work, and takes it to wherever it is expected.
 func (a *Activities) windUp(ctx context.Context, s *api.State, ending api.Ending) (api.Ending, error) {
 	cut, err := a.catchUp(ctx, s)
@@ -74,9 +79,16 @@ func (a *Activities) windUp(ctx context.Context, s *api.State, ending api.Ending
 	} else if err != nil {
 		return ending, err
 	}
-	removed, err := a.putAway(ctx, s)
+	files := ctx
+	if ending.Status == api.StatusCancelled || ending.Code == api.CodeWorkspaceError {
+		files = workspace.Hurried(ctx, lastChance)
+	}
+	unsaved, err := a.putAway(files, s, v)
 	if err = cmp.Or(err, v.send(ctx, s.Work.Commit)); err != nil {
 		return ending, err
+	}
+	if unsaved != nil && ending.Status == api.StatusDone {
+		ending = policy.Stopped(unsaved)
 	}
 	if ending, err = a.deliver(ctx, s, ending); err != nil || v == nil {
 		return ending, err
@@ -85,7 +97,7 @@ func (a *Activities) windUp(ctx context.Context, s *api.State, ending api.Ending
 		return ending, err
 	}
 	// A worktree that could not be saved, here or on another worker, is kept.
-	if removed && ending.Code != api.CodeWorkspaceError {
+	if unsaved == nil && ending.Code != api.CodeWorkspaceError {
 		if err := a.opts.Store.PutEnded(ctx, s.Key, true); err != nil {
 			return ending, err
 		}
@@ -162,17 +174,16 @@ func (a *Activities) catchUp(ctx context.Context, s *api.State) (cut store.Check
 	return cut, err
 }
 
-// putAway merges what it still can, and removes the worktree. The task's ending
-// stands whatever git does: a worktree that cannot be saved is left in place.
-// Only a full disk is an error, which the end of the task waits for.
-func (a *Activities) putAway(ctx context.Context, s *api.State) (removed bool, err error) {
+// putAway merges what it still can, and removes the worktree. One that cannot be saved
+// is left in place, and unsaved says why. Only a full disk or the store is an error,
+// which the end of the task waits for.
+func (a *Activities) putAway(ctx context.Context, s *api.State, v *visit) (unsaved *api.Error, err error) {
 	if s.Work.Repo == "" {
-		return false, nil
+		return nil, nil
 	}
-	keep := !s.Role.Grant.ReadOnly
 	if len(s.Work.Unmerged) > 0 {
 		if s.Work, err = a.mergeClean(ctx, s.Key, s.Work); passing(err) {
-			return false, errors.New(err.Error()) // Without its code, it is retried.
+			return nil, errors.New(err.Error()) // Without its code, it is retried.
 		} else if err != nil {
 			policy.Warn(s, err.Error())
 		}
@@ -180,14 +191,36 @@ func (a *Activities) putAway(ctx context.Context, s *api.State) (removed bool, e
 	if len(s.Work.Unmerged) > 0 {
 		policy.Warn(s, "the work on these branches is not merged into its own: "+strings.Join(branches(s.Work.Unmerged), ", "))
 	}
+	keep := a.keeper(ctx, s, v)
 	commit, err := a.workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), keep)
+	s.Work.Commit = cmp.Or(commit, s.Work.Commit)
+	failure, coded := errors.AsType[*api.Error](err)
 	switch {
-	case passing(err):
-		return false, errors.New(err.Error())
-	case err != nil:
-		policy.Warn(s, "its worktree is kept: "+err.Error())
-		return false, nil
+	case err == nil:
+		return nil, nil
+	case passing(err) || !coded || ctx.Err() != nil:
+		return nil, errors.New(err.Error())
 	}
-	s.Work.Commit = commit
-	return true, nil
+	policy.Warn(s, "its worktree is kept: "+err.Error())
+	return lo.Ternary(commit == "", failure, nil), nil
+}
+
+// keeper returns what stores a task's files that are on no branch, before its worktree
+// goes. The checkpoint of a turn that was cut short then tells a repeat or a retry of them.
+func (a *Activities) keeper(ctx context.Context, s *api.State, v *visit) func(*workspace.Tree, string) error {
+	if s.Role.Grant.ReadOnly {
+		return nil
+	}
+	cut := !s.Turn.Finished && a.hasEdits(ctx, s.Key, s.Work.Workspace, s.Turn.Attempt)
+	return func(tree *workspace.Tree, commit string) (err error) {
+		if s.Work.Kept, err = tree.Keep(ctx, a.opts.Store, s.Work.Kept); err != nil || !cut {
+			return err
+		}
+		work := s.Work
+		work.Commit = commit
+		if err := v.send(ctx, commit); err != nil {
+			return err
+		}
+		return a.opts.Store.CloseTurn(ctx, s.Key, s.Turn.Number, work)
+	}
 }

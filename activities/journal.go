@@ -46,7 +46,7 @@ type journal struct {
 func newJournal(st *store.Store, in api.TurnInput) *journal {
 	return &journal{store: st, key: in.Task.Key, checkpoint: store.Checkpoint{
 		Task: in.Task.ID, Root: in.Task.Root, Project: in.Task.Project, Role: in.Task.Role.Name,
-		Turn: in.Number, Attempt: in.Attempt, Used: in.Used,
+		Turn: in.Number, Attempt: in.Attempt, Used: in.Used, Closed: true,
 	}}
 }
 
@@ -68,8 +68,22 @@ func (j *journal) open(ctx context.Context) (*api.TurnResult, error) {
 		return nil, nil
 	}
 	j.cut, c.Conflicted, c.Saved = last, last.Conflicted, last.Saved
+	c.Kept, c.Closed, c.Lost = last.Kept, last.Closed, last.Lost
 	c.Result = last.Result // or a flush would say that the turn is still to be done
 	return last.Result, nil
+}
+
+// lose records that the last attempt's edits are gone, but for those in saved, and its result with them.
+func (j *journal) lose(ctx context.Context, saved string) error {
+	j.update(func(c *store.Checkpoint) { c.Result, c.Saved, c.Closed, c.Lost = nil, saved, true, j.cut.Attempt })
+	j.event(api.Event{Kind: api.EventNote, Text: "The unsaved files of the last attempt were lost, so the turn runs again."})
+	return j.flush(ctx)
+}
+
+func (j *journal) lost() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.checkpoint.Lost
 }
 
 // update changes the journal, and has the next flush store it.
@@ -82,7 +96,7 @@ func (j *journal) update(change func(c *store.Checkpoint)) {
 
 // begin records that the agent is about to run.
 func (j *journal) begin(ctx context.Context, conflicted []string) error {
-	j.update(func(c *store.Checkpoint) { c.Conflicted = conflicted })
+	j.update(func(c *store.Checkpoint) { c.Conflicted, c.Closed = conflicted, false })
 	return j.flush(ctx)
 }
 

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 
+	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
 )
@@ -21,7 +22,7 @@ func (a *Activities) merge(ctx context.Context, in api.MergeInput) (api.Work, er
 		if err != nil {
 			return err
 		}
-		if merged, err = a.mergeClean(context.WithoutCancel(ctx), in.Key, work); err != nil {
+		if merged, err = a.mergeClean(workspace.Steady(ctx, workspace.Grace), in.Key, work); err != nil {
 			return err
 		}
 		return v.send(ctx, merged.Commit)
@@ -34,13 +35,13 @@ func (a *Activities) mergeClean(ctx context.Context, key string, work api.Work) 
 	if err != nil {
 		return work, err
 	}
-	left, err := tree.MergeClean(ctx, work.Unmerged)
-	if err != nil {
+	// After an error, the others may have been merged.
+	if work.Unmerged, err = tree.MergeClean(ctx, work.Unmerged); err != nil {
 		return work, err
 	}
 	commit, err := tree.Save(ctx, "Merge")
 	if err == nil {
-		work.Commit, work.Unmerged, work.Marked = commit, left, tree.Marked(work.Marked)
+		work.Commit, work.Marked = commit, tree.Marked(work.Marked)
 	}
 	return work, err
 }

@@ -90,5 +90,8 @@ func (a *Activities) restore(ctx context.Context, r api.Retry) (s api.State, err
 		return s, a.opts.Store.PutEnded(ctx, s.Key, false)
 	}
 	s.Work.Commit = workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
-	return s, nil
+	if r.FollowUp.Len() == 0 {
+		err = a.redoLost(ctx, &s)
+	}
+	return s, err
 }

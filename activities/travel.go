@@ -69,6 +69,7 @@ func (a *Activities) fetchFromForge(ctx context.Context, up api.Upstream, dir st
 // and the worktree as the workflow has recorded them, or, if cut is the checkpoint of
 // an attempt that never reported back, as that attempt last had them.
 func (a *Activities) arrive(ctx context.Context, key string, work *api.Work, cut store.Checkpoint) (*visit, error) {
+	work.Kept = lo.FromPtrOr(cut.Kept, work.Kept)
 	v, err := a.bringHere(ctx, &work.Workspace)
 	if v == nil || err != nil {
 		return nil, err

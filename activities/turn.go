@@ -9,6 +9,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
 )
@@ -47,7 +48,7 @@ func (a *Activities) turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 	defer every(tick, heartbeat)()
 
 	result, err := t.run(ctx)
-	result.Used = t.journal.progress().Used
+	result.Used, result.Lost = t.journal.progress().Used, t.journal.lost()
 	switch {
 	case err == nil:
 	case ctx.Err() != nil || errors.Is(err, errSuperseded):
@@ -79,6 +80,9 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	if err != nil {
 		return result, err
 	}
+	if finished, err = t.takeOver(ctx, finished); err != nil {
+		return result, err
+	}
 	if finished == nil {
 		if held, err := t.holds.check(ctx, t.Task.Role.Grant.Backend); held != nil || err != nil {
 			return api.TurnResult{Stop: api.StopHeld, Error: held}, err
@@ -107,8 +111,8 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	if result.Stop != api.StopFinished && t.desk.merging() {
 		return result, nil // The next attempt finds the merge as this one left it.
 	}
-	if t.secured == nil && t.visit != nil {
-		// For whoever ends the task without this result, as after a termination.
+	if t.secured == nil && (t.visit != nil || result.Stop != api.StopFinished) {
+		// For the next attempt, and for whoever ends the task without this result, as after a termination.
 		if err = t.secure(ctx); err == nil {
 			err = t.journal.flush(context.WithoutCancel(ctx))
 		}
@@ -125,7 +129,7 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 // closeDesk saves the agent's work, also after a cancel. Only the wait for a full disk ends with one.
 func (t *attempt) closeDesk(ctx context.Context) (work api.Work, err error) {
 	err = t.outlast(ctx, func() (err error) {
-		work, err = t.desk.close(context.WithoutCancel(ctx), t.commitMessage())
+		work, err = t.desk.close(workspace.Steady(ctx, workspace.Grace), t.commitMessage())
 		return err
 	})
 	return work, err

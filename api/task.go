@@ -93,6 +93,8 @@ type State struct {
 	Status    Status   `json:"status"`
 	WaitingOn string   `json:"waiting_on,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Lasting is how many warnings it had when it began to end. The rest are about that ending.
+	Lasting *int `json:"lasting,omitempty"`
 
 	Inputs  []Result `json:"inputs,omitempty"` // of its dependencies
 	Resumes int      `json:"resumes"`

@@ -42,6 +42,7 @@ const (
 	CauseResults  Cause = "results"  // children have ended
 	CauseConflict Cause = "conflict" // a merge needs the agent
 	CauseRetry    Cause = "retry"    // the task ended badly, and is tried again
+	CauseLost     Cause = "lost"     // its commits are gone, so it starts again
 	CauseReminder Cause = "reminder" // helpers are uncollected
 	CauseSchema   Cause = "schema"   // the result does not fit output_schema
 	CauseVerify   Cause = "verify"   // the work does not pass verify
@@ -104,6 +105,8 @@ type TurnResult struct {
 	Work         Work         `json:"work,omitzero"`
 	Warnings     []string     `json:"warnings,omitempty"`
 	Heard        []string     `json:"heard,omitempty"` // the nudges that the agent had
+	// Lost is an earlier attempt at this turn whose files were lost. No result up to it counts.
+	Lost int `json:"lost,omitempty"`
 }
 
 // Stop is why an attempt ended.

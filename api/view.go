@@ -26,12 +26,23 @@ type Task struct {
 	Doing     string          `json:"doing,omitempty"` // a running agent's latest step
 	Needs     []Need          `json:"needs,omitempty"` // of it and its descendants
 	Warnings  []string        `json:"warnings"`
+	Kept      TaskKept        `json:"kept,omitzero"`
 	Grant     TaskGrant       `json:"grant"`
 	Usage     TaskUsage       `json:"usage"`
 	Project   string          `json:"project,omitempty"`
 	CreatedAt time.Time       `json:"created_at,omitzero"`
 	EndedAt   time.Time       `json:"ended_at,omitzero"`
 	Children  []Task          `json:"children"` // in order of creation
+}
+
+// TaskKept is the files that a task's agent made and its branch does not have.
+type TaskKept struct {
+	// Dir has them on the reader's machine. Only showing or waiting for a task fills it.
+	Dir   string   `json:"dir,omitempty"`
+	Files []string `json:"files"` // the first few, with many in one directory named as that
+	Count int      `json:"count"`
+	Bytes int64    `json:"bytes"`
+	Ref   string   `json:"ref"` // of their archive, in the store
 }
 
 // TaskGrant is a [Grant] with its budget in USD.

@@ -34,6 +34,18 @@ type Work struct {
 	Unmerged []Source `json:"unmerged,omitempty"`
 	// Marked lists files that were saved with conflict markers still in them.
 	Marked []string `json:"marked,omitempty"`
+	Kept   Kept     `json:"kept,omitzero"`
+}
+
+// Kept is the files that a task's agent made and its branch does not have, such as
+// ignored ones. Paths start at the top of the repository.
+type Kept struct {
+	Ref   string   `json:"ref,omitempty"` // of their archive, in the store
+	Count int      `json:"count,omitempty"`
+	Bytes int64    `json:"bytes,omitempty"`
+	Files []string `json:"files,omitempty"` // the first few
+	// Warnings name what was left off the branch, and what is not kept.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Settled reports whether everything is merged and every conflict resolved.

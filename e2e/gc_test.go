@@ -77,12 +77,12 @@ func TestFaultFiftyTasksLeaveLargeBuilds(t *testing.T) {
 	t.Parallel()
 	const tasks, stuck, build = 50, 3, 2 << 20
 	w := newWorld(t)
-	w.write(".gitignore", "/build/\n")
+	w.write(".gitignore", "/build/\nnotes\n")
 	w.commit("Ignore builds")
 	w.role("builder", fmt.Sprintf(`mkdir -p build/cache; head -c %d /dev/urandom >build/cache/out; chmod 555 build/cache
 case "$BATON_TASK_ID" in stuck*)
-	[ ! -e edit ] || { cat edit; exit; }
-	echo precious >edit; mark built $$; hang
+	[ ! -e edit ] || { cat edit notes; exit; }
+	echo precious >edit; echo noted >notes; mark built $$; hang
 esac`, build))
 	w.write(".baton/tasks.yaml", "tasks:\n"+strings.Repeat("- {role: builder, prompt: go}\n", tasks-stuck))
 	ids := lo.Times(stuck, func(i int) string { return w.detach("--role", "builder", "--id", fmt.Sprint("stuck", i), "go") })
@@ -113,7 +113,8 @@ esac`, build))
 	assert.Equal(t, 1, lo.CountBy(pids, alive))
 	assert.Equal(t, "baton/stuck0\nbaton/stuck1\nbaton/stuck2", w.git("branch", "--list", "--format=%(refname:short)", "baton/*"))
 	assert.Equal(t, "precious", w.branchFile("baton/stuck1", "edit"))
-	assert.Equal(t, "precious\n", w.retry("stuck2").done().Text)
+	assert.Equal(t, "noted\n", w.keptFile(w.show("stuck1"), "notes"))
+	assert.Equal(t, "precious\nnoted\n", w.retry("stuck2").done().Text)
 	w.cancel("stuck0")
 	assert.Empty(t, w.worktreesLeft())
 }

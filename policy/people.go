@@ -169,7 +169,7 @@ func Inbox(s *api.State) []api.Nudge {
 // Close begins the end of a task. It takes no more messages, says which it never
 // got to, and has its children cancelled.
 func Close(s *api.State) {
-	s.Closing = true
+	s.Closing, s.Lasting = true, cmp.Or(s.Lasting, new(len(s.Warnings)))
 	for _, n := range s.Nudges {
 		if !n.Heard {
 			Warn(s, fmt.Sprintf("the task ended before this nudge was delivered: %s", api.Title(n.Text.Preview)))

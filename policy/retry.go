@@ -18,6 +18,8 @@ func Reopen(s *api.State, r api.Retry) {
 	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
 	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls, s.Turn.Checked = false, false, 0, nil
 	s.Closing, s.Counts = false, api.Counts{}
+	// What its next ending leaves undone is said then.
+	s.Warnings, s.Lasting = lo.Slice(s.Warnings, 0, lo.FromPtrOr(s.Lasting, len(s.Warnings))), nil
 	// A person or a plan asked for this, so the agent's limits on time, tokens and calls start again.
 	s.Forgiven = api.Usage{Tokens: s.Used.Tokens, Calls: s.Used.Calls, Millis: s.Used.Millis}
 

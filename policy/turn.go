@@ -46,6 +46,9 @@ func Book(s *api.State, r api.TurnResult) {
 	Warn(s, r.Warnings...)
 	s.Conversation = lo.CoalesceOrEmpty(r.Conversation, s.Conversation)
 	hear(s, finished, r.Heard...)
+	if turn.Returned != nil && r.Lost > 0 && turn.Returned.Attempt <= r.Lost {
+		turn.Returned = nil
+	}
 	if r.Work.Commit != "" {
 		if finished && stalled(api.Work{Unmerged: s.Work.Unmerged[:turn.Given], Marked: s.Work.Marked}, r.Work) {
 			turn.Stalls++
@@ -59,7 +62,7 @@ func Book(s *api.State, r api.TurnResult) {
 	// to a reminder that was not acted on.
 	mending := turn.Cause == api.CauseConflict || turn.Cause == api.CauseVerify || turn.Cause == api.CauseVerdict ||
 		turn.Cause == api.CauseReminder && len(turn.Collected) == 0 && s.Text.Len() > 0
-	fresh := turn.Cause == api.CauseStart || turn.Cause == api.CauseResults
+	fresh := turn.Cause == api.CauseStart || turn.Cause == api.CauseResults || turn.Cause == api.CauseLost
 	if !mending && (finished && fresh || r.Text != api.Text{}) {
 		s.Text, s.Output, turn.Spoke = r.Text, api.Text{}, true
 	}

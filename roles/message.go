@@ -21,6 +21,8 @@ type Briefing struct {
 	Remark string // of the person who approved the task
 	// Interrupted is set when an earlier attempt at this turn was cut off.
 	Interrupted bool
+	// Lost is set when that attempt's edits did not outlive it.
+	Lost bool
 	// Remembers is set for an agent with a conversation. One without is run from
 	// the top each time, so being interrupted is no news to it.
 	Remembers bool
@@ -62,15 +64,18 @@ func (b Briefing) compose(recap bool) string {
 			parts = append(parts, part)
 		}
 	}
-	first := b.Cause == api.CauseStart
+	first := b.Cause == api.CauseStart || b.Cause == api.CauseLost
+	intact := lo.Ternary(b.Lost, "", " Your files are as you left them.")
 	add(recap && b.Forked != "", "Your files are those of an earlier task, whose request was:\n\n"+fenced(b.Forked)+"\n\nYour own request follows.")
 	add(first || recap || !b.Remembers && b.Cause == api.CauseRetry, b.Prompt)
 	add(first || recap || b.Cause == api.CauseRetry, b.Notice)
 	add((first || recap) && b.Remark != "", "The person who approved this task said:\n\n"+fenced(b.Remark))
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
-	add(recap && !first, "You have worked on this task before, but that conversation is lost. Your files are as you left them.")
-	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and are to try again. Your files are as you left them.")
-	add(b.Interrupted && b.Remembers, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
+	add(recap && !first, "You have worked on this task before, but that conversation is lost."+intact)
+	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and are to try again."+intact)
+	add(b.Cause == api.CauseLost, "You have worked on this task before, but your files were lost, and that work with them. Do it again.")
+	add(b.Lost, "An earlier attempt at this turn was cut off, and the files that it had not saved were lost. Its result does not count: see what your files have now, and do the rest again.")
+	add(b.Interrupted && b.Remembers && !b.Lost, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
 	add(true, reports("The results of the tasks that you delegated:", b.Children, func(r Finding) bool { return r.New || recap && r.Status.Ended() }))
 	add(b.Interrupted || recap, b.existing())
 	add(true, b.occasion())

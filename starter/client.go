@@ -92,6 +92,7 @@ func (c *Client) Show(ctx context.Context, id string) (task api.Task, err error)
 		task, err = conn.Task(ctx, id, 0)
 		return err
 	})
+	c.unpackKept(ctx, &task)
 	return task, err
 }
 

@@ -38,7 +38,7 @@ func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err erro
 	err = c.once(ctx, func(conn *connection) error {
 		report, err = gc.Run(ctx, gc.Options{
 			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: worker.SandboxOf(c.home, settings),
-			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(),
+			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(), Unpacked: c.home.Kept(),
 			Project: o.Project, OlderThan: o.OlderThan, DryRun: o.DryRun,
 		})
 		return err

@@ -52,6 +52,7 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 			task, err = conn.Task(ctx, id, 0)
 		}
 		if err == nil {
+			c.unpackKept(ctx, &task)
 			err = c.takeBranch(ctx, conn, task)
 		}
 		return err

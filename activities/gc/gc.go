@@ -26,8 +26,8 @@ type Options struct {
 	Client    client.Client
 	Namespace string
 	Store     *store.Store
-	// Worktrees, Scratch and Clones are the home's directories.
-	Worktrees, Scratch, Clones string
+	// Worktrees, Scratch, Clones and Unpacked are the home's directories.
+	Worktrees, Scratch, Clones, Unpacked string
 	// Sandbox confines the git filters that run when a worktree is saved.
 	Sandbox activities.Sandbox
 	// Project is the directory whose repository's branches are looked at, if any.
@@ -86,7 +86,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return c.Report, err
 	}
 	// A worktree holds on to its branch and its clone, so it goes first.
-	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepBranches, c.sweepClones, c.sweepStore} {
+	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepUnpacked, c.sweepBranches, c.sweepClones, c.sweepStore} {
 		sweep(ctx)
 	}
 	return c.Report, ctx.Err()

@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/activities/internal/keylock"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/sandbox"
@@ -20,7 +23,8 @@ import (
 	"github.com/baton/baton/policy"
 )
 
-// This file removes the directories that a task has left: its worktree and its scratch.
+// This file removes the directories that a task has left: its worktree, its scratch and
+// the copies of its kept files.
 
 func (c *collector) sweepWorktrees(ctx context.Context) {
 	repos := map[string]string{} // by key
@@ -69,10 +73,32 @@ func (c *collector) removeWorktree(ctx context.Context, key, repo string, manage
 			case s.Work.Travels():
 				return m.Drop(ctx, key, repo)
 			}
-			_, err = m.Release(ctx, key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), !s.Role.Grant.ReadOnly)
+			_, err = m.Release(ctx, key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), c.keeper(ctx, m, s))
 			return err
 		})
 	})
+}
+
+// keeper returns what stores a task's files that are on no branch. Only the checkpoint of
+// a turn that was cut short can still tell of new ones.
+func (c *collector) keeper(ctx context.Context, m *workspace.Manager, s api.State) func(*workspace.Tree, string) error {
+	if s.Role.Grant.ReadOnly {
+		return nil
+	}
+	cut := !s.Turn.Finished && m.Intact(s.Key, s.Work.Workspace)
+	return func(tree *workspace.Tree, commit string) (err error) {
+		work := s.Work
+		if work.Kept, err = tree.Keep(ctx, c.Store, work.Kept); err != nil {
+			return err
+		}
+		if work.Kept.Ref != s.Work.Kept.Ref && (!cut || s.Outcome.Record != "") {
+			return fmt.Errorf("it has files that are on no branch; take what you need and run `git worktree remove --force --force PATH`, or `baton retry %s`", s.Root)
+		}
+		if work.Commit = commit; cut {
+			err = c.Store.CloseTurn(ctx, s.Key, s.Turn.Number, work)
+		}
+		return err
+	}
 }
 
 // stored fails unless the store has all of a travelling task's work. A branch in one
@@ -137,6 +163,28 @@ func (c *collector) sweepScratch(ctx context.Context) {
 			}
 		}
 		c.Add(Item{Kind: "scratch", Name: dir, Bytes: size.Bytes}, err)
+	}
+}
+
+// sweepUnpacked removes the user's copies of kept files whose archive nothing mentions any
+// more. Each is named by the start of that archive's reference.
+func (c *collector) sweepUnpacked(ctx context.Context) {
+	for _, task := range names(c.Unpacked) {
+		for _, name := range names(filepath.Join(c.Unpacked, task)) {
+			if _, wanted := lo.FindKeyBy(c.refs, func(ref string, _ bool) bool { return strings.HasPrefix(ref, name) }); wanted {
+				continue
+			}
+			dir := filepath.Join(c.Unpacked, task, name)
+			size := Measure(ctx, dir)
+			err := cmp.Or(c.unseen, c.old(size.Modified, false))
+			if err == nil {
+				err = c.remove(ctx, func() error {
+					defer os.Remove(filepath.Dir(dir)) // if that was its last
+					return workspace.RemoveAll(dir)
+				})
+			}
+			c.Add(Item{Kind: "kept files", Name: dir, Bytes: size.Bytes}, err)
+		}
 	}
 }
 

@@ -30,15 +30,22 @@ type Checkpoint struct {
 	Conflicted []string `json:"conflicted,omitempty"`
 	// Conversation is the ID that the agent's conversation had in this attempt.
 	Conversation string `json:"conversation,omitempty"`
-	// Saved is the latest commit of this turn's files that is in the store, for a task
-	// whose work travels.
+	// Saved is the latest commit of this turn's files, if one is known. For a task whose
+	// work travels it is in the store.
 	Saved string `json:"saved,omitempty"`
-	// Closed is set once that has all of this attempt's edits.
+	// Kept is what was on no branch when the files were last closed.
+	Kept *api.Kept `json:"kept,omitempty"`
+	// Closed is set while no edit of this turn is only in a worktree.
 	Closed bool `json:"closed,omitempty"`
+	// Lost is the last attempt at this turn whose edits were lost with its worktree.
+	Lost int `json:"lost,omitempty"`
 	// Result is set once the agent has finished the turn, so that a retry
 	// reports it and does not do the work again.
 	Result *api.TurnResult `json:"result,omitempty"`
 }
+
+// Close records that work has all of the attempt's edits.
+func (c *Checkpoint) Close(work api.Work) { c.Saved, c.Kept, c.Closed = work.Commit, &work.Kept, true }
 
 // Spent is what one task spent on one model in one day.
 type Spent struct {
@@ -87,6 +94,16 @@ func (s *Store) Checkpoint(ctx context.Context, task string) (c Checkpoint, err 
 		_, err = s.getRecord(ctx, key, &c)
 	}
 	return c, err
+}
+
+// CloseTurn records, for a retry of a turn that was cut short, that work has all its edits.
+func (s *Store) CloseTurn(ctx context.Context, task string, turn int, work api.Work) error {
+	last, err := s.Checkpoint(ctx, task)
+	if err != nil || last.Turn != turn {
+		return err
+	}
+	last.Close(work)
+	return s.PutCheckpoint(ctx, task, last)
 }
 
 // Checkpoints yields the checkpoint of every task whose agent has run. It goes on

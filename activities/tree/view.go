@@ -30,7 +30,7 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 		PR:        t.Pull.URL,
 		WaitingOn: t.WaitingOn,
 		Doing:     t.doing,
-		Warnings:  append([]string{}, t.Warnings...),
+		Warnings:  append(append([]string{}, t.Warnings...), t.Work.Kept.Warnings...),
 		Grant: api.TaskGrant{
 			Backend:  grant.Backend,
 			Model:    grant.Model,
@@ -44,6 +44,9 @@ func view(t reading, text, output string, children []api.Task) api.Task {
 		CreatedAt: t.Created,
 		EndedAt:   t.Ended,
 		Children:  append([]api.Task{}, children...),
+	}
+	if kept := t.Work.Kept; kept.Ref != "" {
+		task.Kept = api.TaskKept{Files: kept.Files, Count: kept.Count, Bytes: kept.Bytes, Ref: kept.Ref}
 	}
 	if json.Valid([]byte(output)) {
 		task.Output = json.RawMessage(output)
@@ -127,6 +130,9 @@ func salvage(s api.State, outcome api.Outcome, latest store.Checkpoint) api.Stat
 	s.Used = s.Used.Max(latest.Used)
 	if latest.Text != "" && latest.Turn >= s.Turn.Number {
 		s.Text = api.Inline(latest.Text)
+	}
+	if latest.Kept != nil && latest.Turn == s.Turn.Number && !s.Turn.Finished {
+		s.Work.Kept = *latest.Kept
 	}
 	outcome.Text = cmp.Or(outcome.Text, s.Text)
 	outcome.Branch = cmp.Or(outcome.Branch, s.Work.Branch)

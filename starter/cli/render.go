@@ -35,7 +35,23 @@ func summary(t api.Task) string {
 	if t.PR != "" {
 		lines = append(lines, "PR:     "+t.PR)
 	}
+	lines = append(lines, keptLines(t, t.ID)...)
 	return strings.Join(append(lines, fmt.Sprintf("Cost:   %s (%d tokens)", cost(t), t.Usage.Tokens)), "\n")
+}
+
+// keptLines say where a task and its descendants keep the files that are on no branch.
+func keptLines(t api.Task, root string) (lines []string) {
+	if t.Kept.Dir != "" {
+		what := strings.Join(t.Kept.Files, ", ")
+		if t.ID != root {
+			what = "of " + t.ID + ": " + what
+		}
+		lines = append(lines, fmt.Sprintf("Kept:   %s (%s)", t.Kept.Dir, oneLine(api.Clip(what, api.InlineBytes))))
+	}
+	for _, child := range t.Children {
+		lines = append(lines, keptLines(child, root)...)
+	}
+	return lines
 }
 
 // columns lines up rows of cells, each made safe for a terminal.

@@ -92,6 +92,9 @@ func (h Home) Roles() string { return filepath.Join(h.ConfigDir, "roles") }
 // Blobs returns the default directory of the blob store; see [Settings.StoreDir].
 func (h Home) Blobs() string { return filepath.Join(h.DataDir, "blobs") }
 
+// Kept returns the directory in which a user gets the files that tasks made and no branch has.
+func (h Home) Kept() string { return filepath.Join(h.DataDir, "kept") }
+
 // Worktrees returns the directory of the tasks' worktrees.
 func (h Home) Worktrees() string { return filepath.Join(h.DataDir, "worktrees") }
 

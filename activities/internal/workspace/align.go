@@ -13,21 +13,15 @@ import (
 // This file is for work that travels, where a repository's branch and worktree are
 // only what a task looked like when it was last here.
 
-// tenantNote holds the number of the attempt whose agent last ran in a worktree.
-const tenantNote = "baton-tenant"
-
-// Let records that an attempt's agent is about to run in the worktree.
-func (t *Tree) Let(attempt int) error { return writeLine(t.note(tenantNote), strconv.Itoa(attempt)) }
-
 // Holds reports whether the task's worktree is as that attempt left it, with all of ws.Commit.
 func (m *Manager) Holds(ctx context.Context, key string, ws api.Workspace, attempt int) bool {
 	t, err := m.find(key, ws)
-	return err == nil && t.ready() && readLine(t.note(tenantNote)) == strconv.Itoa(attempt) &&
+	return err == nil && t.intact() && readLine(t.note(tenantNote)) == strconv.Itoa(attempt) &&
 		repository(ws.Repo).run(ctx, "merge-base", "--is-ancestor", ws.Commit, t.ref()) == nil
 }
 
 // Align puts the task's branch, and its worktree if it has one here, at ws.Commit,
-// whether they are behind it or ahead. Ignored and local files stay.
+// whether they are behind it or ahead. Files that are for no branch stay.
 func (m *Manager) Align(ctx context.Context, key string, ws api.Workspace) (err error) {
 	defer classify(&err)
 	t, err := m.find(key, ws)

@@ -15,6 +15,12 @@ func (h History) Has(ctx context.Context, commit string) bool {
 	return id != ""
 }
 
+// Lacks reports whether git says that a commit is not there, which a failure to ask does not.
+func (h History) Lacks(ctx context.Context, commit string) bool {
+	id, err := repository(string(h)).resolve(ctx, commit+"^{commit}")
+	return id == "" && err == nil
+}
+
 // Contains reports whether tip is commit or descends from it. It is false if the
 // repository lacks either.
 func (h History) Contains(ctx context.Context, tip, commit string) bool {

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/samber/lo"
-
 	"github.com/baton/baton/activities/internal/sandbox"
 )
 
@@ -69,27 +67,6 @@ func (c checkout) guard(ctx context.Context, cell *sandbox.Cell) error {
 		}
 	}
 	return nil
-}
-
-// addAll stages every file. A confined agent gets no gitlink out of it, not even by
-// making a repository while git is at work, since guard would not cover that one.
-func (c checkout) addAll(ctx context.Context, g git, flags ...string) error {
-	add := append([]string{"add", "--all"}, flags...)
-	if c.box == nil {
-		return g.run(ctx, add...)
-	}
-	before, err := g.gitlinks(ctx)
-	if err != nil {
-		return err
-	}
-	if err := g.run(ctx, add...); err != nil {
-		return err
-	}
-	after, err := g.gitlinks(ctx)
-	if added := lo.Without(after, before...); len(added) > 0 {
-		return g.input(strings.Join(added, "\x00")).run(ctx, "update-index", "--force-remove", "-z", "--stdin")
-	}
-	return err
 }
 
 // gitlinks returns the paths at which the index has one.

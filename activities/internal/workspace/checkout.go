@@ -3,8 +3,14 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"maps"
+	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/internal/sandbox"
 )
@@ -20,6 +26,10 @@ type checkout struct {
 	// drivers is the task's driversNote, which need not exist.
 	drivers string
 	box     *sandbox.Sandbox // nil if agents are not confined
+	// prefix is its path in the task's worktree, whose git directory is notes.
+	prefix, notes string
+	// attic holds the task's files that have to be out of the worktree.
+	attic string
 }
 
 func (c checkout) git() git {
@@ -59,67 +69,85 @@ func (c checkout) link() error {
 type snapshot struct {
 	before   status
 	commit   string
+	left     []leftover
 	stranded []string // directories whose files no commit can hold
 }
 
 // commit records the files on top of HEAD. It moves branch if HEAD is on it,
-// and otherwise detaches HEAD. last is the commit that it returned before.
-func (c checkout) commit(ctx context.Context, branch, last, message string) (s snapshot, err error) {
+// and otherwise detaches HEAD.
+func (c checkout) commit(ctx context.Context, branch, message string) (s snapshot, err error) {
 	modules, err := c.modules(ctx)
 	if err != nil {
 		return s, err
 	}
 	for _, m := range modules {
-		stranded, err := m.save(ctx, message)
+		inner, err := m.save(ctx, message)
 		if err != nil {
 			return s, err
 		}
-		s.stranded = append(s.stranded, stranded...)
+		s.left, s.stranded = append(s.left, inner.left...), append(s.stranded, inner.stranded...)
 	}
-	if s.before, err = c.flatten(ctx, modules, last); err != nil {
+	if s.before, err = c.git().position(ctx); err != nil {
 		return s, err
 	}
-	s.commit = s.before.head
-	if s.before.dirty || s.commit == "" || c.merging() {
-		if s.commit, err = c.commitFiles(ctx, s.before.head, message); err != nil {
-			return s, err
-		}
+	// The commits that a half-done rebase has yet to replay are not in the files. They
+	// are merged, which local files would stop if they were hidden; they are dropped afterwards.
+	rebased := c.rebased()
+	l, err := c.look(ctx, sight{g: c.git(), head: s.before.head, allLocal: rebased != ""})
+	if err != nil {
+		return s, err
 	}
+	if s.commit, err = l.commit(ctx, message); err != nil {
+		return s, err
+	}
+	s.left, s.stranded = append(s.left, l.left...), append(s.stranded, l.stranded...)
 	switch {
 	case s.before.branch == branch && s.commit != s.before.head:
 		err = c.git().run(ctx, "update-ref", "--no-deref", "refs/heads/"+branch, s.commit, s.before.head)
-	case s.before.branch != branch && (s.commit != s.before.head || s.before.branch != "(detached)"):
+	case s.before.branch != branch && (s.commit != s.before.head || s.before.branch != detached):
 		err = c.git().run(ctx, "update-ref", "--no-deref", "HEAD", s.commit)
 	}
 	if err != nil {
 		return s, err
 	}
-	// The commits that a half-done rebase has yet to replay are not in the files.
-	rebased := cmp.Or(readLine(c.note("rebase-merge/orig-head")), readLine(c.note("rebase-apply/orig-head")))
 	if err = c.quit(ctx); err == nil && rebased != "" {
 		s.commit, err = c.absorb(ctx, rebased)
 	}
 	return s, err
 }
 
-// commitFiles returns a commit of the files, or head if it would add nothing.
+// rebased returns the commit that a rebase in progress began at.
+func (c checkout) rebased() string {
+	return cmp.Or(readLine(c.note("rebase-merge/orig-head")), readLine(c.note("rebase-apply/orig-head")))
+}
+
+// commit returns a commit of the files, which is the head if it would add nothing.
 // It uses plumbing, which no hook, template or setting gets a say in.
-func (c checkout) commitFiles(ctx context.Context, head, message string) (string, error) {
-	g := c.git()
-	if err := c.addAll(ctx, g, "--sparse"); err != nil {
-		return "", err
+func (l *look) commit(ctx context.Context, message string) (string, error) {
+	parents := strings.Fields(l.head + " " + readLine(l.note("MERGE_HEAD")))
+	onlyHead := l.head != "" && len(parents) == 1
+	if onlyHead && l.ledger.Commit == l.head && l.asRecorded() {
+		return l.head, l.record(l.head, nil)
 	}
-	tree, err := g.output(ctx, "write-tree")
+	tree, err := l.stage(ctx)
 	if err != nil {
 		return "", err
 	}
-	parents := strings.Fields(head + " " + readLine(c.note("MERGE_HEAD")))
-	if head != "" && len(parents) == 1 {
-		if old, err := g.resolve(ctx, head+"^{tree}"); old == tree || err != nil {
-			return head, err
-		}
+	saved, err := l.prove(ctx, tree)
+	if err != nil {
+		return "", err
 	}
-	return g.commitTree(ctx, tree, message, parents...)
+	commit, old := l.head, ""
+	if onlyHead {
+		old, err = l.g.resolve(ctx, l.head+"^{tree}")
+	}
+	if err == nil && old != tree {
+		commit, err = l.g.commitTree(ctx, tree, message, parents...)
+	}
+	if err != nil {
+		return "", err
+	}
+	return commit, l.record(commit, saved)
 }
 
 // quit forgets any operation in progress, and leaves HEAD and the files alone.
@@ -143,32 +171,89 @@ func (c checkout) quit(ctx context.Context) error {
 	return nil
 }
 
-// reset moves HEAD to commit and makes the files match, in submodules too.
-func (c checkout) reset(ctx context.Context, commit string) error {
-	return c.resetWith(ctx, commit, func() error { return c.clean(ctx) })
+// lookAround is a look at the files as they stand to HEAD.
+func (c checkout) lookAround(ctx context.Context, deep bool) (*look, error) {
+	head, err := c.git().resolve(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	return c.look(ctx, sight{g: c.git(), head: head, deep: deep})
 }
 
-// resetWith leaves the untracked files to clean.
-func (c checkout) resetWith(ctx context.Context, commit string, clean func() error) error {
-	if err := c.quit(ctx); err != nil {
+// differs reports whether HEAD, the index or the files are not commit's, in submodules too.
+func (c checkout) differs(ctx context.Context, commit string) (bool, error) {
+	l, err := c.lookAround(ctx, false)
+	if err != nil || l.head != commit || c.merging() || len(l.changed())+len(l.gone())+len(l.stranded) > 0 {
+		return true, err
+	}
+	if l.ledger.Commit != commit || !l.asRecorded() {
+		if err := c.git().run(ctx, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit, "--"); err != nil {
+			return true, lo.Ternary(exitCode(err) == 1, nil, err)
+		}
+	}
+	for _, m := range l.modules {
+		differs := m.stranded()
+		if m.populated() {
+			differs, err = m.differs(ctx, m.gitlink)
+		}
+		if differs || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// reset moves HEAD to commit and makes the files match, in submodules too. It removes
+// what a save would have committed, and nothing that is for no branch.
+func (c checkout) reset(ctx context.Context, commit string) error {
+	l, err := c.lookAround(ctx, false)
+	if err != nil {
+		return err
+	}
+	// Git would remove whatever the index has, and spare what it has been told not to look at.
+	entries := lo.SliceToMap(append(l.gone(), l.changed()...), func(p string) (string, entry) { return p, entry{} })
+	for p, e := range l.index {
+		if e.flagged && !e.conflicted && !lo.HasKey(entries, p) {
+			entries[p] = e.entry
+		}
+	}
+	if err := cmp.Or(c.quit(ctx), l.setEntries(ctx, entries)); err != nil {
 		return err
 	}
 	if err := c.git().run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
 		return err
 	}
-	if err := clean(); err != nil {
-		return err
+	// Removing an untracked .gitignore uncovers more to remove.
+	for again := len(l.files) > 0; again; {
+		if l, err = c.lookAround(ctx, false); err != nil {
+			return err
+		}
+		if again, err = l.removeNew(); err != nil {
+			return err
+		}
+	}
+	for _, dir := range l.stranded {
+		if err := removeContents(dir); err != nil {
+			return err
+		}
 	}
 	return c.resetModules(ctx)
 }
 
-func (c checkout) clean(ctx context.Context) error {
-	// Removing an untracked .gitignore uncovers more to remove.
-	for last := ""; ; {
-		removed, err := c.git().output(ctx, "clean", "-ffd")
-		if err != nil || removed == "" || removed == last {
-			return err
+// removeNew removes the files that the index lacks, with the repositories that they are
+// in and the directories that they leave empty. It reports whether ignore rules went too.
+func (l *look) removeNew() (rules bool, err error) {
+	dirs := pathSet{}
+	for p := range l.files {
+		if !lo.HasKey(l.index, p) {
+			dirs.addAbove(p)
+			rules, err = rules || path.Base(p) == ".gitignore", cmp.Or(err, os.Remove(l.abs(p)))
 		}
-		last = removed
 	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
+		if !l.indexDirs[dir] && !hasFiles(l.abs(dir)) {
+			err = cmp.Or(err, removeAll(l.abs(dir)))
+		}
+	}
+	return rules, err
 }

@@ -71,13 +71,18 @@ func (t *Tree) copyIn(ctx context.Context, project string, patterns []string) (c
 	return copied, warnings, nil
 }
 
-// vacant reports whether nothing is at p, and only real directories are above it.
+// vacant is unoccupied, for a path that is also no part of a repository.
 func (t *Tree) vacant(p string) bool {
+	return t.unoccupied(p) && !slices.Contains(strings.Split(strings.ToLower(p), "/"), ".git")
+}
+
+// unoccupied reports whether nothing is at p, and only real directories are above it.
+func (t *Tree) unoccupied(p string) bool {
 	dir := p
 	for dir != "." && !exists(filepath.Join(t.top, dir)) {
 		dir = path.Dir(dir)
 	}
-	return dir != p && t.holds(dir) && !slices.Contains(strings.Split(strings.ToLower(p), "/"), ".git")
+	return dir != p && t.holds(dir)
 }
 
 func linkTarget(path string) string {
@@ -103,7 +108,7 @@ func copyFile(root *os.Root, from, to string) error {
 	} else if err != nil {
 		return err
 	}
-	in, err := os.Open(from)
+	in, err := openFile(from)
 	if err != nil {
 		return err
 	}

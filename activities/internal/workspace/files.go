@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 func exists(path string) bool {
@@ -31,13 +33,91 @@ func hasFiles(dir string) bool {
 	return len(entries) > 1 || len(entries) == 1 && entries[0].Name() != ".git"
 }
 
-// readLine returns a small file's text, or "" if it cannot be read.
+// openFile opens a regular file. It waits for no pipe that stands in the place of one.
+func openFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(err, file.Close(), &fs.PathError{Op: "open", Path: path, Err: errNotAFile})
+	}
+	return file, nil
+}
+
+// readStart returns at most the first n bytes of a regular file.
+func readStart(path string, n int64) ([]byte, error) {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, n))
+}
+
+// readLine returns the text of a file, or of its first 64 MiB, or "" if it cannot be read.
 func readLine(path string) string {
-	text, _ := os.ReadFile(path)
+	text, _ := readStart(path, 64<<20)
 	return strings.TrimSuffix(string(text), "\n")
 }
 
-func writeLine(path, text string) error { return os.WriteFile(path, []byte(text+"\n"), 0o666) }
+func writeLine(path, text string) error { return writeFile(path, []byte(text+"\n")) }
+
+func writeFile(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// readNames lists a directory.
+func readNames(dir string) ([]string, error) {
+	file, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Readdirnames(0)
+}
+
+// makeWayFor leaves nothing at path, and only real directories above it.
+func makeWayFor(path string) error {
+	if dir := filepath.Dir(path); !isDir(dir) {
+		if err := makeWayFor(dir); err != nil {
+			return err
+		}
+		return os.Mkdir(dir, 0o700)
+	}
+	return removeAll(path)
+}
+
+// move puts a file or a directory in the place of whatever is at to.
+func move(from, to string) error {
+	if err := makeWayFor(to); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+// duplicate is move for a regular file that is also to stay.
+func duplicate(from, to string) error {
+	in, err := openFile(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if err := makeWayFor(to); err != nil {
+		return err
+	}
+	out, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}
 
 func removeContents(dir string) error {
 	entries, err := os.ReadDir(dir)

@@ -103,9 +103,12 @@ func (f *fixture) save(tree *Tree) string {
 	return commit
 }
 
+// keepNothing has a worktree saved before it is removed.
+func keepNothing(*Tree, string) error { return nil }
+
 func (f *fixture) release(key string) string {
 	f.t.Helper()
-	commit, err := f.Release(f.t.Context(), key, f.ws(key), "End", true)
+	commit, err := f.Release(f.t.Context(), key, f.ws(key), "End", keepNothing)
 	require.NoError(f.t, err)
 	require.NoDirExists(f.t, filepath.Join(f.dir, key))
 	return commit

@@ -46,7 +46,7 @@ func (t *Tree) Furnish(ctx context.Context, f Furnishing) (warnings []string, er
 		return nil, nil
 	}
 	// Only the setup is cut short by a cancel, and only its error is the caller's own.
-	ctx = context.WithoutCancel(ctx)
+	ctx = Steady(ctx, Grace)
 	if warnings, err = t.beginFurnishing(ctx, f); err != nil {
 		return nil, err
 	}
@@ -85,11 +85,13 @@ func (t *Tree) endFurnishing(ctx context.Context) (warnings []string, err error)
 	if err := t.rewind(ctx); err != nil {
 		return nil, err
 	}
-	changed, err := g.records(ctx, "diff", "-z", "--name-only", "--ignore-submodules=all")
+	l, err := t.lookAround(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	if len(changed) > 0 {
+	changed := append(lo.Filter(l.changed(), func(p string, _ int) bool { return lo.HasKey(l.index, p) }), l.gone()...)
+	slices.Sort(changed)
+	if changed = lo.Reject(changed, func(p string, _ int) bool { return l.index[p].Mode == gitlinkMode }); len(changed) > 0 {
 		warnings = append(warnings, "workspace.setup changed tracked files, which were put back: "+some(changed))
 	}
 	if err := g.run(ctx, "reset", "--quiet", "--hard"); err != nil {
@@ -107,6 +109,9 @@ func (t *Tree) endFurnishing(ctx context.Context) (warnings []string, err error)
 		warnings = append(warnings, fmt.Sprintf("workspace.setup made files that git does not ignore; neither they nor edits to them are saved, so ignore or commit them: %s", some(made)))
 	}
 	if err := t.resetModules(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.disown(ctx, true); err != nil {
 		return nil, err
 	}
 	return warnings, os.Rename(t.note(furnishingNote), t.note(furnishedNote))
@@ -132,6 +137,7 @@ func (t *Tree) keepLocal(ctx context.Context, files []string) error {
 
 // rewind puts the branch and the index back to where furnishing began.
 func (t *Tree) rewind(ctx context.Context) error {
+	t.unlock(".")
 	if err := cmp.Or(t.clearLocks(), t.link(), t.quit(ctx), t.git().run(ctx, "symbolic-ref", "HEAD", t.ref())); err != nil {
 		return err
 	}

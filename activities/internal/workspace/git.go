@@ -101,6 +101,8 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	for _, s := range overrides {
 		settings = append(settings, "-c", s)
 	}
+	ctx, release := bounded(ctx, args[0])
+	defer release()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, g.flags, args)...)
 	cmd.Dir, cmd.Env = g.dir, append(environment(), g.env...)
@@ -124,9 +126,13 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a filter's daemon may hold the pipes
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
-		return "", fmt.Errorf("git %s in %s: %w", args[0], g.dir, ctx.Err())
+		return "", fmt.Errorf("git %s in %s: %w", args[0], g.dir, context.Cause(ctx))
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fmt.Errorf("%w; install git 2.34 or later", err)
+	case unwritten.MatchString(stderr.String()):
+		if full := fullDisk(g.dir); full != nil {
+			err = fmt.Errorf("%w: %w", full, err)
+		}
 	}
 	return "", fmt.Errorf("git %s in %s: %w: %.4000s", args[0], g.dir, err, strings.TrimSpace(stderr.String()))
 }
@@ -143,7 +149,7 @@ func (g git) records(ctx context.Context, args ...string) ([]string, error) {
 }
 
 func splitRecords(s string) []string {
-	return strings.FieldsFunc(s, func(r rune) bool { return r == 0 })
+	return slices.DeleteFunc(strings.Split(s, "\x00"), func(record string) bool { return record == "" })
 }
 
 // resolve returns the ID of the object with that name, or "" if there is none.
@@ -177,6 +183,8 @@ func exitCode(err error) int {
 // entry that is being written.
 func exclusively(ctx context.Context, gitDir string, f func() error) error {
 	lock := flock.New(filepath.Join(gitDir, "baton.flock"), flock.SetPermissions(0o666))
+	ctx, release := bounded(ctx, "lock")
+	defer release()
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}

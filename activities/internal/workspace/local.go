@@ -15,8 +15,59 @@ import (
 // setup made and git does not ignore. No commit holds them and no reset removes
 // them. Ignore rules cannot see to that, because they are the agent's to change.
 
-// localNote lists the local files. An entry may be a whole directory.
-const localNote = "baton-local"
+const (
+	// localNote lists the local files. An entry may be a whole directory.
+	localNote = "baton-local"
+	// givenNote holds a [gift] for each other file that the setup or a check has left.
+	givenNote = "baton-given"
+)
+
+// gifts are a worktree's files that are neither the branch's nor the agent's.
+type gifts struct {
+	local pathSet
+	files map[string]gift
+	// before is when the setup ended, in a worktree that has no list of what it made.
+	before int64
+}
+
+// A gift is a file as a program of the operator's left it.
+type gift struct {
+	Size, Modified int64
+	Setup          bool
+}
+
+func (c checkout) gifts() (g gifts) {
+	g.local = newPathSet(splitRecords(readLine(filepath.Join(c.notes, localNote))))
+	var listed bool
+	if g.files, listed = readNote[map[string]gift](filepath.Join(c.notes, givenNote)); !listed {
+		furnished, _ := stampOf(filepath.Join(c.notes, furnishedNote))
+		g.before = furnished.Changed
+	}
+	return g
+}
+
+func (g gifts) untouched(p string, st stamp) bool {
+	was, given := g.files[p]
+	return !st.isDir() && (given && was.Size == st.Size && was.Modified == st.Modified || st.Changed <= g.before)
+}
+
+// disown records that none of the files that are now on no branch is the agent's.
+func (t *Tree) disown(ctx context.Context, setup bool) error {
+	left, _, err := t.survey(ctx)
+	if err != nil {
+		return err
+	}
+	before, files := t.gifts(), map[string]gift{}
+	for _, l := range left {
+		if !l.stamp.isDir() && !before.local[l.path] {
+			files[l.path] = gift{l.stamp.Size, l.stamp.Modified, setup || l.needed || l.stamp.Changed <= before.before}
+		}
+		if l.needed && l.fate != fateGiven { // The agent has changed it, and it stays the agent's.
+			files[l.path] = before.files[l.path]
+		}
+	}
+	return writeNote(t.note(givenNote), files)
+}
 
 func (t *Tree) local() []string { return splitRecords(readLine(t.note(localNote))) }
 
@@ -24,8 +75,8 @@ func (t *Tree) setLocal(paths []string) error {
 	return writeLine(t.note(localNote), joinRecords(paths))
 }
 
-// updateLocal applies a flag of update-index to the local files in g's index.
-func (t *Tree) updateLocal(ctx context.Context, g git, flag string) error {
+// untrackLocal takes the local files out of g's index.
+func (t *Tree) untrackLocal(ctx context.Context, g git) error {
 	local := newPathSet(t.local())
 	if len(local) == 0 {
 		return nil
@@ -34,65 +85,36 @@ func (t *Tree) updateLocal(ctx context.Context, g git, flag string) error {
 	if paths = lo.Filter(paths, func(p string, _ int) bool { return local.covers(p) }); len(paths) == 0 {
 		return err
 	}
-	return g.input(joinRecords(paths)).run(ctx, "update-index", flag, "-z", "--stdin")
+	return g.input(joinRecords(paths)).run(ctx, "update-index", "--force-remove", "-z", "--stdin")
 }
 
-func (t *Tree) untrackLocal(ctx context.Context, g git) error {
-	return t.updateLocal(ctx, g, "--force-remove")
-}
-
-// hidingLocal runs f while g cannot see the local files. An entry that is only
-// intended is left out of a tree, one that is assumed unchanged is never read, and
-// a file with any entry is not cleaned away.
-func (t *Tree) hidingLocal(ctx context.Context, g git, f func() error) error {
-	if err := t.untrackLocal(ctx, g); err != nil {
-		return err
-	}
-	present := slices.DeleteFunc(t.local(), func(p string) bool { return !t.holds(path.Dir(p)) || !exists(filepath.Join(t.top, p)) })
-	if len(present) == 0 {
-		return f()
-	}
-	err := g.input(joinRecords(present)).run(ctx, "add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-	if err == nil {
-		err = t.updateLocal(ctx, g, "--assume-unchanged")
-	}
-	if err == nil {
-		err = f()
-	}
-	return cmp.Or(err, t.untrackLocal(context.WithoutCancel(ctx), g))
-}
-
-// reset is [checkout.reset], but spares the local files.
-func (t *Tree) reset(ctx context.Context, commit string) error {
-	g := t.git()
-	if err := t.untrackLocal(ctx, g); err != nil {
-		return err
-	}
-	return t.resetWith(ctx, commit, func() error {
-		return t.hidingLocal(ctx, g, func() error { return t.clean(ctx) })
-	})
-}
-
-// merge is [checkout.merge], but a local file first gives way to another task's
-// work at the same path.
+// merge is [checkout.merge], but a file that is on no branch first gives way to another
+// task's work at the same path. One that is the agent's is still kept.
 func (t *Tree) merge(ctx context.Context, branch, commit, message string) ([]string, error) {
-	if local := t.local(); len(local) > 0 {
-		files, err := t.git().records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", commit, "--")
-		if err != nil {
-			return nil, err
+	if len(t.left) == 0 {
+		return t.checkout.merge(ctx, branch, commit, message)
+	}
+	files, err := t.git().records(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	clear := outside(files)
+	stay, displaced := lo.FilterReject(t.left, func(l leftover, _ int) bool { return clear(l.path, 0) })
+	for _, l := range displaced {
+		switch at := filepath.Join(t.top, l.path); {
+		case !t.holds(path.Dir(l.path)) || !exists(at):
+		case l.fate.kept():
+			err = cmp.Or(err, move(at, filepath.Join(t.attic, displacedRoom, l.path)))
+			stay = append(stay, l) // It comes back if the merge is undone.
+		default:
+			err = cmp.Or(err, removeAll(at))
 		}
-		kept, displaced := lo.FilterReject(local, outside(files))
-		for _, p := range displaced {
-			if t.holds(path.Dir(p)) {
-				err = cmp.Or(err, removeAll(filepath.Join(t.top, p)))
-			}
-		}
-		if len(displaced) > 0 && err == nil {
-			err = t.setLocal(kept)
-		}
-		if err != nil {
-			return nil, err
-		}
+	}
+	if local := t.local(); err == nil && !lo.EveryBy(local, func(p string) bool { return clear(p, 0) }) {
+		err = t.setLocal(lo.Filter(local, clear))
+	}
+	if t.left = stay; err != nil {
+		return nil, err
 	}
 	return t.checkout.merge(ctx, branch, commit, message)
 }

@@ -9,10 +9,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/baton/baton/activities/internal/sandbox"
 	"github.com/baton/baton/api"
@@ -23,6 +25,11 @@ const (
 	// readyNote exists from the end of the checkout to the start of the
 	// removal. Without it, the files are not anybody's work.
 	readyNote = "baton-ready"
+	// vacantNote exists until an agent first runs in the worktree.
+	vacantNote = "baton-vacant"
+	// tenantNote holds the number of the attempt whose agent last ran there, for as
+	// long as no other worker may have gone on with the task.
+	tenantNote = "baton-tenant"
 	// mergingNote exists while Baton merges into a saved tree. With it, any
 	// change to the files is git's and not an agent's.
 	mergingNote = "baton-merging"
@@ -45,13 +52,17 @@ const lockReason = "in use by a Baton task"
 type Manager struct {
 	dir string
 	box *sandbox.Sandbox // nil if agents are not confined
+	// free returns the room on the disk of a directory.
+	free func(dir string) uint64
 }
 
 // New returns a Manager whose worktrees live in dir/<key>.
-func New(dir string) *Manager { return &Manager{dir: dir} }
+func New(dir string) *Manager { return &Manager{dir: dir, free: freeBytes} }
 
 // Confined returns a Manager for agents that run in box, which may be nil.
-func (m *Manager) Confined(box *sandbox.Sandbox) *Manager { return &Manager{dir: m.dir, box: box} }
+func (m *Manager) Confined(box *sandbox.Sandbox) *Manager {
+	return &Manager{dir: m.dir, box: box, free: m.free}
+}
 
 // Open returns the task's worktree as an earlier attempt left it, or makes it
 // from the tip of the task's branch, which starts at ws.Commit.
@@ -75,29 +86,43 @@ func (m *Manager) Open(ctx context.Context, key string, ws api.Workspace) (_ *Tr
 	return t, nil
 }
 
-// Release saves the task's worktree if keep is set, removes it, and returns the
-// tip of the task's branch, which exists afterwards even if no worktree ever
-// did. A worktree that cannot be saved stays.
-func (m *Manager) Release(ctx context.Context, key string, ws api.Workspace, message string, keep bool) (commit string, err error) {
-	defer classify(&err)
+// Let records that an attempt's agent is about to run in the worktree.
+func (t *Tree) Let(attempt int) error {
+	return cmp.Or(writeLine(t.note(tenantNote), strconv.Itoa(attempt)), os.RemoveAll(t.note(vacantNote)))
+}
+
+// Intact reports whether the task still has the worktree that its agent last ran in.
+func (m *Manager) Intact(key string, ws api.Workspace) bool {
 	t, err := m.find(key, ws)
-	if err != nil {
-		return "", err
-	}
-	if keep && t.ready() {
+	return err == nil && t.intact()
+}
+
+func (t *Tree) intact() bool { return t.ready() && !exists(t.note(vacantNote)) && !t.Wiped() }
+
+// Release removes the task's worktree, and returns the tip of the task's branch, which
+// exists afterwards even if no worktree ever did. Unless keep is nil, the worktree is
+// first saved and given to keep, and stays if either fails; keep's error is returned as
+// it is. With any error, the tip is returned only if nothing but the removal failed.
+func (m *Manager) Release(ctx context.Context, key string, ws api.Workspace, message string, keep func(t *Tree, commit string) error) (commit string, err error) {
+	t, err := m.find(key, ws)
+	if err == nil && (keep == nil || !t.ready()) {
+		commit, err = t.ensureBranch(ctx)
+	} else if err == nil {
 		if err = t.repair(ctx); err == nil {
 			commit, err = t.Save(ctx, message)
 		}
 		if err != nil {
 			return "", api.Errorf(api.CodeWorkspaceError, "%v; the worktree is kept at %s", err, t.top)
 		}
-	} else if commit, err = t.ensureBranch(ctx); err != nil {
+		if err := keep(t, commit); err != nil {
+			return "", err
+		}
+	}
+	defer classify(&err)
+	if err != nil {
 		return "", err
 	}
-	if err := t.remove(ctx); err != nil {
-		return "", err
-	}
-	return commit, nil
+	return commit, t.remove(ctx)
 }
 
 // find returns the task's Tree, whose gitDir is empty if git has no entry for it.
@@ -122,9 +147,10 @@ func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	t := &Tree{ws: ws, checkout: checkout{
+	t := &Tree{ws: ws, free: m.free, checkout: checkout{
 		box:    m.box,
 		top:    filepath.Join(dir, key),
+		attic:  filepath.Join(dir, "."+key+".attic"),
 		copies: []string{ws.Repo},
 		spare:  filepath.Join(ws.Repo, "baton"),
 	}}

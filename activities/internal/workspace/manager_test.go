@@ -49,7 +49,7 @@ func runJob(text string) error {
 			if ws.Commit, err = tree.Save(ctx, "Turn"); err != nil {
 				return err
 			}
-			_, err = m.Release(ctx, key, ws, "End", true)
+			_, err = m.Release(ctx, key, ws, "End", keepNothing)
 			return err
 		})
 	}
@@ -180,7 +180,7 @@ func TestStrangersFilesAreLeftAlone(t *testing.T) {
 	_, err := f.Open(t.Context(), "k", f.ws("k"))
 	requireCode(t, err, api.CodeWorkspaceError, "not a worktree")
 	for _, key := range []string{"k", "", ".", "..", "../my repo"} {
-		_, err = f.Release(t.Context(), key, f.ws("k"), "End", false)
+		_, err = f.Release(t.Context(), key, f.ws("k"), "End", nil)
 		requireCode(t, err, api.CodeWorkspaceError, "is not a")
 	}
 	require.FileExists(t, filepath.Join(f.dir, "k", "precious"))
@@ -205,7 +205,7 @@ func TestRelease(t *testing.T) {
 	require.Equal(t, done.Commit, f.release("k.1-a"))
 
 	sh(t, f.open("k.1-a").Dir(), "echo 2 >a")
-	commit, err := f.Release(t.Context(), "k.1-a", f.ws("k.1-a"), "End", false)
+	commit, err := f.Release(t.Context(), "k.1-a", f.ws("k.1-a"), "End", nil)
 	require.NoError(t, err)
 	require.Equal(t, done.Commit, commit)
 	require.Empty(t, f.sh("ls ../real"))
@@ -220,7 +220,7 @@ func TestEditsSurviveFailedCommit(t *testing.T) {
 	sh(t, tree.Dir(), "echo 1 >a; echo 2 >new")
 	_, err := tree.Save(t.Context(), "Turn")
 	requireCode(t, err, api.CodeWorkspaceError, "disk on fire")
-	_, err = f.Release(t.Context(), "k", f.ws("k"), "End", true)
+	_, err = f.Release(t.Context(), "k", f.ws("k"), "End", keepNothing)
 	requireCode(t, err, api.CodeWorkspaceError, "kept at "+tree.Dir())
 	f.sh("git config filter.x.clean cat")
 	require.Equal(t, "a:1 b:b new:2", f.files(f.release("k")))

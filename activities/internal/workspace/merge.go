@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -17,34 +20,44 @@ const saveBeforeMerge = "Save work before a merge"
 
 // MergeClean saves the tree, merges every source that merges without conflict,
 // and returns the rest. With a merge in progress it changes nothing, and
-// returns the sources that the branch lacks.
+// returns the sources that the branch lacks. A source whose commit is gone is an
+// error, but the others are merged first, and left is as true as without one.
 func (t *Tree) MergeClean(ctx context.Context, sources []api.Source) (left []api.Source, err error) {
 	defer classify(&err)
 	if err := checkSources(sources...); err != nil || len(sources) == 0 {
-		return nil, err
+		return sources, err
 	}
 	if t.merging() {
-		return t.Unmerged(ctx, sources)
+		left, err = t.Unmerged(ctx, sources)
+		return lo.Ternary(err == nil, left, sources), err
 	}
 	if _, err := t.Save(ctx, saveBeforeMerge); err != nil {
-		return nil, err
+		return sources, err
 	}
 	// A later source may hold the resolution of an earlier one's conflict, so a
 	// source is left only once it has conflicted with the final tree.
 	left = slices.Clone(sources)
+	var gone []api.Source
 	for i := 0; i < len(left); {
 		conflicts, err := t.mergeSource(ctx, left[i])
-		if err != nil {
-			return nil, err
+		if err != nil && History(t.ws.Repo).Lacks(ctx, left[i].Commit) {
+			gone, left = append(gone, left[i]), slices.Delete(left, i, i+1)
+			continue
+		} else if err != nil {
+			return sources, err
 		}
 		if len(conflicts) == 0 {
 			left, i = slices.Delete(left, i, i+1), 0
 			continue
 		}
 		if err := t.undoMerge(ctx); err != nil {
-			return nil, err
+			return sources, err
 		}
 		i++
+	}
+	if len(gone) > 0 {
+		return append(left, gone...), fmt.Errorf("the work of %s is gone from the repository, as when a branch is deleted and pruned; `baton retry` runs its task again",
+			some(lo.Map(gone, func(s api.Source, _ int) string { return s.Branch + " at " + s.Commit })))
 	}
 	return left, nil
 }
@@ -140,14 +153,21 @@ func (t *Tree) mergeSource(ctx context.Context, source api.Source) ([]string, er
 	if len(conflicts) > 0 {
 		return conflicts, nil
 	}
-	return nil, os.Remove(t.note(mergingNote))
+	return nil, t.endMerge()
+}
+
+func (t *Tree) endMerge() error {
+	if err := t.bringBack(displacedRoom, ".", false); err != nil {
+		return err
+	}
+	return os.Remove(t.note(mergingNote))
 }
 
 func (t *Tree) undoMerge(ctx context.Context) error {
 	if err := t.reset(ctx, "HEAD"); err != nil {
 		return err
 	}
-	return os.Remove(t.note(mergingNote))
+	return t.endMerge()
 }
 
 // merge merges commit into HEAD, which is on branch or detached. If there are
@@ -161,7 +181,11 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 		return nil, err
 	}
 	args := slices.Concat([]string{"merge", "--quiet", "--ff", "--no-edit", "--strategy=ort", "--cleanup=whitespace", "-m", message}, flags, []string{commit})
-	failure := c.git().with("-c", "branch."+branch+".mergeOptions=").run(ctx, args...)
+	merge := func() error { return c.git().with("-c", "branch."+branch+".mergeOptions=").run(ctx, args...) }
+	failure := merge()
+	if failure != nil && strings.Contains(failure.Error(), "Your local changes") {
+		failure = c.withoutPhantoms(ctx, merge)
+	}
 	if failure != nil && (exitCode(failure) != 1 || !c.merging()) {
 		return nil, failure
 	}
@@ -177,8 +201,31 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 		return conflicts, nil
 	}
 	// The only conflicts were between gitlinks, and their submodules have merged.
-	_, err = c.commit(ctx, branch, "", message)
+	_, err = c.commit(ctx, branch, message)
 	return nil, err
+}
+
+// withoutPhantoms runs f without the files that git takes for changed and are not, as
+// when they were committed with other line endings than their attributes now ask for.
+func (c checkout) withoutPhantoms(ctx context.Context, f func() error) error {
+	l, err := c.lookAround(ctx, false)
+	if err != nil {
+		return err
+	}
+	phantoms, err := c.git().records(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	phantoms = lo.Filter(phantoms, func(p string, _ int) bool { return l.files[p] != nil && l.files[p].Entry == l.index[p].entry })
+	for _, p := range phantoms {
+		err = cmp.Or(err, os.Remove(l.abs(p)))
+	}
+	if err != nil {
+		return err
+	}
+	failure := f()
+	missing, err := c.git().records(ctx, "diff-files", "-z", "--name-only", "--diff-filter=D", "--ignore-submodules=all")
+	if err == nil {
+		err = c.git().input(joinRecords(lo.Intersect(phantoms, missing))).run(ctx, "checkout-index", "--index", "-z", "--stdin")
+	}
+	return cmp.Or(err, failure)
 }
 
 // conflicts returns the paths that are unmerged in the index.
@@ -203,6 +250,6 @@ func (c checkout) absorb(ctx context.Context, commit string) (string, error) {
 	if len(conflicts) == 0 {
 		return c.git().resolve(ctx, "HEAD")
 	}
-	s, err := c.commit(ctx, "", "", message)
+	s, err := c.commit(ctx, "", message)
 	return s.commit, err
 }

@@ -95,23 +95,22 @@ func (m module) initialize(ctx context.Context, g git, gitDir string, flags ...s
 	return g.run(ctx, append([]string{"init", "--quiet", "--template=", format}, flags...)...)
 }
 
-// save commits the submodule's files and stages the result in the parent. It
-// returns the directories whose files it could not commit.
-func (m module) save(ctx context.Context, message string) (stranded []string, err error) {
+// save commits the submodule's files and stages the result in the parent.
+func (m module) save(ctx context.Context, message string) (s snapshot, err error) {
 	if !m.populated() {
 		if m.conflicted {
 			err = m.stage(ctx, m.gitlink)
 		}
 		if m.stranded() {
-			stranded = []string{m.top}
+			s.stranded = []string{m.top}
 		}
-		return stranded, err
+		return s, err
 	}
 	if err := m.link(); err != nil {
-		return nil, err
+		return s, err
 	}
 	linked := m.linked()
-	s, err := m.commit(ctx, "", linked, message)
+	s, err = m.commit(ctx, "", message)
 	switch {
 	case err != nil:
 	case s.commit != linked || m.conflicted:
@@ -120,7 +119,7 @@ func (m module) save(ctx context.Context, message string) (stranded []string, er
 		// The agent moved the gitlink, by a merge or a reset, and not the files.
 		err = m.populate(ctx)
 	}
-	return s.stranded, err
+	return s, err
 }
 
 // publish gives commit, which is HEAD, a ref in every copy, so that it outlives
@@ -227,5 +226,6 @@ func (m module) mergeTheirs(ctx context.Context, message string, flags []string)
 	if err != nil || len(conflicts) > 0 {
 		return conflicts, err
 	}
-	return m.save(ctx, message)
+	s, err := m.save(ctx, message)
+	return s.stranded, err
 }

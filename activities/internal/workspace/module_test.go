@@ -152,7 +152,7 @@ func TestSubmoduleWithNoLocalCopy(t *testing.T) {
 
 	tree := f.open("k")
 	sh(t, tree.Dir(), "echo 1 >a; echo 2 >lib/new")
-	_, err := f.Release(t.Context(), "k", f.ws("k"), "End", true)
+	_, err := f.Release(t.Context(), "k", f.ws("k"), "End", keepNothing)
 	requireCode(t, err, api.CodeWorkspaceError, "submodule that is not checked out")
 	require.Equal(t, "1\n2", sh(t, tree.Dir(), "git show HEAD:a; cat lib/new"))
 }

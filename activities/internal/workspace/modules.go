@@ -12,6 +12,7 @@ import (
 // modules returns the submodules that are both in .gitmodules and in the index.
 // A checkout without that file costs no run of git.
 func (c checkout) modules(ctx context.Context) ([]module, error) {
+	c.unlock(".")
 	names, err := c.moduleNames(ctx)
 	if err != nil || len(names) == 0 {
 		return nil, err
@@ -37,7 +38,7 @@ func (c checkout) modules(ctx context.Context) ([]module, error) {
 			continue
 		}
 		// If a file or a link has taken its place, git records that instead.
-		if c.holds(dir) {
+		if c.unlock(dir); c.holds(dir) {
 			m := c.module(names[dir], dir, id)
 			m.conflicted = stage != "0"
 			modules = append(modules, m)
@@ -88,6 +89,9 @@ func (c checkout) module(name, dir, gitlink string) module {
 		spare:   filepath.Join(c.spare, "modules", name),
 		drivers: c.drivers,
 		box:     c.box,
+		prefix:  path.Join(c.prefix, dir),
+		notes:   c.notes,
+		attic:   c.attic,
 	}}
 	if cloned := filepath.Join(m.top, ".git"); isDir(cloned) && !exists(m.gitDir) {
 		m.gitDir = cloned

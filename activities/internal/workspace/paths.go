@@ -25,13 +25,18 @@ func (s pathSet) covers(p string) bool {
 	return false
 }
 
+// addAbove adds the directories that p is in.
+func (s pathSet) addAbove(p string) {
+	for end := strings.LastIndexByte(p, '/'); end > 0 && !s[p[:end]]; end = strings.LastIndexByte(p[:end], '/') {
+		s[p[:end]] = true
+	}
+}
+
 // outside returns a test for a path that is not one of files, nor above or below one.
 func outside(files []string) func(p string, _ int) bool {
 	at, above := newPathSet(files), pathSet{}
 	for _, file := range files {
-		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-			above[dir] = true
-		}
+		above.addAbove(file)
 	}
 	return func(p string, _ int) bool {
 		p = strings.TrimSuffix(p, "/")

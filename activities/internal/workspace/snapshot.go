@@ -3,11 +3,10 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Snapshot returns a commit of the files as they are now, on top of the task's
@@ -22,6 +21,9 @@ func (t *Tree) Snapshot(ctx context.Context, message string) (commit string, err
 	if exists(t.note(furnishingNote)) {
 		return cmp.Or(readLine(t.note(furnishingNote)), tip), nil
 	}
+	if exists(t.note(checkingNote)) {
+		return tip, nil
+	}
 	if tip, err = t.withoutLocal(ctx, tip); err != nil {
 		return "", err
 	}
@@ -33,16 +35,17 @@ func (t *Tree) Snapshot(ctx context.Context, message string) (commit string, err
 	if err := g.run(ctx, "read-tree", tip); err != nil {
 		return "", err
 	}
-	err = t.hidingLocal(ctx, g, func() error {
-		if err := t.disarmNested(ctx, g, len(tip)); err != nil {
-			return err
-		}
-		return t.addAll(ctx, g)
-	})
+	l, err := t.look(ctx, sight{g: g, head: tip, live: true})
 	if err != nil {
 		return "", err
 	}
-	now, err := g.output(ctx, "write-tree")
+	// A submodule is taken at its HEAD, which git reads without running in it.
+	if dirs := lo.FilterMap(l.modules, func(m module, _ int) (string, bool) { return m.path, l.index[m.path].Mode == gitlinkMode }); len(dirs) > 0 {
+		if err := g.input(joinRecords(dirs)).run(ctx, "update-index", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+	}
+	now, err := l.stage(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -59,37 +62,4 @@ func (t *Tree) privateIndex() (g git, done func(), err error) {
 	g = t.git()
 	g.env = append(g.env, "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
 	return g, func() { _ = os.RemoveAll(dir) }, err
-}
-
-// disarmNested keeps `git add` from running git inside a nested repository, whose
-// settings the agent wrote. A submodule is taken at its HEAD, and any other
-// repository as ordinary files, as [checkout.flatten] does.
-func (t *Tree) disarmNested(ctx context.Context, g git, idLength int) error {
-	gitlinks, err := g.gitlinks(ctx)
-	if err != nil {
-		return err
-	}
-	local := newPathSet(t.local())
-	gitlinks = slices.DeleteFunc(gitlinks, func(dir string) bool { return !t.holds(dir) || local.covers(dir) })
-	if len(gitlinks) > 0 {
-		update := g.input(joinRecords(gitlinks))
-		if err := cmp.Or(update.run(ctx, "update-index", "-z", "--stdin"), update.run(ctx, "update-index", "--assume-unchanged", "-z", "--stdin")); err != nil {
-			return err
-		}
-	}
-	for done := []string(nil); ; {
-		nested, err := g.records(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-		nested = slices.DeleteFunc(nested, func(p string) bool { return !strings.HasSuffix(p, "/") || slices.Contains(done, p) })
-		if len(nested) == 0 {
-			return err
-		}
-		var info strings.Builder
-		for _, dir := range nested {
-			fmt.Fprintf(&info, "100644 %s\t%s.baton-placeholder\x00", strings.Repeat("1", idLength), dir)
-		}
-		if err := g.input(info.String()).run(ctx, "update-index", "-z", "--index-info"); err != nil {
-			return err
-		}
-		done = append(done, nested...)
-	}
 }

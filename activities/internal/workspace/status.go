@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// status is what one run of git status says. On the common paths it is the
-// only command that is needed.
+// status is where a checkout's HEAD is, and whether git sees changes in it.
 type status struct {
 	head   string // "" on a branch with no commit
-	branch string // "(detached)" if there is none
+	branch string // [detached] if there is none
 	dirty  bool
-	// suspects are the changed paths at which there may be a nested repository.
-	suspects []string
 }
 
+const detached = "(detached)"
+
+// status is for the user's checkout. A task's files are judged by a [look].
 func (g git) status(ctx context.Context, flags ...string) (status, error) {
 	args := append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"}, flags...)
 	records, err := g.records(ctx, args...)
@@ -27,13 +27,26 @@ func (g git) status(ctx context.Context, flags ...string) (status, error) {
 			st.head = value
 		case kind == "#" && first == "branch.head":
 			st.branch = value
-		case kind == "?" && strings.HasSuffix(rest, "/"):
-			st.suspects = append(st.suspects, strings.TrimSuffix(rest, "/"))
-		case kind == "1" && (strings.HasPrefix(value, "S") || strings.HasSuffix(first, "D")):
-			// A gitlink or a deleted file. The path follows three modes and two IDs.
-			st.suspects = append(st.suspects, strings.SplitN(value, " ", 7)[6])
 		}
 		st.dirty = st.dirty || kind != "#"
 	}
 	return st, err
+}
+
+// position is status with no look at the files.
+func (g git) position(ctx context.Context) (st status, err error) {
+	out, err := g.output(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+	if lines := strings.Split(out, "\n"); err == nil {
+		st.head, out = lines[0], lines[1]
+	} else if out, err = g.output(ctx, "symbolic-ref", "HEAD"); err != nil {
+		return st, err
+	} else if st.head, err = g.resolve(ctx, "HEAD"); err != nil {
+		return st, err
+	}
+	if branch, ok := strings.CutPrefix(out, "refs/heads/"); ok {
+		st.branch = branch
+	} else {
+		st.branch = detached
+	}
+	return st, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/baton/baton/api"
 )
@@ -13,6 +12,9 @@ import (
 type Tree struct {
 	checkout
 	ws api.Workspace // Commit follows Save and Discard
+	// left is what the last save found on no branch.
+	left []leftover
+	free func(dir string) uint64
 }
 
 func (t *Tree) ref() string { return "refs/heads/" + t.ws.Branch }
@@ -27,8 +29,8 @@ func (t *Tree) Dir() string {
 	return filepath.Join(t.top, t.ws.Subdir)
 }
 
-// Save commits every file that is not ignored or local to the task's branch, and returns
-// the branch's tip. It concludes a merge in progress, resolved or not, and
+// Save commits what the agent has changed to the task's branch, proves that nothing is
+// missing but what [Tree.Keep] accounts for, and returns the branch's tip. It concludes a merge in progress, resolved or not, and
 // brings the worktree back to the branch if the agent has left it.
 func (t *Tree) Save(ctx context.Context, message string) (commit string, err error) {
 	defer classify(&err)
@@ -38,7 +40,11 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 	if err := t.unfurnish(ctx); err != nil {
 		return "", err
 	}
-	s, err := t.commitWork(ctx, message)
+	if t.Wiped() {
+		return "", fmt.Errorf("the worktree %s has been deleted", t.top)
+	}
+	rebasing := t.rebased() != ""
+	s, err := t.commit(ctx, t.ws.Branch, message)
 	if err != nil {
 		return "", err
 	}
@@ -56,27 +62,15 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 			return "", err
 		}
 	}
-	t.ws.Commit = commit
+	t.ws.Commit, t.left = commit, s.left
+	if rebasing || s.before.branch != t.ws.Branch {
+		return t.Save(ctx, message) // A merge has changed the files since they were looked at.
+	}
 	if len(s.stranded) > 0 {
 		return "", fmt.Errorf("the files in %s cannot be saved, because it is a submodule that is not checked out; "+
-			"run `git submodule update --init --recursive` in your checkout before the next task", s.stranded[0])
+			"before the next task, list it in .gitmodules if it is not, and run `git submodule update --init --recursive` in your checkout", s.stranded[0])
 	}
 	return commit, nil
-}
-
-// commitWork commits all but the local files.
-func (t *Tree) commitWork(ctx context.Context, message string) (s snapshot, err error) {
-	commit := func() (err error) {
-		s, err = t.commit(ctx, t.ws.Branch, t.ws.Commit, message)
-		return err
-	}
-	if exists(t.note("rebase-merge")) || exists(t.note("rebase-apply")) {
-		// That ends in a merge, which hidden files would stop. They are dropped afterwards.
-		err = commit()
-	} else {
-		err = t.hidingLocal(ctx, t.git(), commit)
-	}
-	return s, err
 }
 
 // dropLocal takes the local files out of the branch's new commits, and returns its tip.
@@ -123,7 +117,7 @@ func (t *Tree) keepHistory(ctx context.Context, tip, message string) (string, er
 }
 
 // Discard puts the branch and the worktree back to commit, and reports whether
-// that changed anything. Ignored and local files stay.
+// that changed anything. Files that are for no branch stay.
 func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err error) {
 	defer classify(&err)
 	if !objectID.MatchString(commit) {
@@ -135,21 +129,15 @@ func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err er
 	if err := t.unfurnish(ctx); err != nil {
 		return false, err
 	}
-	var st status
-	err = t.hidingLocal(ctx, t.git(), func() (err error) {
-		st, err = t.git().status(ctx, "--untracked-files=normal", "--ignore-submodules=none")
-		return err
-	})
+	t.unlock(".")
+	st, err := t.git().position(ctx)
 	if err != nil {
 		return false, err
 	}
-	modules, err := t.modules(ctx)
-	if err != nil {
+	if changed, err = t.differs(ctx, commit); err != nil {
 		return false, err
 	}
-	t.ws.Commit = commit
-	changed = st.dirty || st.head != commit || st.branch != t.ws.Branch || t.merging() ||
-		slices.ContainsFunc(modules, module.stranded)
+	t.ws.Commit, changed = commit, changed || st.branch != t.ws.Branch
 	if !changed {
 		return false, t.quit(ctx)
 	}

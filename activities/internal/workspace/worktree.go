@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -41,25 +43,64 @@ func findEntry(repo, top string) string {
 
 func (t *Tree) findGitDir() {
 	if t.gitDir = findEntry(t.ws.Repo, t.top); t.gitDir != "" {
-		t.drivers = t.note(driversNote)
+		t.drivers, t.notes = t.note(driversNote), t.gitDir
 	}
 }
 
 func (t *Tree) ready() bool { return t.gitDir != "" && exists(t.note(readyNote)) && isDir(t.top) }
 
+// Wiped reports whether the worktree has been deleted, even if something has since been
+// written where it was. Its files are then no edit of the branch's.
+func (t *Tree) Wiped() bool {
+	if t.unlock("."); exists(filepath.Join(t.top, ".git")) {
+		return false
+	}
+	book, _ := readNote[ledger](t.note(ledgerNote))
+	for p, r := range book.Files {
+		if st, err := stampOf(filepath.Join(t.top, p)); err == nil && st.Inode == r.Stamp.Inode {
+			return false
+		}
+	}
+	return len(book.Files) > 0 || !hasFiles(t.top)
+}
+
+// refill gives a wiped worktree the files that it lacks.
+func (t *Tree) refill(ctx context.Context) error {
+	if err := cmp.Or(writeLine(t.note(vacantNote), ""), os.RemoveAll(t.note(tenantNote)), os.RemoveAll(t.note(keptNote))); err != nil {
+		return err
+	}
+	missing, err := t.git().records(ctx, "ls-files", "-z", "--deleted")
+	if err != nil {
+		return err
+	}
+	if err := t.git().input(joinRecords(missing)).run(ctx, "checkout-index", "--force", "--index", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return t.resetModules(ctx)
+}
+
 // create makes the worktree afresh, in place of any remains of one.
-func (t *Tree) create(ctx context.Context) error {
+func (t *Tree) create(ctx context.Context) (err error) {
 	if err := t.remove(ctx); err != nil {
 		return err
 	}
-	if _, err := t.ensureBranch(ctx); err != nil {
+	tip, err := t.ensureBranch(ctx)
+	if err != nil {
 		return err
 	}
+	if err := t.needRoom(ctx, tip); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil && t.gitDir != "" {
+			_ = t.remove(ctx) // It may have filled the disk. The next try removes what stays.
+		}
+	}()
 	add := func() error {
 		return repository(t.ws.Repo).run(ctx,
 			"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lockReason, "--", t.top, t.ws.Branch)
 	}
-	err := exclusively(ctx, t.ws.Repo, func() error {
+	err = exclusively(ctx, t.ws.Repo, func() error {
 		if add() == nil {
 			return nil
 		}
@@ -80,6 +121,9 @@ func (t *Tree) create(ctx context.Context) error {
 		return err
 	}
 	if err := t.resetModules(ctx); err != nil {
+		return err
+	}
+	if err := cmp.Or(t.openLedger(ctx, tip), writeLine(t.note(vacantNote), "")); err != nil {
 		return err
 	}
 	return writeLine(t.note(readyNote), "")
@@ -103,16 +147,22 @@ func (t *Tree) repair(ctx context.Context) error {
 	if err := t.clearLocks(); err != nil {
 		return err
 	}
-	if err := t.link(); err != nil {
+	wiped := t.Wiped()
+	if err := t.confineDrivers(ctx); err != nil {
 		return err
 	}
-	if err := t.confineDrivers(ctx); err != nil {
+	if wiped {
+		if err := t.refill(ctx); err != nil {
+			return err
+		}
+	}
+	if err := t.link(); err != nil {
 		return err
 	}
 	if exists(t.note(mergingNote)) {
 		return t.undoMerge(ctx)
 	}
-	return nil
+	return t.EndCheck(ctx)
 }
 
 // clearLocks removes the lock files that a killed git left on the task's branch
@@ -138,12 +188,12 @@ func (t *Tree) clearLocks() error {
 // command it copes with submodules and with whatever a kill left of either.
 func (t *Tree) remove(ctx context.Context) error {
 	if t.gitDir == "" {
-		return removeAll(t.top)
+		return errors.Join(removeAll(t.top), removeAll(t.attic))
 	}
 	if err := t.clearLocks(); err != nil {
 		return err
 	}
-	for _, path := range []string{t.note(readyNote), t.top, t.note("modules")} {
+	for _, path := range []string{t.note(readyNote), t.top, t.attic, t.note("modules")} {
 		if err := removeAll(path); err != nil {
 			return err
 		}

@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A fate is why a file is on no branch, and so what becomes of it.
+type fate int
+
+const (
+	// These are the agent's, and are kept with the task, in this order while there is room.
+	fateSecret  fate = iota
+	fateRefused      // git does not take its name
+	fateIgnored
+	fateHistory // of a repository that the agent made or cloned
+
+	// These go with the worktree.
+	fateSpecial // a pipe, a socket or a device, which holds nothing
+	fateBuild
+	fateDependency
+	fateGiven // by workspace.copy, the setup or a check
+)
+
+func (f fate) kept() bool { return f <= fateHistory }
+
+// oneOf returns a test for a name that matches any of some patterns, in any case.
+func oneOf(patterns string) func(name string) bool {
+	quoted := strings.ReplaceAll(regexp.QuoteMeta(strings.Join(strings.Fields(patterns), " ")), `\*`, ".*")
+	return regexp.MustCompile(`(?is)^(` + strings.ReplaceAll(quoted, " ", "|") + `)$`).MatchString
+}
+
+var (
+	dependencyName = oneOf(`node_modules bower_components jspm_packages .pnpm-store .venv site-packages __pypackages__ __pycache__
+		.pytest_cache .mypy_cache .ruff_cache .tox .nox .eggs *.egg-info .gradle .terraform .dart_tool .stack-work elm-stuff .direnv`)
+	// These are also names of source directories, so they count only where git ignores them.
+	ignoredDependencyName = oneOf(`vendor deps .deps venv Pods Carthage .bundle .yarn .pnp.* .npm .m2 .cargo .pixi .conda`)
+	ignoredBuildName      = oneOf(`build _build .build dist dist-newstyle target obj cmake-build-* DerivedData zig-out .zig-cache
+		.next .nuxt .output .svelte-kit .angular .turbo .parcel-cache .cache coverage htmlcov .nyc_output`)
+
+	secretName = oneOf(`.env .env.* .env-* .env_* *.env .envrc .dev.vars id_rsa id_dsa id_ecdsa id_ed25519 id_*_sk *.key *key.pem *.p12 *.pfx
+		*.jks *.keystore *.ppk .netrc _netrc .pgpass .pypirc .git-credentials .htpasswd credentials.json .credentials.json *.tfstate *.tfstate.backup`)
+	exampleName = regexp.MustCompile(`(?i)(^|[._-])(examples?|sample|template|tmpl|tpl|dist|defaults?|schema|pub|public)([._-]|$)`)
+	// sourceName is for such as .env.d.ts, which describes the variables.
+	sourceName = oneOf(`*.js *.mjs *.cjs *.ts *.py *.go *.rb *.md`)
+
+	privateKey = regexp.MustCompile(`(?m)^[\x{FEFF} \t]*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
+	accountKey = regexp.MustCompile(`"private_key"\s*:\s*"-----BEGIN `)
+	login      = regexp.MustCompile(`(?im)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|aws_secret_access_key)\s*[=:]\s*["']?[^\s$"']`)
+	loginName  = oneOf(`.npmrc .yarnrc.yml credentials`)
+	keyName    = oneOf(`*.pem *.asc *.p8 *.priv *.txt *.crt`)
+)
+
+// isSecret reports whether a regular file holds keys or passwords, by its name or its start.
+func isSecret(file string) bool {
+	name := filepath.Base(file)
+	if secretName(name) && !exampleName.MatchString(name) && !sourceName(name) {
+		return true
+	}
+	start, _ := readStart(file, 32<<10)
+	// Source and prose may quote a key's first line.
+	at := privateKey.FindIndex(start)
+	return at != nil && (at[0] == 0 || keyName(name) || path.Ext(name) == "") ||
+		path.Ext(name) == ".json" && accountKey.Match(start) || loginName(name) && login.Match(start)
+}
+
+// isDependency reports whether a directory that no commit has is one that a tool fills.
+func isDependency(dir string) bool {
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
+	}
+	switch name := filepath.Base(dir); {
+	case dependencyName(name), has("pyvenv.cfg", "conda-meta"):
+		return true
+	case name == "vendor":
+		return has("modules.txt", "autoload.php", "bundle", "../go.mod", "../composer.json", "../Cargo.toml")
+	case name == "venv":
+		return has("bin", "lib", "Scripts")
+	case name == "Pods":
+		return has("../Podfile")
+	}
+	return false
+}
+
+// isCache reports whether a directory says that it is one, as Cargo's target does.
+func isCache(dir string) bool { return exists(filepath.Join(dir, "CACHEDIR.TAG")) }

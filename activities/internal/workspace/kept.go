@@ -1,0 +1,247 @@
+package workspace
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+)
+
+// The most that is kept of the files that are on no branch.
+const (
+	maxKeptBytes = 32 << 20
+	maxKeptFiles = 10_000
+)
+
+// keptNote holds the [keeping] that the worktree's files were last packed as, or restored from.
+const keptNote = "baton-kept"
+
+type keeping struct {
+	Kept api.Kept
+	Sum  [sha256.Size]byte // of the files' names and stamps
+}
+
+// originalsDir is where an archive has the files of the attic.
+const originalsDir = "baton-originals"
+
+// Blobs is where archives are stored.
+type Blobs interface {
+	Put(ctx context.Context, data []byte) (ref string, err error)
+	Get(ctx context.Context, ref string) ([]byte, error)
+}
+
+// An item is a file to keep.
+type item struct {
+	leftover
+	from string
+}
+
+// current reports whether the worktree has the files that the task keeps, or later ones.
+func (t *Tree) current(kept api.Kept) bool {
+	noted, _ := readNote[keeping](t.note(keptNote))
+	return noted.Kept.Ref == kept.Ref || exists(t.note(tenantNote))
+}
+
+// Keep stores the agent's files that the last [Tree.Save] left off the branch. before is
+// what the task has kept so far. The errors of blobs are returned as they are.
+func (t *Tree) Keep(ctx context.Context, blobs Blobs, before api.Kept) (api.Kept, error) {
+	if !t.current(before) || exists(t.note(vacantNote)) {
+		return before, nil
+	}
+	all := append(lo.Map(t.left, func(l leftover, _ int) item { return item{l, filepath.Join(t.top, l.path)} }), t.atticItems()...)
+	all = lo.Filter(all, func(it item, _ int) bool { return it.fate.kept() || it.unignored })
+	slices.SortFunc(all, func(a, b item) int { return cmp.Compare(a.path, b.path) })
+	now := keeping{Sum: sha256.Sum256(fmt.Append(nil, all))}
+	noted, _ := readNote[keeping](t.note(keptNote))
+	if len(all) == 0 && noted.Kept.Ref == "" {
+		return api.Kept{}, nil
+	} else if noted.Sum == now.Sum && noted.Kept.Ref == before.Ref && !slices.ContainsFunc(all, item.recent) {
+		return noted.Kept, nil
+	}
+
+	chosen, dropped := choose(all)
+	archive, unread, err := pack(chosen)
+	dropped = append(dropped, unread...)
+	if i := slices.IndexFunc(dropped, func(it item) bool { return it.unignored }); i >= 0 && err == nil {
+		err = fmt.Errorf("%q can be neither on the branch nor kept with the task; the worktree is kept at %s", dropped[i].path, t.top)
+	}
+	if classify(&err); err != nil {
+		return before, err
+	}
+	chosen = lo.Without(chosen, unread...)
+	now.Kept = api.Kept{
+		Count: len(chosen), Bytes: lo.SumBy(chosen, item.size), Warnings: warnings(all, dropped),
+		Files: lo.Map(lo.Slice(outline(chosen), 0, 20), func(p string, _ int) string { return api.Clip(p, api.InlineBytes) }),
+	}
+	if len(chosen) > 0 {
+		if now.Kept.Ref, err = blobs.Put(ctx, archive); err != nil {
+			return before, err
+		}
+	}
+	err = writeNote(t.note(keptNote), now)
+	classify(&err)
+	return now.Kept, err
+}
+
+func (it item) size() int64 { return lo.Ternary(it.stamp.isFile(), it.stamp.Size, 0) }
+
+// recent reports whether the file could change again and keep its stamp.
+func (it item) recent() bool { return it.stamp.asOf(time.Now()) != it.stamp }
+
+// unit is what a file is kept or dropped with: a part of a repository is of no use.
+func (it item) unit() string {
+	if above, _, inside := strings.Cut(it.path, "/.git/"); inside {
+		return above + "/.git"
+	}
+	return it.path
+}
+
+func (t *Tree) atticItems() (items []item) {
+	for _, room := range []string{originalsRoom, displacedRoom} {
+		top := filepath.Join(t.attic, room)
+		_ = filepath.WalkDir(top, func(from string, _ fs.DirEntry, _ error) error { // A room need not exist.
+			st, err := stampOf(from)
+			switch p := strings.TrimPrefix(from, top+"/"); {
+			case err != nil || st.isDir():
+			case st.isFile() || st.isLink():
+				items = append(items, item{leftover{path: path.Join(originalsDir, p), stamp: st, fate: fateIgnored}, from})
+			default:
+				items = append(items, item{leftover{path: p, stamp: st, fate: fateSpecial, unignored: true}, from})
+			}
+			return nil
+		})
+	}
+	return lo.UniqBy(items, func(it item) string { return it.path })
+}
+
+// choose fills the room that there is, with the smallest of each fate first.
+func choose(all []item) (chosen, dropped []item) {
+	units := lo.PartitionBy(lo.Filter(all, func(it item, _ int) bool { return it.fate.kept() }), item.unit)
+	slices.SortStableFunc(units, func(a, b []item) int {
+		return cmp.Or(cmp.Compare(a[0].fate, b[0].fate), cmp.Compare(lo.SumBy(a, item.size), lo.SumBy(b, item.size)))
+	})
+	var bytes int64
+	for _, unit := range units {
+		if size := lo.SumBy(unit, item.size); bytes+size <= maxKeptBytes && len(chosen)+len(unit) <= maxKeptFiles {
+			chosen, bytes = append(chosen, unit...), bytes+size
+		} else {
+			dropped = append(dropped, unit...)
+		}
+	}
+	return chosen, dropped
+}
+
+// outline names files for a person: many in one directory are that directory.
+func outline(items []item) []string {
+	const many = 10
+	paths := lo.Uniq(lo.Map(items, func(it item, _ int) string { return it.unit() }))
+	top := func(p string) string { return strings.SplitAfter(p, "/")[0] }
+	counts := lo.CountValuesBy(paths, top)
+	paths = lo.Uniq(lo.Map(paths, func(p string, _ int) string { return lo.Ternary(counts[top(p)] > many, top(p), p) }))
+	slices.Sort(paths)
+	return paths
+}
+
+func warnings(all, dropped []item) (list []string) {
+	add := func(what string, items []item) {
+		if len(items) > 0 {
+			list = append(list, api.Clip(what+": "+some(outline(items)), 1000))
+		}
+	}
+	leftOff := func(fates ...fate) []item {
+		return lo.Filter(all, func(it item, _ int) bool { return it.unignored && slices.Contains(fates, it.fate) })
+	}
+	add("these look like secrets, so they are kept with the task and left off its branch", leftOff(fateSecret))
+	add("git refuses these names, so the files are kept with the task and left off its branch", leftOff(fateRefused))
+	add("these are dependencies, caches or the setup's, so they are left off the branch", leftOff(fateDependency, fateBuild, fateGiven))
+	add("these are pipes, sockets or devices, which no branch can hold", leftOff(fateSpecial))
+	add("the branch has other contents for these, from a filter or a merge, so the agent's own are kept with the task",
+		lo.Filter(all, func(it item, _ int) bool { return strings.HasPrefix(it.path, originalsDir+"/") }))
+	add(fmt.Sprintf("these are on no branch and are not kept, because they cannot be read or would pass the limit of %s in %s files",
+		humanize.IBytes(maxKeptBytes), humanize.Comma(maxKeptFiles)), dropped)
+	return list
+}
+
+// Restore gives a furnished worktree the files that its task keeps, unless it has them.
+// The errors of blobs are returned as they are.
+func (t *Tree) Restore(ctx context.Context, blobs Blobs, kept api.Kept) (err error) {
+	if t.current(kept) {
+		return nil
+	}
+	var archive []byte
+	if kept.Ref != "" {
+		if archive, err = blobs.Get(ctx, kept.Ref); err != nil {
+			return err
+		}
+	}
+	defer classify(&err)
+	left, looks, err := t.survey(ctx)
+	if err != nil {
+		return err
+	}
+	// What is here of the agent's is from before another worker went on.
+	replaceable := pathSet{}
+	for _, l := range left {
+		if replaceable[l.path] = l.needed; l.fate.kept() && !l.needed {
+			err = cmp.Or(err, removeAll(filepath.Join(t.top, l.path)))
+		}
+	}
+	if err = cmp.Or(err, removeAll(t.attic)); err != nil {
+		return err
+	}
+	// Git would take orders from a repository where the index has a gitlink.
+	closed := pathSet{".git": true}
+	for _, l := range looks {
+		for p, e := range l.index {
+			if p = path.Join(l.prefix, p); e.Mode == gitlinkMode {
+				closed[p+"/.git"] = true
+				closed[p] = !slices.ContainsFunc(looks, func(inner *look) bool { return inner.prefix == p })
+			}
+		}
+	}
+	err = unpack(archive, func(h *tar.Header, from io.Reader) error {
+		p, inAttic := strings.CutPrefix(h.Name, originalsDir+"/")
+		if !inAttic && !closed.covers(p) && (replaceable[p] || t.unoccupied(p)) {
+			return extract(t.top, p, h, from)
+		}
+		return extract(filepath.Join(t.attic, originalsRoom), p, h, from)
+	})
+	return cmp.Or(err, writeNote(t.note(keptNote), keeping{Kept: lo.Ternary(err == nil, kept, api.Kept{})}))
+}
+
+// Unpack makes dir hold the files of an archive that [Tree.Keep] stored, unless dir exists.
+func Unpack(ctx context.Context, blobs Blobs, ref, dir string) error {
+	if isDir(dir) {
+		return nil
+	}
+	archive, err := blobs.Get(ctx, ref)
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
+		return err
+	}
+	partial, err := os.MkdirTemp(filepath.Dir(dir), filepath.Base(dir)+".partial")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(partial)
+	if err := unpack(archive, func(h *tar.Header, from io.Reader) error { return extract(partial, h.Name, h, from) }); err != nil {
+		return err
+	}
+	if err := os.Rename(partial, dir); err != nil && !isDir(dir) { // Another command may have been quicker.
+		return err
+	}
+	return nil
+}
