@@ -26,7 +26,7 @@ func (c claude) login(s *Setup) (login, error) {
 	l := login{env: map[string]string{}, settings: object{}, helpers: map[string]helper{}}
 	sources, err := c.sources(s)
 	for _, source := range sources {
-		if !source.users && !(s.Trusted && s.place.Trusted) {
+		if trusted := s.Trusted && s.place.Trusted; !source.users && !trusted {
 			continue
 		}
 		settings := source.settings.take(claudeLogin...)

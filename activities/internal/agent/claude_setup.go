@@ -84,7 +84,7 @@ func (c claude) sources(s *Setup) (sources []claudeSource, _ error) {
 }
 
 func (c claude) read(s *Setup) error {
-	s.own.Home = c.home(s.place.env())
+	s.own.Home = filepath.Clean(c.home(s.place.env()))
 	project, own := s.collectors(vetClaudeFile)
 	sources, err := c.sources(s)
 	if err != nil {
@@ -244,7 +244,7 @@ func (c *collector) claudeTrees(dir string) {
 var (
 	claudeSkill = regexp.MustCompile(`(?i)/\.claude/(skills/.*/skill|commands/.*)\.md$`)
 	// claudeText matches what is only read, of all that the CLI may find in its directory.
-	claudeText  = regexp.MustCompile(`(?i)/\.claude/(skills/[^/]+/.*|.*\.(md|txt))$`)
+	claudeText  = regexp.MustCompile(`(?i)/\.claude/(skills/[^/]+/.*|.*\.(mdc?|txt|ya?ml|xml|csv))$`)
 	inlineShell = strings.NewReplacer("!`", "! `", "```!", "``` !")
 )
 
@@ -262,6 +262,7 @@ func vetClaudeFile(c *collector, path string, f frozenFile) []byte {
 	}
 	switch lower := strings.ToLower(as); {
 	case strings.Contains(lower, "/.claude-plugin/"), strings.Contains(lower, "/.claude/") && !claudeText.MatchString(as):
+		c.Unused = append(c.Unused, c.name(path))
 		return nil
 	case !claudeSkill.MatchString(as):
 		return append([]byte{}, f.Data...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -59,7 +60,7 @@ func (o object) toml() (frozenFile, error) {
 func unvetted(_ *collector, _ string, f frozenFile) []byte { return append([]byte{}, f.Data...) }
 
 func (c codex) read(s *Setup) error {
-	s.own.Home = c.home(s.place.env())
+	s.own.Home = filepath.Clean(c.home(s.place.env()))
 	project, own := s.collectors(unvetted)
 	chain := project.chain()
 	var profiles object
@@ -114,7 +115,9 @@ func (c *collector) codexFolder(dir string, config object) error {
 	c.skills(filepath.Join(dir, "skills"))
 	rules, _ := filepath.Glob(filepath.Join(globQuote.Replace(dir), "rules", "*.rules"))
 	for _, path := range rules {
-		c.add(path)
+		if !c.add(path) && existing(path) != nil {
+			return errBadSettings(path, errors.New("it is too large, is not a file, or links out of the project"))
+		}
 	}
 	file, err := readSettings(hookFile, decodeJSON)
 	if err != nil {

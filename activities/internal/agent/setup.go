@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/samber/lo"
@@ -200,14 +201,28 @@ func (k Setups) Freeze(frozen Frozen, b Backend, p Place) error {
 	}
 	own := marshal(s.own)
 	s.OwnRef = fmt.Sprintf("%x", sha256.Sum256(own))
-	path := filepath.Join(k.Dir, s.OwnRef)
-	if _, missing := os.Stat(path); missing != nil {
+	if path := filepath.Join(k.Dir, s.OwnRef); !touch(path) {
+		k.prune()
 		if err := cmp.Or(os.MkdirAll(k.Dir, 0o700), renameio.WriteFile(path, own, 0o600, renameio.WithTempDir(k.Dir))); err != nil {
 			return fmt.Errorf("keep a copy of your settings for %s: %w", kind, err)
 		}
 	}
 	frozen[setupKey(c, kind, p)] = s
 	return nil
+}
+
+// keepOwn is how long a copy of the user's files outlasts its last use.
+const keepOwn = 30 * 24 * time.Hour
+
+func touch(path string) bool { return os.Chtimes(path, time.Time{}, time.Now()) == nil }
+
+func (k Setups) prune() {
+	entries, _ := os.ReadDir(k.Dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepOwn {
+			_ = os.Remove(filepath.Join(k.Dir, entry.Name())) // If it stays, the next change tries again.
+		}
+	}
 }
 
 // Open returns the setup for a turn. What was not frozen, or was on another machine, is read now.
@@ -220,7 +235,8 @@ func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
 	if kept != nil {
 		s = *kept
 	}
-	if own, err := os.ReadFile(filepath.Join(k.Dir, filepath.Base(s.OwnRef))); err != nil || json.Unmarshal(own, &s.own) != nil {
+	path := filepath.Join(k.Dir, filepath.Base(s.OwnRef))
+	if own, err := os.ReadFile(path); err != nil || !touch(path) || json.Unmarshal(own, &s.own) != nil {
 		now, err := readSetup(c, b, p)
 		if err != nil {
 			return s, err

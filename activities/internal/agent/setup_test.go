@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -95,4 +96,19 @@ func TestWhatIsFrozenHasNoSecretAndNothingFromOutside(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"WebFetch", "WebSearch"}, elsewhere.Rules)
 	assert.Empty(t, elsewhere.own.Hooks)
+}
+
+func TestCopiesOfTheUsersFilesGoWhenUnused(t *testing.T) {
+	t.Parallel()
+	k, backend := Setups{t.TempDir()}, Backends(nil, nil)[api.BackendClaude]
+	freeze := func(text string) string {
+		frozen, home := Frozen{}, writeTree(t, map[string]string{".claude/CLAUDE.md": text})
+		require.NoError(t, k.Freeze(frozen, backend, Place{Dir: t.TempDir(), Environ: []string{"HOME=" + home}}))
+		return filepath.Join(k.Dir, lo.Values(frozen)[0].OwnRef)
+	}
+	old, recent := freeze("old"), freeze("recent")
+	require.NoError(t, os.Chtimes(old, time.Time{}, time.Now().Add(-keepOwn-time.Hour)))
+	freeze("new")
+	assert.NoFileExists(t, old)
+	assert.FileExists(t, recent)
 }

@@ -45,9 +45,9 @@ func (b acpBackend) share(turn Turn) (s Share) {
 		// The login and the conversations are named by the links that lead to them.
 		place := st.own(frozen, "tmp", filepath.Base(geminiPlace(filepath.Join(dir, "tmp"), turn.Dir)))
 		staged := st.share(turn, frozen)
-		s.Private = append(staged.Private, dir)
+		s.Private = slices.Concat(staged.Private, []string{dir})
 		s.Writable = slices.Concat(s.Writable, []string{filepath.Join(place, "chats")}, existing(st.own(frozen, geminiLogins[0]), st.own(frozen, geminiLogins[1])))
-		s.Readable = append(staged.Readable, st.own(frozen, geminiLogins[2]), filepath.Join(place, geminiOwner))
+		s.Readable = slices.Concat(staged.Readable, []string{st.own(frozen, geminiLogins[2]), filepath.Join(place, geminiOwner)})
 		s.Readable = append(s.Readable, cloudFiles(b.Variables(turn.Env), turn.Env)...)
 	}
 	return s
