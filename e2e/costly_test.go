@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
 )
@@ -29,4 +33,27 @@ func TestCostlySchemasReachNoEngineUnbounded(t *testing.T) {
 	assert.Equal(t, api.CodeTooLarge, w.refusal("plan").Code)
 	assert.JSONEq(t, `"a word"`, string(w.run("--role", "judge", "a word").done().Output))
 	assert.Contains(t, w.run("--role", "judge", "a number").ended(api.StatusFailed, api.CodeSchemaInvalid).Text, "'anyOf' failed")
+}
+
+func TestSummariesReadNoResult(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t).outsideGit()
+	w.role("writer", `yes "$BATON_TASK_ID" | head -n 500`)
+	w.role("lead", `if [ "$BATON_TURN" = 1 ]; then create a writer; else echo Summed up.; fi`, "team: [writer]", "after_fan_out: resume")
+	root, alone := w.run("--role", "lead", "go").done(), w.run("--role", "writer", "go").done()
+	w.awaitListed(root.ID, alone.ID)
+	listed := w.tasks()
+	assert.Equal(t, api.Clip(alone.Text, 1<<10), listed[0].Text)
+	assert.Equal(t, api.Clip(root.Children[0].Text, 1<<10), listed[1].Children[0].Text)
+
+	// Whoever read one of these would fail, or warn.
+	for _, text := range []string{alone.Text, root.Children[0].Text} {
+		require.NoError(t, os.Remove(filepath.Join(w.home, "blobs", "blobs", fmt.Sprintf("%x", sha256.Sum256([]byte(text))))))
+	}
+	assert.Empty(t, w.baton("list").ok().stderr)
+	for _, verb := range []string{"show", "wait", "cancel"} {
+		assert.Contains(t, w.baton(verb, root.ID).ok().stdout, "Summed up.")
+	}
+	assert.Contains(t, w.mcp().call("wait_task", mcpArgs{"id": root.ID}).Text, "Summed up.")
+	assert.Contains(t, w.baton("show", "--json", root.ID).exits(1).stdout, "the blob store has no")
 }

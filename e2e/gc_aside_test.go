@@ -38,6 +38,7 @@ func TestGCFindsPlansAndBoardsThatTheIndexLacks(t *testing.T) {
 
 	// An earlier build left no bookmarks. A worker that starts adds those of what runs.
 	w.baton("down").ok()
+	require.FileExists(t, filepath.Join(w.home, "blobs", store.BookmarkKey(api.BoardID(w.project))))
 	require.NoError(t, os.RemoveAll(filepath.Join(w.home, "blobs", "workflows")))
 	w.baton("up", "--detach").ok()
 	w.eventually("the bookmarks", func() bool {

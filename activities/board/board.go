@@ -41,6 +41,9 @@ func (c Client) Configure(ctx context.Context, config api.BoardConfig) error {
 	if err := c.refuseIfStopped(ctx); err != nil {
 		return err
 	}
+	if err := c.Store.PutBookmark(ctx, api.BoardID(c.Project)); err != nil {
+		return err
+	}
 	return patiently(ctx, func() error {
 		start := c.Temporal.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
 			ID:                       api.BoardID(c.Project),

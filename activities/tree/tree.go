@@ -25,9 +25,14 @@ const maxReads = 8
 type Reader struct {
 	Client client.Client
 	Store  *store.Store
-	// Brief gives each descendant only the preview of its text, which takes no reading.
-	Brief bool
 }
+
+type brief struct{}
+
+// Briefly returns a context for a caller that shows no text but one task's result. In it
+// a [Reader] reads only the top task's, and only if that is asked for whole. Every other
+// text is its preview, which is in the task's state.
+func Briefly(ctx context.Context) context.Context { return context.WithValue(ctx, brief{}, true) }
 
 // reading is what is known of one task, apart from its descendants.
 type reading struct {
@@ -75,8 +80,8 @@ type walk struct {
 func (w walk) task(ctx context.Context, t reading) (api.Task, error) {
 	children := make([]api.Task, len(t.Children))
 	below := w
-	if w.Brief {
-		below.textLimit = api.PreviewBytes
+	if ctx.Value(brief{}) != nil {
+		below.textLimit, w.textLimit = api.PreviewBytes, min(w.textLimit, api.PreviewBytes)
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for i := range t.Children {

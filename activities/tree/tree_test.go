@@ -101,10 +101,12 @@ func readTree(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, api.Clip(long, 1000), task.Children[23].Text)
 	require.NoError(t, os.Remove(filepath.Join(dir, "blobs", text.Ref)))
-	r.Brief = true
-	task, err = r.Task(ctx, root.ID, 0)
+	task, err = r.Task(Briefly(ctx), root.ID, 0)
 	require.NoError(t, err)
 	assert.Equal(t, text.Preview, task.Children[23].Text)
+	task, err = r.Task(Briefly(ctx), "v1.2-fix.1-dev", 1000)
+	require.NoError(t, err)
+	assert.Equal(t, text.Preview, task.Text)
 
 	for id, want := range map[string]api.Status{"v1.2-fix.25-late_role": api.StatusPending, "v1.2-fix.3-dev.1-qa": api.StatusBlocked} {
 		task, err = r.Task(ctx, id, 0)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter/internal/daemon"
 )
@@ -42,7 +43,9 @@ func Main(ctx context.Context, args []string, o Options) int {
 	walk(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
-				ran = true
+				if ran = true; !a.json { // Only JSON has the texts of a list, or of a task's descendants.
+					cmd.SetContext(tree.Briefly(cmd.Context()))
+				}
 				return run(cmd, args)
 			}
 		} else if cmd.HasSubCommands() {

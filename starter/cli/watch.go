@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/starter/internal/live"
@@ -101,7 +102,7 @@ func (w *watcher) glance(ctx context.Context, ids []string) {
 		case <-w.heard:
 		}
 		// An error is left to be reported when the task is followed.
-		if task, err := w.client.Show(ctx, ids[0]); err != nil || w.show(task, false) && !task.Status.Ended() {
+		if task, err := w.client.Show(tree.Briefly(ctx), ids[0]); err != nil || w.show(task, false) && !task.Status.Ended() {
 			ids = append(ids, ids[0])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 )
@@ -52,7 +53,7 @@ func (s *Server) nudge(ctx context.Context, form url.Values) (reply, error) {
 }
 
 func (s *Server) cancel(ctx context.Context, form url.Values) (reply, error) {
-	task, err := s.opts.Client.Cancel(ctx, form.Get("id"))
+	task, err := s.opts.Client.Cancel(tree.Briefly(ctx), form.Get("id"))
 	return reply{Message: "Task " + task.ID + " ended " + string(task.Status) + "."}, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities/mcptool"
+	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/worker/config"
@@ -88,7 +89,7 @@ func define[A any, R interface{ note(string) }](s server, name, description stri
 		if waits, ok := any(args).(waitArgs); ok {
 			limit += waits.timeout()
 		}
-		ctx, cancel := context.WithTimeout(ctx, limit)
+		ctx, cancel := context.WithTimeout(tree.Briefly(ctx), limit)
 		defer cancel()
 
 		var mu sync.Mutex
