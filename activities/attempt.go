@@ -133,7 +133,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if err != nil {
 		return turn, err
 	}
-	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.Task.Project)}
+	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.opts.Projects.Places().Dir(ctx, t.Task.Project))}
 	notice, err := t.issueVars(ctx, &vars)
 	if err != nil {
 		return turn, err

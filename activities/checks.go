@@ -102,7 +102,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	if err != nil {
 		return "", err
 	}
-	dir := in.Task.Project
+	dir := a.opts.Projects.dir(ctx, in.Task.Project)
 	var tree *workspace.Tree
 	if in.Work.Repo != "" {
 		err = a.outlast(ctx, func() (err error) {

@@ -38,9 +38,9 @@ type desk struct {
 // is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
 	steady := workspace.Steady(ctx, workspace.Grace)
-	d := &desk{dir: t.Task.Project, visit: t.visit, blobs: t.opts.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
+	d := &desk{dir: t.opts.Projects.dir(ctx, t.Task.Project), visit: t.visit, blobs: t.opts.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
-		if _, err := t.opts.Projects.find(ctx, d.dir); err != nil {
+		if _, err := t.opts.Projects.find(ctx, t.Task.Project); err != nil {
 			return nil, err
 		}
 		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand && t.confinement.box == nil {

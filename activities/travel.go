@@ -31,6 +31,7 @@ type visit struct {
 // bringHere points a workspace at this worker's own repository, and gets its commit.
 func (a *Activities) bringHere(ctx context.Context, ws *api.Workspace) (*visit, error) {
 	if !ws.Travels() {
+		ws.Repo = a.opts.Projects.Places().successor(ctx, *ws)
 		return nil, nil
 	}
 	v, up := &visit{relay: workspace.Relay{Shelf: a.opts.Store.Bundles(ws.Upstream)}}, ws.Upstream

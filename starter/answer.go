@@ -30,7 +30,7 @@ func (c *Client) Answer(ctx context.Context, id, text string, approve *bool) (ne
 		}
 	}
 	// The task goes on from where its project is now, if the user is there.
-	if here, err := config.FindProject(""); err == nil {
+	if here, err := config.FindProject(c.opts.Dir); err == nil {
 		glance, cancel := context.WithTimeout(ctx, glanceAtStore)
 		_, _ = c.places().Name(glance, here)
 		cancel()

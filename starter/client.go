@@ -31,6 +31,10 @@ import (
 
 // Options configure a [Client].
 type Options struct {
+	// Dir is the project that the user is in. It gives "#7" its board, and is where a
+	// task's project is looked for if that has moved, or is not on this machine. The
+	// default is the project of the current directory.
+	Dir string
 	// Warn is told, once each, of trouble that does not end a call, such as a
 	// lost connection. The default is to say nothing.
 	Warn func(message string)

@@ -18,7 +18,7 @@ import (
 // task is at it, that is the task's, which has the earlier work and the latest edits.
 func (c *Client) issueWork(ctx context.Context, number int, dir string) (w work, err error) {
 	// The current directory may be anywhere in its project.
-	here, err := config.FindProject(lo.Ternary(dir == ".", "", c.here(dir)))
+	here, err := config.FindProject(lo.Ternary(dir == ".", c.opts.Dir, c.here(dir)))
 	if err != nil {
 		return w, err
 	}

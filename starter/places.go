@@ -34,7 +34,7 @@ func (c *Client) places() activities.Places {
 }
 
 // here returns the directory that the user is in, or "" for the current one.
-func (c *Client) here(dir string) string { return cmp.Or(dir, "") }
+func (c *Client) here(dir string) string { return cmp.Or(dir, c.opts.Dir) }
 
 // knownAs returns the name under which a project's tasks are filed. What is not a directory
 // here stays as it is: one that is gone or on another machine, or a name from `projects`.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/baton/baton/activities"
 	"github.com/baton/baton/activities/internal/keylock"
 	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/activities/internal/sandbox"
@@ -57,7 +58,7 @@ func (c *collector) removeWorktree(ctx context.Context, key, repo string, manage
 		return errors.New("its task is forgotten, or has only just begun; if it is old, take what you need and run `git worktree remove --force --force PATH`")
 	}
 	return c.withEnded(ctx, key, func(s api.State) error {
-		if s.Work.Travels() {
+		if s.Work.Repo = (activities.Places{Store: c.Store}).Repo(ctx, s); s.Work.Travels() {
 			if err := c.stored(ctx, s); err != nil {
 				return err
 			}

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"io"
+	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,7 +21,7 @@ func (a *app) withClient(f func(*starter.Client) error) error {
 	if err != nil {
 		return err
 	}
-	c, err := starter.Connect(home, starter.Options{Warn: func(message string) { a.warn("%s", message) }})
+	c, err := starter.Connect(home, starter.Options{Dir: a.dir, Warn: func(message string) { a.warn("%s", message) }})
 	if err != nil {
 		return err
 	}
@@ -30,7 +32,8 @@ func (a *app) withClient(f func(*starter.Client) error) error {
 // oneID accepts a task's ID and nothing else.
 func oneID(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 || args[0] == "" {
-		return api.Errorf(api.CodeBadArgument, "%s takes the ID of one task, as `baton list` shows it", cmd.Name())
+		return api.Errorf(api.CodeBadArgument, "%s takes the ID of one task, as `baton list` shows it%s", cmd.Name(),
+lo.Ternary(strings.Contains(cmd.Long, "'#7'"), ", or of an issue in quotes, as '#7'", ""))
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ A browser that opens it stays signed in for 30 days.`,
 			if o.Key, err = dashboardKey(o.Home); err != nil {
 				return err
 			}
-			if o.Client, err = starter.Connect(o.Home, starter.Options{NoStart: true, Warn: func(s string) { a.warn("%s", s) }}); err != nil {
+			if o.Client, err = starter.Connect(o.Home, starter.Options{Dir: o.Project, NoStart: true, Warn: func(s string) { a.warn("%s", s) }}); err != nil {
 				return err
 			}
 			defer func() { _ = o.Client.Close() }()

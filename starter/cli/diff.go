@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -21,6 +20,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff ID",
 		Short: "Show what a task has changed",
 		Long: `Show what a task has changed since it started, with a running task's latest edits.
+An ID of '#7' stands for the work on issue 7, over all its tasks.
 
 In a pipe or a file the output is a patch that git apply takes.`,
 		Example: `  baton diff k3x9qa --stat
@@ -29,7 +29,6 @@ In a pipe or a file the output is a patch that git apply takes.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.NoPatch, o.Binary = stat || names, !isTerminal(a.Stdout)
 			return a.withClient(func(c *starter.Client) error {
-				o.Dir = cmp.Or(a.dir, ".")
 				diff, err := c.Diff(cmd.Context(), args[0], o)
 				switch {
 				case err != nil:

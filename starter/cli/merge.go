@@ -17,17 +17,20 @@ func (a *app) mergeCommand() *cobra.Command {
 		Use:   "merge ID",
 		Short: "Merge a task's branch into yours",
 		Long: `Merge the branch of a task that is done into the branch that you have checked out.
+An ID of '#7' stands for the work on issue 7.
 
-A merge that would conflict, or overwrite a file or an edit that you have not
+The project's verify runs on the merged tree first, away from your checkout. A merge
+that fails it, conflicts, or would overwrite a file or an edit that you have not
 committed, changes nothing and says why. Your other edits stay as they are.`,
 		Example: `  baton merge k3x9qa
+  baton merge '#7'
   baton merge k3x9qa --into release --squash -m "Add a --json flag"`,
 		Args: oneID,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("into") && o.Into == "" {
 				return api.Errorf(api.CodeBadArgument, "--into is empty; name a branch, or leave it out")
 			}
-			o.Dir = cmp.Or(a.dir, ".")
+			o.Dir, o.Note = cmp.Or(a.dir, "."), func(message string) { a.note("%s", message) }
 			return a.withClient(func(c *starter.Client) error {
 				landing, err := c.Merge(cmd.Context(), args[0], o)
 				if err != nil {
@@ -43,7 +46,8 @@ committed, changes nothing and says why. Your other edits stay as they are.`,
 	cmd.Flags().StringVar(&o.Into, "into", "", "the `BRANCH` to merge into, checked out or not (default: the current one)")
 	cmd.Flags().BoolVar(&o.Squash, "squash", false, "make one commit of all the task's work")
 	cmd.Flags().StringVarP(&o.Message, "message", "m", "", "the `TEXT` of the commit, if one is made (default: from the task's title)")
-	cmd.Flags().BoolVar(&o.Partial, "partial", false, "merge a task that has ended but is not done")
+	cmd.Flags().BoolVar(&o.Partial, "partial", false, "merge a task that has ended but is not done, or an issue that is not completed")
+	cmd.Flags().BoolVar(&o.NoVerify, "no-verify", false, "merge without running the project's check")
 	return cmd
 }
 

@@ -98,7 +98,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Steering:", a.nudgeCommand(), a.answerCommand(), a.todoCommand(), a.forkCommand(), a.continueCommand(), a.mcpCommand())
 	group("Results:", a.diffCommand(), a.mergeCommand())
 	group("Issues:", a.issueCommand(), a.boardCommand())
-	group("Projects:", a.initCommand(), a.trustCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
+	group("Projects:", a.initCommand(), a.trustCommand(), a.movedCommand(), a.rolesCommand(), a.applyCommand(), a.listenerCommand(), a.schemaCommand())
 	group("The engine:", a.upCommand(), a.downCommand(), a.statusCommand(), a.uiCommand(), a.pauseCommand(), a.unpauseCommand(), a.envCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand())
 	group("Inside a task:", a.toolCommand())
 	walk(root, a.addCompletion)

@@ -94,7 +94,7 @@ func define[A any, R interface{ note(string) }](s server, name, description stri
 
 		var mu sync.Mutex
 		var warnings []string
-		c, err := starter.Connect(s.home, starter.Options{Warn: func(message string) {
+		c, err := starter.Connect(s.home, starter.Options{Dir: s.project, Warn: func(message string) {
 			mu.Lock()
 			defer mu.Unlock()
 			warnings = append(warnings, message)
