@@ -65,6 +65,9 @@ func (s *Store) Inventory(ctx context.Context) (Inventory, error) {
 // Peek returns the first n bytes of an object, or all of them if n is negative, or none
 // if it is gone. It finds one that has moved since it was listed, and brings nothing back.
 func (s *Store) Peek(ctx context.Context, o Object, n int64) ([]byte, error) {
+	if o.Size <= n {
+		n = -1 // S3 refuses a range of an empty object.
+	}
 	data, err := s.readHead(ctx, o.Key, n)
 	if errors.Is(err, errMissing) {
 		data, _, err = s.readMoved(ctx, o.Home(), n)
