@@ -166,7 +166,7 @@ func goingOnElsewhere(t *testing.T, f fleet, a, b *world) {
 		b.engine()
 		a, b = b, a
 	}
-	f.role("diarist", `mark homes "$HOME"; echo "$BATON_TURN" >>diary.txt
+	f.role("diarist", `mark homes "$HOME"; echo "$BATON_TURN" | tee -a diary.txt >>diary.env
 		case $(cat) in *Ask*) [ -e "$MARKS/asked" ] || { mark asked; must ask_user '{"question": "Go on?"}'; };; *Fail*) test -e mended.txt;; esac`)
 	swap()
 	id := f.detach("--role", "diarist", "Ask")
@@ -189,6 +189,7 @@ func goingOnElsewhere(t *testing.T, f fleet, a, b *world) {
 	task = f.baton("retry", "--json", id).done()
 	assert.Equal(t, "by hand", f.branchFile(task.Branch, "mended.txt"))
 	assert.Len(t, strings.Fields(f.branchFile(task.Branch, "diary.txt")), 5)
+	assert.Equal(t, f.branchFile(task.Branch, "diary.txt")+"\n", f.keptFile(task, "diary.env"))
 	assert.Len(t, lo.Uniq(f.lines("homes")), 2)
 	a.engine()
 	b.engine()

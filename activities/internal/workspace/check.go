@@ -25,7 +25,8 @@ const (
 
 // BeginCheck leaves in the worktree only what a check may go by: commit's files,
 // dependencies, and what the setup made. It returns those of the agent's files that it
-// has hidden and are no build's. [Tree.EndCheck] must follow, or the next Open does that.
+// has hidden and are no build's. If the agent has changed one of the setup's, the tree is
+// to be furnished again. [Tree.EndCheck] must follow, or the next Open does that.
 func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, err error) {
 	if err := t.EndCheck(ctx); err != nil {
 		return nil, err
@@ -38,7 +39,10 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 	if err != nil {
 		return nil, err
 	}
-	hide, stay := lo.FilterReject(left, func(l leftover, _ int) bool { return l.fate < fateDependency && !l.needed })
+	given := t.gifts()
+	altered := func(l leftover) bool { return l.needed && !l.stamp.isDir() && !given.untouched(l.path, l.stamp) }
+	hide, stay := lo.FilterReject(left, func(l leftover, _ int) bool { return l.fate < fateDependency || altered(l) })
+	t.stripped = slices.ContainsFunc(hide, altered)
 	// A directory in which nothing stays goes as one.
 	staying := pathSet{t.ws.Subdir: true}
 	staying.addAbove(t.ws.Subdir)
@@ -55,7 +59,7 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 		for dir := path.Dir(p); dir != "." && !staying[dir]; dir = path.Dir(dir) {
 			p = dir
 		}
-		if l.fate.kept() {
+		if l.fate.kept() || l.fate == fateGiven {
 			hidden = append(hidden, p)
 		}
 		if exists(filepath.Join(t.top, p)) {
@@ -94,6 +98,7 @@ func (l *look) dropOriginals(ctx context.Context) error {
 // was hidden from it.
 func (t *Tree) EndCheck(ctx context.Context) (err error) {
 	defer classify(&err)
+	t.stripped = false
 	if commit := readLine(t.note(checkingNote)); commit != "" {
 		if _, err := t.Discard(ctx, commit); err != nil {
 			return err

@@ -43,7 +43,7 @@ var (
 
 	secretName = oneOf(`.env .env.* .env-* .env_* *.env .envrc .dev.vars id_rsa id_dsa id_ecdsa id_ed25519 id_*_sk *.key *key.pem *.p12 *.pfx
 		*.jks *.keystore *.ppk .netrc _netrc .pgpass .pypirc .git-credentials .htpasswd credentials.json .credentials.json *.tfstate *.tfstate.backup`)
-	exampleName = regexp.MustCompile(`(?i)(^|[._-])(examples?|sample|template|tmpl|tpl|dist|defaults?|schema|pub|public)([._-]|$)`)
+	exampleName = regexp.MustCompile(`(?i)(^|[._-])(examples?|sample|template|tmpl|tpl|dist|defaults?|schema|pub|public|pubkey|publickey)([._-]|$)`)
 	// sourceName is for such as .env.d.ts, which describes the variables.
 	sourceName = oneOf(`*.js *.mjs *.cjs *.ts *.py *.go *.rb *.md`)
 

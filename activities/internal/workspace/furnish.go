@@ -37,16 +37,20 @@ type Furnishing struct {
 }
 
 // Furnished reports whether [Tree.Furnish] has done its work in this worktree.
-func (t *Tree) Furnished() bool { return exists(t.note(furnishedNote)) }
+func (t *Tree) Furnished() bool { return exists(t.note(furnishedNote)) && !t.stripped }
 
 // Furnish copies files into the worktree and runs its setup, unless that has been
-// done, and returns warnings for the user. No agent may have run in the worktree.
+// done, and returns warnings for the user. No agent may have run in the worktree, unless
+// a check has begun there.
 func (t *Tree) Furnish(ctx context.Context, f Furnishing) (warnings []string, err error) {
 	if len(f.Copy) == 0 && f.Setup == nil || t.Furnished() {
 		return nil, nil
 	}
 	// Only the setup is cut short by a cancel, and only its error is the caller's own.
 	ctx = Steady(ctx, Grace)
+	if t.stripped {
+		return nil, t.refurnish(ctx, f)
+	}
 	if warnings, err = t.beginFurnishing(ctx, f); err != nil {
 		return nil, err
 	}
@@ -57,6 +61,21 @@ func (t *Tree) Furnish(ctx context.Context, f Furnishing) (warnings []string, er
 	}
 	more, err := t.endFurnishing(ctx)
 	return append(warnings, more...), err
+}
+
+// refurnish makes anew, for a check, the files that were hidden from it because the agent had
+// changed them. A setup need not be fit to run twice, so the check alone judges how that went.
+func (t *Tree) refurnish(ctx context.Context, f Furnishing) (err error) {
+	defer classify(&err)
+	if _, _, err := t.copyIn(ctx, f.Project, f.Copy); err != nil {
+		return err
+	}
+	if f.Setup != nil {
+		_ = f.Setup()
+	}
+	t.stripped = false
+	_, err = t.Discard(ctx, t.ws.Commit)
+	return err
 }
 
 func (t *Tree) beginFurnishing(ctx context.Context, f Furnishing) (warnings []string, err error) {

@@ -97,6 +97,26 @@ func TestOnlyTheAgentsFilesAreKeptOrHiddenFromACheck(t *testing.T) {
 	}
 }
 
+func TestCheckGetsAnewWhatTheAgentChangedOfTheSetups(t *testing.T) {
+	t.Parallel()
+	f, blobs := newFixture(t, "echo '*.gen' >.gitignore; ci; echo mine >.env"), &memory{}
+	tree := f.open("k")
+	const setup, read = "cat a | tee a.gen >made", "echo $(cat a.gen made .env)"
+	f.furnish(tree, setup, ".env")
+	kept := f.turn(tree, blobs, "echo 2 >a; echo forged | tee a.gen made .env")
+	assert.Equal(t, files{"a.gen": "forged"}, f.unpacked(blobs, kept))
+
+	for range 2 {
+		_, err := tree.BeginCheck(t.Context(), f.save(tree))
+		require.NoError(t, err)
+		f.furnish(tree, setup, ".env")
+		assert.Equal(t, "2 2 mine", sh(t, tree.Dir(), read))
+		require.NoError(t, tree.EndCheck(t.Context()))
+		assert.Equal(t, "forged forged forged", sh(t, tree.Dir(), read))
+	}
+	assert.Equal(t, ".gitignore:*.gen a:2 b:b", f.files(f.release("k")))
+}
+
 func TestMergeDestroysNothingThatIsKept(t *testing.T) {
 	t.Parallel()
 	f, blobs := newFixture(t, "echo notes >.gitignore; ci"), &memory{}

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // user runs git as the person would: with their settings, their identity, and a
@@ -25,7 +27,8 @@ var personal = regexp.MustCompile(`^GIT_(AUTHOR_|COMMITTER_|ASKPASS)`)
 func (u user) command(ctx context.Context, args ...string) *exec.Cmd {
 	settings := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "submodule.recurse=false"}
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-	cmd.Dir, cmd.Env = u.dir, environment()
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.dir, environment(), 3*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	if !u.anonymous {
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 			return strings.HasPrefix(v, "GIT_") && !harmless.MatchString(v) && !personal.MatchString(v)
@@ -38,19 +41,23 @@ func (u user) collect(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil {
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("git in %s: %w: %.4000s", u.dir, err, strings.TrimSpace(stderr.String()))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }
 
 func (u user) output(ctx context.Context, args ...string) (string, error) {
+	ctx, release := bounded(ctx, args[0])
+	defer release()
 	return u.collect(u.command(ctx, args...))
 }
 
 // finish runs a command that must not be left half done, out of the reach of Ctrl-C.
 func (u user) finish(ctx context.Context, reason string, args ...string) error {
-	cmd := u.command(context.WithoutCancel(ctx), args...)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bulkTime)
+	defer cancel()
+	cmd := u.command(ctx, args...)
 	cmd.Env = append(cmd.Env, "LC_ALL=C", "GIT_REFLOG_ACTION="+reason)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	_, err := u.collect(cmd)
@@ -79,6 +86,8 @@ func (u user) commit(ctx context.Context, tree, message string, parents []string
 	if u.settingIs(ctx, "commit.gpgSign", "true") {
 		args = append(args, "-S")
 	}
+	ctx, release := bounded(ctx, args[0])
+	defer release()
 	cmd := u.command(ctx, args...)
 	cmd.Stdin = strings.NewReader(strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n")
 	commit, err := u.collect(cmd)

@@ -59,11 +59,8 @@ func (t *Tree) disown(ctx context.Context, setup bool) error {
 	}
 	before, files := t.gifts(), map[string]gift{}
 	for _, l := range left {
-		if !l.stamp.isDir() && !before.local[l.path] {
+		if !l.stamp.isDir() {
 			files[l.path] = gift{l.stamp.Size, l.stamp.Modified, setup || l.needed || l.stamp.Changed <= before.before}
-		}
-		if l.needed && l.fate != fateGiven { // The agent has changed it, and it stays the agent's.
-			files[l.path] = before.files[l.path]
 		}
 	}
 	return writeNote(t.note(givenNote), files)

@@ -14,7 +14,9 @@ type Tree struct {
 	ws api.Workspace // Commit follows Save and Discard
 	// left is what the last save found on no branch.
 	left []leftover
-	free func(dir string) uint64
+	// stripped is set if a check has to do without a file of the setup's that the agent changed.
+	stripped bool
+	free     func(dir string) uint64
 }
 
 func (t *Tree) ref() string { return "refs/heads/" + t.ws.Branch }
