@@ -130,6 +130,9 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			hidden, err = tree.BeginCheck(steady, in.Work.Commit)
 			return err
 		})
+		if err == nil {
+			_, err = a.furnish(ctx, in.Task, tree, nil, note) // if one of the setup's files has been hidden
+		}
 		if err != nil {
 			return "", err
 		}
