@@ -141,7 +141,8 @@ func TestSandboxKeepsAgentsOutOfBatonsGit(t *testing.T) {
 
 			escaped, _ := filepath.Glob(w.dir + "/escaped-*")
 			if !confined {
-				assert.Len(t, escaped, 3, "%q", escaped)
+				// A save runs no git in a repository that is no submodule, sandbox or not.
+				assert.Equal(t, []string{w.dir + "/escaped-driver", w.dir + "/escaped-filter"}, escaped)
 				return
 			}
 			require.Equal(t, isDone, endingOf(task), task.Text)
