@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/api"
@@ -22,6 +23,9 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	}
 	if len(in.ID) > api.MaxIDBytes {
 		return p, api.Errorf(api.CodeTooLarge, "a task's ID is at most %d bytes", api.MaxIDBytes)
+	}
+	if a.opts.Cluster && utf8.RuneCountInString(in.Project) > api.MaxColumnBytes {
+		return p, api.Errorf(api.CodeTooLarge, "a cluster cannot list the tasks of a project whose path has over %d characters; move it, or name it under `projects`", api.MaxColumnBytes)
 	}
 	snapshot, role, fork, err := a.cast(ctx, in.Request)
 	if err != nil {

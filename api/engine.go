@@ -1,11 +1,22 @@
 package api
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 
 	"go.temporal.io/api/serviceerror"
 )
+
+// MaxColumnBytes is how long a workflow's ID or a search attribute can be in a
+// cluster's SQL database.
+const MaxColumnBytes = 255
+
+// Size returns the bytes that a value takes as a payload.
+func Size(payload any) int {
+	data, _ := json.Marshal(payload) // What cannot be encoded is not sent either.
+	return len(data)
+}
 
 // engineLimit returns the code and the remedy for an error in which Temporal says
 // that one of its own limits was reached. Baton's bounds keep under the default

@@ -29,8 +29,8 @@ func TestALimitOfTemporalsHasACodeAndARemedy(t *testing.T) {
 		api.CodeTooLarge: {
 			serviceerror.NewInvalidArgument("Blob data size exceeds limit."),
 			serviceerror.NewInvalidArgument("WorkflowId length exceeds limit."),
-			errors.New("Complete result exceeds size limit."),
-			errors.New("[TMPRL1103] Attempted to upload payloads with size that exceeded the error limit."),
+			serviceerror.NewInvalidArgument("Complete result exceeds size limit."),
+			serviceerror.NewInvalidArgument("[TMPRL1103] Attempted to upload payloads with size that exceeded the error limit."),
 			busy("grpc: received message larger than max (5000000 vs. 4194304)"),
 		},
 		api.CodeBusy: {busy("namespace rate limit exceeded"), busy("limit on number of concurrent in-flight updates has been reached (10)")},

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"golang.org/x/sync/errgroup"
 
@@ -105,14 +106,23 @@ func TestHandWrittenInputThatIsTooLargeFailsTheTask(t *testing.T) {
 	}
 }
 
+func TestProjectWhosePathIsTooLongForAClusterIsRefused(t *testing.T) {
+	t.Parallel()
+	w, _, c := talliedWorld(t)
+	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: api.TaskQueue},
+		api.TaskWorkflow, api.Request{Project: strings.Repeat("/deep", 52), Prompt: api.Inline("Go")})
+	require.NoError(t, err)
+	assert.Contains(t, w.wait(run.GetID()).ended(api.StatusFailed, api.CodeTooLarge).Text, "255 characters")
+}
+
 func TestChildrenThatExceedOneMessageAllStart(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t).outsideGit()
-	repos := lo.Times(3000, func(i int) string { return fmt.Sprintf("%099d/%099d", i, i) })
+	repos := lo.Times(1000, func(i int) string { return fmt.Sprintf("%099d/%099d", i, i) })
 	w.role("wide", ":", "spawn_policy: {repos: ["+strings.Join(repos, ", ")+"]}")
-	w.role("lead", `for n in 1 2 3 4 5 6 7 8; do create $n wide; done`, "team: [wide]", "max_concurrent_subagents: 8")
+	w.role("lead", `for n in $(seq 24); do create $n wide; done`, "team: [wide]", "max_concurrent_subagents: 24")
 
-	assert.Len(t, w.run("Go").done().Children, 8)
+	assert.Len(t, w.run("Go").done().Children, 24)
 }
 
 // pad adds megabytes to a task's history, unless its run ends first.

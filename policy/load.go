@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"encoding/json"
-
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
@@ -23,8 +21,6 @@ const (
 	smallCall = 8 << 10
 
 	maxChanges = 1500
-	// maxWorkflowID is the width of the column on an SQL cluster.
-	maxWorkflowID = 255
 	// maxField keeps a request's names under the 2 KiB of a search attribute.
 	maxField = 2000
 )
@@ -55,15 +51,9 @@ func OutOfHistory(s *api.State) *api.Error {
 		lo.Ternary(s.SpawnedBy == "", s.Root, s.ID))
 }
 
-// Size returns the bytes that a value takes as a payload.
-func Size(payload any) int {
-	data, _ := json.Marshal(payload) // What cannot be encoded is not sent either.
-	return len(data)
-}
-
 // Oversized refuses a payload that Temporal would.
 func Oversized(what string, payload any) *api.Error {
-	if size := Size(payload); size > maxPayload {
+	if size := api.Size(payload); size > maxPayload {
 		return api.Errorf(api.CodeTooLarge, "%s takes %d bytes as JSON, and Temporal takes 2 MiB at once; put long texts in files, or split the work into smaller tasks", what, size)
 	}
 	return nil
@@ -79,7 +69,7 @@ const (
 
 // Unsendable refuses an Update of more than the given size.
 func Unsendable(call any, most int) *api.Error {
-	if size := Size(call); size > most {
+	if size := api.Size(call); size > most {
 		return api.Errorf(api.CodeTooLarge, "the call has %d KiB of names and lists, and may have %d; send fewer or shorter ones", size>>10, most>>10)
 	}
 	return nil
@@ -106,19 +96,19 @@ func Room(s *api.State, load Load, d Decision, call any) *api.Error {
 				"Results, questions, answers, nudges, and collecting or cancelling a helper still work", s.ID, maxChanges).
 			Allowing([]string{"return_result", "ask_user", "subagent_wait", "subagent_cancel"})
 	}
-	growth := Size(call)
+	growth := api.Size(call)
 	if len(d.adds) > 0 {
-		growth = Size(d.adds) + Size(d.roles)
+		growth = api.Size(d.adds) + api.Size(d.roles)
 	}
 	if d.free || d.vital && growth <= smallCall {
 		return nil
 	}
 	for i, n := range d.adds {
-		if id := s.ID + api.ChildSuffix(len(s.Children)+i, n.Role); len(id) > maxWorkflowID {
-			return api.Errorf(api.CodeTooLarge, "the new task's ID would have %d bytes, and Temporal takes %d; do the work yourself, or have the root started with a shorter ID", len(id), maxWorkflowID)
+		if id := s.ID + api.ChildSuffix(len(s.Children)+i, n.Role); len(id) > api.MaxColumnBytes {
+			return api.Errorf(api.CodeTooLarge, "the new task's ID would have %d bytes, and Temporal takes %d; do the work yourself, or have the root started with a shorter ID", len(id), api.MaxColumnBytes)
 		}
 	}
-	if Size(s)+growth+outcomeBytes*(Open(s)+lo.CountBy(d.adds, pending)) > maxPayload-spareBytes {
+	if api.Size(s)+growth+outcomeBytes*(Open(s)+lo.CountBy(d.adds, pending)) > maxPayload-spareBytes {
 		return api.Errorf(api.CodeTooLarge,
 			"task %s has no room for this: its children, their results and its todos have to fit in 2 MiB; send less, delete todos, or finish with what you have", s.ID)
 	}

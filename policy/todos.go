@@ -78,7 +78,7 @@ func ChangeTodos(s *api.State, c api.TodoChange) Decision {
 // The caller then reads it from the state.
 func todoReply(s *api.State) api.Reply {
 	const longest = 4 << 10
-	if todos := Todos(s); Size(todos) <= longest {
+	if todos := Todos(s); api.Size(todos) <= longest {
 		return api.Reply{Todos: todos}
 	}
 	return api.Reply{}

@@ -66,7 +66,7 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 				continue // to draw again, or to see who was quicker
 			case err == nil:
 				return nil
-			case is[*serviceerror.InvalidArgument](err) && strings.Contains(err.Error(), "search attribute"):
+			case is[*serviceerror.InvalidArgument](err) && strings.Contains(err.Error(), "search attribute") && !hasCode(err, api.CodeTooLarge):
 				return api.Errorf(api.CodeNoEngine, "namespace %s is not set up for Baton (%v); start baton-worker, which does that", conn.info.Namespace, err)
 			default:
 				return fmt.Errorf("start task %s: %w", id, err)

@@ -88,7 +88,7 @@ func (t *task) pace(ctx workflow.Context, sent any) {
 	if at := workflow.GetInfo(ctx).GetCurrentHistoryLength(); at != t.batchAt {
 		t.batchAt, t.batch = at, 0
 	}
-	if t.batch += policy.Size(sent); t.batch > batchBytes && has(ctx, "pace-commands") {
+	if t.batch += api.Size(sent); t.batch > batchBytes && has(ctx, "pace-commands") {
 		t.batch = 0
 		_ = workflow.Sleep(ctx, time.Millisecond) // The scheduler is never cancelled.
 	}
