@@ -183,7 +183,7 @@ func TestClaudeGetsItsRolesEquipment(t *testing.T) {
 	child := w.lastRequest(func(r scripted.Request) bool { return playsRole(r, "analyst") })
 	assert.ElementsMatch(t, []string{"Read", "Grep", "mcp__db__find_table", "mcp__wiki__find_page", "mcp__baton__ask_user", "mcp__baton__return_result"}, usableTools(child))
 	assert.Contains(t, child.System, "Write keywords in lower case")
-	assert.Contains(t, child.System, "Amounts are in cents.")
+	assert.Equal(t, 1, strings.Count(string(child.Body), "Amounts are in cents."))
 	assert.False(t, leadsTeam(child))
 	requireToolsWorked(t, child)
 	for _, text := range []string{"the table is orders", "the page is Billing", "select 42 from answers;"} {
