@@ -3,11 +3,8 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -75,13 +72,6 @@ type leftover struct {
 	unignored bool
 	// needed is set if the setup made it, whoever has changed it since.
 	needed bool
-}
-
-// A candidate is a path whose fate depends on whether git ignores it.
-type candidate struct {
-	path  string
-	stamp stamp
-	err   error // of a directory that cannot be read
 }
 
 func (c checkout) look(ctx context.Context, s sight) (l *look, err error) {
@@ -225,30 +215,6 @@ func (l *look) walk(ctx context.Context, dir string) error {
 	return nil
 }
 
-// stat first gives back the rights that Baton and git need to a file or a directory.
-// A file that nobody can read says nothing of its mode, and gets the one that it had.
-func (l *look) stat(p string) (stamp, error) {
-	st, err := stampOf(l.abs(p))
-	perm := st.perm()
-	switch e, tracked := l.index[p]; {
-	case err != nil:
-		return st, err
-	case st.isDir() && !l.live:
-		perm |= 0o700
-	case !st.isFile() || perm&0o400 != 0:
-	case l.live:
-		return st, fs.ErrPermission
-	case tracked:
-		perm = lo.Ternary[fs.FileMode](e.Mode == programMode, 0o755, 0o644)
-	default:
-		perm |= 0o600
-	}
-	if perm == st.perm() || os.Chmod(l.abs(p), perm) != nil { // Another user's may still be readable.
-		return st, nil
-	}
-	return stampOf(l.abs(p))
-}
-
 func (l *look) visit(ctx context.Context, p string, st stamp) error {
 	e, inIndex := l.index[p]
 	switch name := path.Base(p); {
@@ -314,97 +280,6 @@ func (l *look) leaveAll(p string, f fate) error {
 	return err
 }
 
-// decide settles what is pending. A directory may turn out to hold more.
-func (l *look) decide(ctx context.Context) error {
-	candidates := l.pending
-	l.pending = nil
-	// This command knows no literal paths, but the start keeps a name from being magic.
-	g := l.g.input(joinRecords(lo.Map(candidates, func(c candidate, _ int) string { return "./" + c.path })))
-	g.env = append(slices.Clip(g.env), "GIT_LITERAL_PATHSPECS=0")
-	answer, err := g.records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && exitCode(err) != 1 {
-		return err
-	}
-	ignored := newPathSet(answer)
-	for _, c := range candidates {
-		if err := l.settle(ctx, c, ignored["./"+c.path]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *look) settle(ctx context.Context, c candidate, ignored bool) error {
-	p, st := c.path, c.stamp
-	f := fateIgnored
-	switch {
-	case c.err != nil && !ignored:
-		return fmt.Errorf("%w; give its files to your account, or remove them", c.err)
-	case st.isDir() && isDependency(l.abs(p)), st.isLink() && dependencyName(path.Base(p)):
-		f = fateDependency
-	case l.gifts.untouched(path.Join(l.prefix, p), st):
-		f = fateGiven
-	case !st.isDir() && !st.isFile() && !st.isLink():
-		f = fateSpecial
-	case st.isDir() && isCache(l.abs(p)):
-		f = fateBuild
-	case ignored:
-		f = l.ignoredFate(p, st)
-	case st.isDir():
-		return l.walk(ctx, p)
-	default:
-		l.admit(p, st)
-		return nil
-	}
-	if f == fateBuild && l.deep {
-		return l.leaveAll(p, f)
-	}
-	l.leave(p, st, f, !ignored)
-	return nil
-}
-
-// ignoredFate goes by the directories that an ignored path is in, or is.
-func (l *look) ignoredFate(p string, st stamp) fate {
-	f := fateIgnored
-	for at := p; at != "." && !l.ownDirs[at]; at = path.Dir(at) {
-		if name := path.Base(at); ignoredDependencyName(name) {
-			return fateDependency
-		} else if ignoredBuildName(name) && (at != p || st.isDir()) {
-			f = fateBuild
-		}
-	}
-	// Such a directory may have a file of the branch that only keeps it in being.
-	if dir := path.Dir(p); l.ownDirs[dir] && ignoredBuildName(path.Base(dir)) && exists(l.abs(dir)+"/.gitkeep") {
-		return fateBuild
-	}
-	return f
-}
-
-// admit takes a new file that git does not ignore, unless it is for no branch.
-func (l *look) admit(p string, st stamp) {
-	switch {
-	case l.ledger.Refused[p]:
-		l.leave(p, st, fateRefused, true)
-	case st.isLink() && dependencyName(path.Base(p)):
-		l.leave(p, st, fateDependency, true)
-	case st.isFile() && isSecret(l.abs(p)) && !l.moved(p, st):
-		l.leave(p, st, fateSecret, true)
-	default:
-		l.take(p, st)
-	}
-}
-
-// moved reports whether a file has the contents of a committed secret, and so tells nothing new.
-func (l *look) moved(p string, st stamp) bool {
-	id, err := rawID(l.abs(p), st, l.digits)
-	for old, e := range l.index {
-		if err == nil && e.ID == id && !e.staged && (path.Base(old) == path.Base(p) || !exists(l.abs(old))) {
-			return true
-		}
-	}
-	return false
-}
-
 func (l *look) take(p string, st stamp) {
 	l.files[p], l.touched = &file{record: record{Stamp: st}}, append(l.touched, p)
 }
@@ -428,39 +303,6 @@ func (l *look) respell() {
 		default:
 			l.files[p], l.touched = f, append(lo.Without(l.touched, as), p)
 			delete(l.files, as)
-		}
-	}
-}
-
-// readByGit are the files that git opens where it finds them, and would wait on if they were pipes.
-var readByGit = []string{".gitattributes", ".gitignore", ".gitmodules", ".mailmap", ".lfsconfig"}
-
-// disarm moves such a pipe to where it is still named.
-func (c checkout) disarm(p string) error {
-	return move(filepath.Join(c.top, p), filepath.Join(c.attic, originalsRoom, c.prefix, p))
-}
-
-// unlock lets git into a directory of the checkout, and at the files that it reads there.
-// It follows no link. What it cannot mend is reported by whoever meets it.
-func (c checkout) unlock(dir string) {
-	at := ""
-	for name := range strings.SplitSeq(path.Join("top", dir), "/") {
-		at = lo.Ternary(at == "", ".", path.Join(at, name))
-		st, err := stampOf(filepath.Join(c.top, at))
-		if err != nil || !st.isDir() {
-			return
-		}
-		if st.perm()&0o500 != 0o500 {
-			_ = os.Chmod(filepath.Join(c.top, at), st.perm()|0o700)
-		}
-	}
-	for _, name := range readByGit {
-		switch st, err := stampOf(filepath.Join(c.top, dir, name)); {
-		case err != nil, st.isDir(), st.isLink():
-		case !st.isFile():
-			_ = c.disarm(path.Join(dir, name))
-		case st.perm()&0o400 == 0:
-			_ = os.Chmod(filepath.Join(c.top, dir, name), 0o644)
 		}
 	}
 }

@@ -1,0 +1,110 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/samber/lo"
+)
+
+// This file decides which of the new files that a [look] finds belong on the branch.
+
+// A candidate is a path whose fate depends on whether git ignores it.
+type candidate struct {
+	path  string
+	stamp stamp
+	err   error // of a directory that cannot be read
+}
+
+// decide settles what is pending. A directory may turn out to hold more.
+func (l *look) decide(ctx context.Context) error {
+	candidates := l.pending
+	l.pending = nil
+	// This command knows no literal paths, but the start keeps a name from being magic.
+	g := l.g.input(joinRecords(lo.Map(candidates, func(c candidate, _ int) string { return "./" + c.path })))
+	g.env = append(slices.Clip(g.env), "GIT_LITERAL_PATHSPECS=0")
+	answer, err := g.records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && exitCode(err) != 1 {
+		return err
+	}
+	ignored := newPathSet(answer)
+	for _, c := range candidates {
+		if err := l.settle(ctx, c, ignored["./"+c.path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *look) settle(ctx context.Context, c candidate, ignored bool) error {
+	p, st := c.path, c.stamp
+	f := fateIgnored
+	switch {
+	case c.err != nil && !ignored:
+		return fmt.Errorf("%w; give its files to your account, or remove them", c.err)
+	case st.isDir() && isDependency(l.abs(p)), st.isLink() && dependencyName(path.Base(p)):
+		f = fateDependency
+	case l.gifts.untouched(path.Join(l.prefix, p), st):
+		f = fateGiven
+	case !st.isDir() && !st.isFile() && !st.isLink():
+		f = fateSpecial
+	case st.isDir() && isCache(l.abs(p)):
+		f = fateBuild
+	case ignored:
+		f = l.ignoredFate(p, st)
+	case st.isDir():
+		return l.walk(ctx, p)
+	default:
+		l.admit(p, st)
+		return nil
+	}
+	if f == fateBuild && l.deep {
+		return l.leaveAll(p, f)
+	}
+	l.leave(p, st, f, !ignored)
+	return nil
+}
+
+// ignoredFate goes by the directories that an ignored path is in, or is.
+func (l *look) ignoredFate(p string, st stamp) fate {
+	f := fateIgnored
+	for at := p; at != "." && !l.ownDirs[at]; at = path.Dir(at) {
+		if name := path.Base(at); ignoredDependencyName(name) {
+			return fateDependency
+		} else if ignoredBuildName(name) && (at != p || st.isDir()) {
+			f = fateBuild
+		}
+	}
+	// Such a directory may have a file of the branch that only keeps it in being.
+	if dir := path.Dir(p); l.ownDirs[dir] && ignoredBuildName(path.Base(dir)) && exists(l.abs(dir)+"/.gitkeep") {
+		return fateBuild
+	}
+	return f
+}
+
+// admit takes a new file that git does not ignore, unless it is for no branch.
+func (l *look) admit(p string, st stamp) {
+	switch {
+	case l.ledger.Refused[p]:
+		l.leave(p, st, fateRefused, true)
+	case st.isLink() && dependencyName(path.Base(p)):
+		l.leave(p, st, fateDependency, true)
+	case st.isFile() && isSecret(l.abs(p)) && !l.moved(p, st):
+		l.leave(p, st, fateSecret, true)
+	default:
+		l.take(p, st)
+	}
+}
+
+// moved reports whether a file has the contents of a committed secret, and so tells nothing new.
+func (l *look) moved(p string, st stamp) bool {
+	id, err := rawID(l.abs(p), st, l.digits)
+	for old, e := range l.index {
+		if err == nil && e.ID == id && !e.staged && (path.Base(old) == path.Base(p) || !exists(l.abs(old))) {
+			return true
+		}
+	}
+	return false
+}
