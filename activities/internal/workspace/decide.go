@@ -44,7 +44,7 @@ func (l *look) settle(ctx context.Context, c candidate, ignored bool) error {
 	switch {
 	case c.err != nil && !ignored:
 		return fmt.Errorf("%w; give its files to your account, or remove them", c.err)
-	case st.isDir() && isDependency(l.abs(p)), st.isLink() && dependencyName(path.Base(p)):
+	case st.isDir() && l.isDependency(p), st.isLink() && dependencyName(path.Base(p)):
 		f = fateDependency
 	case l.gifts.untouched(path.Join(l.prefix, p), st):
 		f = fateGiven
@@ -91,20 +91,9 @@ func (l *look) admit(p string, st stamp) {
 		l.leave(p, st, fateRefused, true)
 	case st.isLink() && dependencyName(path.Base(p)):
 		l.leave(p, st, fateDependency, true)
-	case st.isFile() && isSecret(l.abs(p)) && !l.moved(p, st):
+	case st.isFile() && l.isSecret(p) && !l.movedSecret(p):
 		l.leave(p, st, fateSecret, true)
 	default:
 		l.take(p, st)
 	}
-}
-
-// moved reports whether a file has the contents of a committed secret, and so tells nothing new.
-func (l *look) moved(p string, st stamp) bool {
-	id, err := rawID(l.abs(p), st, l.digits)
-	for old, e := range l.index {
-		if err == nil && e.ID == id && !e.staged && (path.Base(old) == path.Base(p) || !exists(l.abs(old))) {
-			return true
-		}
-	}
-	return false
 }

@@ -1,6 +1,9 @@
 package workspace
 
 import (
+	"bytes"
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -48,37 +51,63 @@ var (
 	sourceName = oneOf(`*.js *.mjs *.cjs *.ts *.py *.go *.rb *.md`)
 
 	privateKey = regexp.MustCompile(`(?m)^[\x{FEFF} \t]*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----\s*$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
+	keyBody    = regexp.MustCompile(`(?m)^\s*[A-Za-z0-9+/]{40}`)
+	publicKey  = regexp.MustCompile(`^\s*-----BEGIN [A-Z0-9 ]*PUBLIC KEY`)
 	accountKey = regexp.MustCompile(`"private_key"\s*:\s*"-----BEGIN `)
 	login      = regexp.MustCompile(`(?im)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|aws_secret_access_key)\s*[=:]\s*["']?[^\s$"']`)
 	loginName  = oneOf(`.npmrc .yarnrc.yml credentials`)
-	keyName    = oneOf(`*.pem *.asc *.p8 *.priv *.txt *.crt`)
+	keyName    = oneOf(`*.key *.pem *.asc *.p8 *.priv *.txt *.crt`)
+
+	fixturesName = oneOf(`testdata fixtures __fixtures__ test-fixtures locales i18n`)
+	// longWord is a token if it has a digit.
+	longWord = regexp.MustCompile(`[A-Za-z0-9+/]{12,}`)
 )
 
 // isSecret reports whether a regular file holds keys or passwords, by its name or its start.
-func isSecret(file string) bool {
-	name := filepath.Base(file)
-	if secretName(name) && !exampleName.MatchString(name) && !sourceName(name) {
-		return true
+func (c checkout) isSecret(p string) bool {
+	name := path.Base(p)
+	start, _ := readStart(filepath.Join(c.top, p), 32<<10)
+	example := exampleName.MatchString(name)
+	// Source, prose and examples may quote a key's first line.
+	if at := privateKey.FindIndex(start); at != nil {
+		if whole := keyBody.Match(start[at[1]:]); at[0] == 0 && (whole || !example) || whole && (keyName(name) || path.Ext(name) == "") {
+			return true
+		}
 	}
-	start, _ := readStart(file, 32<<10)
-	// Source and prose may quote a key's first line.
-	at := privateKey.FindIndex(start)
-	return at != nil && (at[0] == 0 || keyName(name) || path.Ext(name) == "") ||
-		path.Ext(name) == ".json" && accountKey.Match(start) || loginName(name) && login.Match(start)
+	switch {
+	case path.Ext(name) == ".json" && accountKey.Match(start), loginName(name) && login.Match(start):
+		return true
+	case !secretName(name), example, sourceName(name), keyName(name) && publicKey.Match(start):
+		return false
+	case name == ".envrc": // Many only choose the tools.
+		return bytes.ContainsRune(start, '=')
+	case inFixtures(p):
+		return bytes.ContainsRune(start, 0) || slices.ContainsFunc(longWord.FindAll(start, -1), func(word []byte) bool { return bytes.ContainsAny(word, "0123456789") })
+	}
+	return true
+}
+
+// inFixtures reports whether a path is among files that people write under any name.
+func inFixtures(p string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(p), "/"), fixturesName)
 }
 
 // isDependency reports whether a directory that no commit has is one that a tool fills.
-func isDependency(dir string) bool {
+func (c checkout) isDependency(p string) bool {
+	dir := filepath.Join(c.top, p)
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
 	}
-	switch name := filepath.Base(dir); {
+	switch name := path.Base(p); {
+	case name == "node_modules" && inFixtures(p):
+		return has(".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".bin")
 	case dependencyName(name), has("pyvenv.cfg", "conda-meta"):
 		return true
 	case name == "vendor":
-		return has("modules.txt", "autoload.php", "bundle", "../go.mod", "../composer.json", "../Cargo.toml")
+		crates, _ := fs.Glob(os.DirFS(dir), "*/.cargo-checksum.json")
+		return len(crates) > 0 || has("modules.txt", "autoload.php", "bundle", "../go.mod", "../composer.json")
 	case name == "venv":
-		return has("bin", "lib", "Scripts")
+		return has("bin", "Scripts")
 	case name == "Pods":
 		return has("../Podfile")
 	}

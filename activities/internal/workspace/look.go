@@ -36,6 +36,7 @@ type look struct {
 	left      []leftover
 	stranded  []string // directories whose files no commit can hold
 	pending   []candidate
+	missing   map[string]entry // once [look.vanished] has been asked
 }
 
 // A sight says how to look.
@@ -249,7 +250,7 @@ func (l *look) visitDir(ctx context.Context, p string, st stamp) error {
 		}
 	}
 	name := path.Base(p)
-	if !l.ownDirs[p] && (isDependency(l.abs(p)) || isCache(l.abs(p)) || !l.indexDirs[p] && (ignoredBuildName(name) || ignoredDependencyName(name))) {
+	if !l.ownDirs[p] && (l.isDependency(p) || isCache(l.abs(p)) || !l.indexDirs[p] && (ignoredBuildName(name) || ignoredDependencyName(name))) && !l.movedDir(p) {
 		l.pending = append(l.pending, candidate{path: p, stamp: st})
 		return nil
 	}
@@ -265,7 +266,7 @@ func (l *look) leaveAll(p string, f fate) error {
 		}
 		return lo.Ternary(errors.Is(err, fs.ErrNotExist), nil, err)
 	}
-	if f == fateBuild && isDependency(l.abs(p)) {
+	if f == fateBuild && l.isDependency(p) {
 		l.leave(p, st, fateDependency, false)
 		return nil
 	}

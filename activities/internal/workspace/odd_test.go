@@ -87,6 +87,39 @@ var oddities = []oddity{
 	{base: "w f 1", agent: "w node_modules/x/i.js 1; w e/pyvenv.cfg 1; w p/__pycache__/m.pyc 1; w p/m.py 2", branch: files{"p/m.py": "2"},
 		named: []string{"node_modules", "e", "p/__pycache__"}, stays: []string{"node_modules/x/i.js", "e/pyvenv.cfg", "p/__pycache__/m.pyc"}},
 	{base: "w go.mod 1; w vendor/a 1", agent: "w vendor/new/b 2; w build/make.sh 3", branch: files{"vendor/new/b": "2", "build/make.sh": "3"}},
+
+	{base: "w a/go.mod 1; w a/vendor/v moved; w a/.env 3", agent: "mv a b; w b/.env 4",
+		branch: files{"a/go.mod": "", "a/vendor/v": "", "a/.env": "", "b/go.mod": "1", "b/vendor/v": "moved", "b/.env": "4"}},
+	{base: "w a/node_modules/m staged; w old.key renamed", agent: "git mv a b; git mv old.key new.key",
+		branch: files{"a/node_modules/m": "", "old.key": "", "b/node_modules/m": "staged", "new.key": "renamed"}},
+	{base: "w a/.tox/m old; w .pgpass untracked", agent: "rm -r a; w b/.tox/m new; git rm -q --cached .pgpass", branch: files{"a/.tox/m": "", ".pgpass": ""},
+		kept: files{".pgpass": "untracked"}, named: []string{"b/.tox", ".pgpass"}, stays: []string{"b/.tox/m"}},
+}
+
+func TestSourceIsToldFromSecretsAndDependencies(t *testing.T) {
+	t.Parallel()
+	const public = "-----BEGIN PUBLIC KEY-----"
+	key := pem + "\n" + strings.Repeat("b3Bl", 16)
+	source := files{
+		".envrc": "use flake", "pubkey.pem": public, "apt.key": "-----BEGIN PGP PUBLIC KEY BLOCK-----",
+		"tls.txt": "Paste:\n" + pem + "\n...", "key.pem.example": pem + "\n<yours>", "pem.go": "const h = `\n" + pem + "\n`",
+		"testdata/basic.env": "DATABASE_CONNECTION=x", "locales/en/credentials.json": `{"password": "Password"}`,
+		"fixtures/app/node_modules/a/index.js": "1", "crate/Cargo.toml": "1", "crate/vendor/shim.c": "1", "src/venv/lib/x.py": "1",
+	}
+	secrets := files{
+		"sub/.envrc": "export TOKEN=x", "both.key": public + "\n" + key, "mixed.env": public, "notes.txt": "Mine:\n" + key, "real.example": key,
+		"testdata/real.env": "TOKEN=sk-4eC39HqLyjWDarjt", "testdata/test.key": pem, "testdata/id_rsa": "\n" + key, "testdata/store.p12": "\x00",
+	}
+	installed := files{"fixtures/real/node_modules/.package-lock.json": "1", "rust/vendor/a/.cargo-checksum.json": "1", "venv/bin/python": "1"}
+
+	f, blobs := newFixture(t, "rm a b; ci"), &memory{}
+	tree := f.open("k")
+	for p, text := range lo.Assign(source, secrets, installed) {
+		require.NoError(t, os.MkdirAll(filepath.Dir(tree.top+"/"+p), 0o755))
+		require.NoError(t, writeLine(tree.top+"/"+p, text))
+	}
+	assert.Equal(t, secrets, f.unpacked(blobs, f.turn(tree, blobs, ":")))
+	assert.Equal(t, source, f.contents(f.save(tree)))
 }
 
 // TestOddTrees deals the oddities out to some repositories, and to two turns in each.
