@@ -40,7 +40,7 @@ func (l *look) decide(ctx context.Context) error {
 
 func (l *look) settle(ctx context.Context, c candidate, ignored bool) error {
 	p, st := c.path, c.stamp
-	f := fateIgnored
+	var f fate
 	switch {
 	case c.err != nil && !ignored:
 		return fmt.Errorf("%w; give its files to your account, or remove them", c.err)

@@ -95,8 +95,8 @@ func (t *Tree) merge(ctx context.Context, branch, commit, message string) ([]str
 	if err != nil {
 		return nil, err
 	}
-	clear := outside(files)
-	stay, displaced := lo.FilterReject(t.left, func(l leftover, _ int) bool { return clear(l.path, 0) })
+	unaffected := outside(files)
+	stay, displaced := lo.FilterReject(t.left, func(l leftover, _ int) bool { return unaffected(l.path, 0) })
 	for _, l := range displaced {
 		switch at := filepath.Join(t.top, l.path); {
 		case !t.holds(path.Dir(l.path)) || !exists(at):
@@ -107,8 +107,8 @@ func (t *Tree) merge(ctx context.Context, branch, commit, message string) ([]str
 			err = cmp.Or(err, removeAll(at))
 		}
 	}
-	if local := t.local(); err == nil && !lo.EveryBy(local, func(p string) bool { return clear(p, 0) }) {
-		err = t.setLocal(lo.Filter(local, clear))
+	if local := t.local(); err == nil && !lo.EveryBy(local, func(p string) bool { return unaffected(p, 0) }) {
+		err = t.setLocal(lo.Filter(local, unaffected))
 	}
 	if t.left = stay; err != nil {
 		return nil, err

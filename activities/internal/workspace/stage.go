@@ -102,7 +102,7 @@ func sameBytes(a, b string, loosely bool) bool {
 		x, errX := readers[0].ReadByte()
 		y, errY := readers[1].ReadByte()
 		if errX != nil || errY != nil {
-			return errors.Is(errX, errY) && !(endings && binary)
+			return errors.Is(errX, errY) && (!endings || !binary)
 		}
 		if loosely && x == '\r' && y == '\n' {
 			x, _ = readers[0].ReadByte()
