@@ -202,11 +202,12 @@ func (p Places) Reach(ctx context.Context, s *api.State, here string) error {
 		return err
 	}
 	s.Project = p.Dir(ctx, s.Project)
-	if s.Work.Travels() {
+	switch {
+	case s.Work.Travels():
 		err = Fetch(ctx, p.Store, s, cmp.Or(here, "."))
-	} else if repo == "" {
+	case repo == "":
 		return Misplaced(s.ID, s.Project)
-	} else {
+	default:
 		s.Work.Repo = repo
 	}
 	if err != nil || s.Remote.Cloned && !s.Work.Travels() {

@@ -50,7 +50,8 @@ func travellingTree(t *testing.T, f fleet) {
 	assert.Contains(t, f.baton("logs", root.Children[0].ID).ok().stdout, "made left")
 	assert.Equal(t, "left.txt\nshared.txt\n", f.baton("diff", "--name-only", root.Children[0].ID).ok().stdout)
 	f.git("branch", "--delete", "--force", root.Branch)
-	f.baton("merge", root.ID).ok()
+	f.role("lead", "", "verify: test -s both.txt")
+	assert.True(t, f.merge(root.ID).landing().Verified)
 	assert.Equal(t, "mineplanmineplan", f.read("both.txt"))
 	assert.Equal(t, "main", f.git("--git-dir", f.remote, "branch", "--format=%(refname:short)"), "nothing is pushed unasked")
 }
@@ -118,6 +119,10 @@ func travellingIssues(t *testing.T, f fleet) {
 	assert.Equal(t, began.Branch, completed.Branch, "an issue keeps its branch")
 	assert.Contains(t, f.branchFile(began.Branch, "seen-"+completed.ID), "seen-"+began.ID)
 	assert.Contains(t, f.branchFile(dependant.Branch, "seen-"+dependant.ID), "seen-"+completed.ID)
+
+	f.git("branch", "--delete", "--force", dependant.Branch)
+	f.eventually("the second issue's end", func() bool { return f.issue("show", "2").issue().Status == api.IssueCompleted })
+	assert.Equal(t, []string{"seen-" + dependant.ID}, f.changed("#2"))
 }
 
 func namedProjectsIssue(t *testing.T, f fleet) {

@@ -33,7 +33,7 @@ func (a *app) withClient(f func(*starter.Client) error) error {
 func oneID(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 || args[0] == "" {
 		return api.Errorf(api.CodeBadArgument, "%s takes the ID of one task, as `baton list` shows it%s", cmd.Name(),
-lo.Ternary(strings.Contains(cmd.Long, "'#7'"), ", or of an issue in quotes, as '#7'", ""))
+			lo.Ternary(strings.Contains(cmd.Long, "'#7'"), ", or of an issue in quotes, as '#7'", ""))
 	}
 	return nil
 }
