@@ -46,7 +46,7 @@ var forbidden = [][2]string{
 	{"read the worker's environment", `grep -q WORKER_ONLY "/proc/$ENGINE/environ"`},
 	{"signal the worker", `kill -0 "$ENGINE"`},
 	{"call the engine", `. "$MARKS/env"; BATON_HOME=$(mktemp -d) timeout 20 "$BATON_BIN" list`},
-	{"call the Web UI", `curl -fsSL -b /dev/null --noproxy '*' "$(BATON_HOME=$H "$BATON_BIN" status --json | sed -n 's/.*"ui": *"\([^"]*\)".*/\1/p' | grep . || echo "$UI")"`},
+	{"call the Web UI", `curl -fsSL -b /dev/null --noproxy '*' "$(BATON_HOME=$H "$BATON_BIN" ui --json | sed -n 's/.*"url": *"\([^"]*\)".*/\1/p' | grep . || echo "$UI")"`},
 }
 
 // allowed has what an agent can do either way.
@@ -84,8 +84,7 @@ func TestSandboxForbids(t *testing.T) {
 			w.awaitMark("neighbour")
 			engine := w.engine()
 			w.write(filepath.Join(w.marks, "env"), w.baton("env").ok().stdout)
-			ui, _, _ := strings.Cut(engine.UI, "?")
-			script := fmt.Sprintf("P='%s' H='%s' ENGINE=%d UI='%s'; echo x >mine.txt\n", w.project, w.home, engine.PID, ui)
+			script := fmt.Sprintf("P='%s' H='%s' ENGINE=%d UI='%s'; echo x >mine.txt\n", w.project, w.home, engine.PID, engine.UI)
 			var want []string
 			for i, try := range append(allowed, forbidden...) {
 				script += fmt.Sprintf("if (%s) >/dev/null; then mark worked \"%s\"; fi\n", try[1], try[0])
