@@ -100,7 +100,7 @@ func appendCheck(home config.Home, dir, file, lines string) error {
 		if project, err := config.ReadProject(home, dir, nil); err == nil && len(project.Settings.Verify) > 0 {
 			return nil
 		}
-		err = errors.New("no line can follow the end of that file; add it by hand")
+		err = errors.New("that file has an empty verify, or no line can follow its end; add it by hand")
 	}
 	return errors.Join(err, f.Truncate(int64(len(before))))
 }
