@@ -68,7 +68,7 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 // Take implements [tools.Host].
 func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 	taken := api.Taken{Claim: api.Claim{Issue: card.ID, Token: card.Token}, Generation: card.Generation, Base: t.Work.Commit}
-	taken.Title, taken.Working = card.Title, !card.Reviewing
+	taken.Title, taken.Working, taken.Parts = card.Title, !card.Reviewing, len(card.Parts)
 	if t.Work.Repo != "" {
 		if !card.Reviewing {
 			taken.Branch, taken.Tip = card.Work.Branch, card.Work.Commit

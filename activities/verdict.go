@@ -9,7 +9,7 @@ import (
 )
 
 // leftUndone reports whether a task has nothing to show for the issue that it holds: no
-// change to a file, and no child issue. Outside git it takes the files for unchanged.
+// change to a file, and no new child issue. Outside git it takes the files for unchanged.
 func (a *Activities) leftUndone(ctx context.Context, in api.CheckInput) (bool, error) {
 	if in.Work.Repo != "" {
 		var changed bool
@@ -26,6 +26,6 @@ func (a *Activities) leftUndone(ctx context.Context, in api.CheckInput) (bool, e
 	}
 	_, cards, err := a.board(in.Task.Project).Index(ctx)
 	return !slices.ContainsFunc(cards, func(c api.Card) bool {
-		return c.Parent == in.Claim.Issue || c.ID == in.Claim.Issue && len(c.Parts) > 0
+		return c.Parent == in.Claim.Issue && !c.Status.Closed() || c.ID == in.Claim.Issue && len(c.Parts) > in.Claim.Parts
 	}), err
 }

@@ -136,6 +136,8 @@ type TaskEnd struct {
 	Issue  int    `json:"issue,omitempty"` // that it knew that it held
 	// Blocker is set if only a person can help the work on, and says why.
 	Blocker string `json:"blocker,omitempty"`
+	// Unfinished is set if it ran and is not done. A board that replays must not read that from Status.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Survey asks which of some tasks have ended without saying so, as a terminated

@@ -67,6 +67,9 @@ type Card struct {
 	Note      Text      `json:"note,omitzero"` // why it came back, or is blocked
 	// Rejection is what a review asked for. It outlasts the note, until a task ends done.
 	Rejection Text `json:"rejection,omitzero"`
+	// Unfinished is set if a task left it undone beside its children. They then do not
+	// complete it: it is offered again when they are closed.
+	Unfinished bool `json:"unfinished,omitempty"`
 
 	// Generation counts the agents between this issue and a person.
 	Generation int `json:"generation,omitempty"`

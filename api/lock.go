@@ -63,6 +63,8 @@ type Release struct {
 	Reason   Text          `json:"reason,omitzero"`
 	RetryIn  time.Duration `json:"retry_in,omitempty"`
 	Work     Source        `json:"work,omitzero"`
+	// Unchecked is set if Work has changes that are yet to pass a verify.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // Verdict answers a [Bid].

@@ -76,6 +76,7 @@ type Taken struct {
 	// then what it had before any work of its own: its commit, and those of Sources.
 	Working bool     `json:"working,omitempty"`
 	Starts  []string `json:"starts,omitempty"`
+	Parts   int      `json:"parts,omitempty"` // how many the issue had already
 	// Base is the task's commit before the claim. It is empty once the task has let
 	// go of an issue whose work is in its files.
 	Base string `json:"base,omitempty"`

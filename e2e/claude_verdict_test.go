@@ -56,3 +56,28 @@ func TestClaudeThatChangesNothingIsAskedForItsVerdict(t *testing.T) {
 		assert.Equal(t, lo.Ternary(c.asked, 1, 0), times, c.title)
 	}
 }
+
+func TestClaudeGetsNoCreditForAnEarlierTasksChildren(t *testing.T) {
+	t.Parallel()
+	bye := scripted.Say("Bye")
+	world := newClaudeWorld(t, func(r scripted.Request) scripted.Reply {
+		switch {
+		case r.Said("Here is the key"):
+			return scripted.Say("I could not do it")
+		case r.Said(": Part"):
+			return r.Play(useWrite("work", "x"), bye)
+		}
+		return r.Play(useBaton("split_issue", toolInput{"children": []toolInput{{"title": "Part"}}}),
+			useBaton("return_result", toolInput{"status": "blocked", "reason": "No key"}), bye)
+	})
+	world.agent("dev", "dispatch: {trigger: has_open_issues}", "permissions: [work_issues]")
+	w := world.team()
+	w.add(api.Draft{Title: "Whole"})
+	w.awaitIssue(1, api.IssueBlocked)
+	w.awaitIssue(2, api.IssueCompleted)
+
+	w.baton("issue", "comment", "1", "Here is the key").ok()
+	w.baton("issue", "reopen", "1").ok()
+
+	assert.Contains(t, w.awaitIssue(1, api.IssueBlocked).Note, "I could not do it")
+}

@@ -86,6 +86,48 @@ func TestProjectCheckFailsAnIssue(t *testing.T) {
 	}
 }
 
+func TestProjectCheckIsNotPassedByCompletingWithoutAClaim(t *testing.T) {
+	t.Parallel()
+	world := sharedWorld(t)
+	world.role("dev", `mark task "$BATON_TASK_ID"; touch broken
+		{ tool update_issue '{"issue_id": 1, "status": "completed"}' || true; } | keep refusal`, "permissions: [manage_issues]")
+	w := world.teamWith("members: [{name: ann, role: dev}]\n" + world.projectCheck())
+	w.add(forDev(1)...)
+
+	w.wait(w.awaitLines("task", 1)[0]).ended(api.StatusFailed, api.CodeVerifyFailed)
+
+	assert.Equal(t, api.IssueOpen, w.get(1).Status)
+	assert.Equal(t, api.CodeNotAllowed, w.refusal("refusal").Code)
+}
+
+func TestProjectCheckIsNotPassedByAnIssuesChildren(t *testing.T) {
+	t.Parallel()
+	const split = `must claim_issue '{"issue_id": 1}'; must split_issue '{"children": [{"title": "part"}]}'; `
+	for name, c := range map[string]struct {
+		script string
+		want   api.IssueStatus
+	}{
+		"red after the split":         {split + "touch broken", api.IssueOpen},
+		"given back red":              {split + "touch broken; must release_claim '{}'", api.IssueOpen},
+		"green after the split":       {split + "touch fine", api.IssueCompleted},
+		"given back with no new work": {split + "must release_claim '{}'", api.IssueCompleted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			world := sharedWorld(t)
+			world.role("dev", "[ $BATON_TURN = 1 ] || exit 0; "+c.script, "permissions: [work_issues]")
+			w := world.teamWith(world.projectCheck())
+			w.add(api.Draft{})
+			w.run("--role", "dev", "go")
+
+			w.baton("issue", "close", "2")
+
+			w.awaitIssue(2, api.IssueCompleted)
+			w.awaitIssue(1, c.want)
+		})
+	}
+}
+
 func TestProjectCheckBindsAChildThatTakesAnIssue(t *testing.T) {
 	t.Parallel()
 	world := sharedWorld(t)

@@ -78,6 +78,13 @@ func Ended(b *api.Board, end api.TaskEnd, now time.Time) (holds *api.Card) {
 		}
 	}
 	b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == end.Task })
+	for i := range b.Cards {
+		if c := &b.Cards[i]; c.KeptFor == end.Task && hasChildren(b, c) {
+			if c.Unfinished = end.Unfinished; c.Unfinished {
+				c.Note = note(fmt.Sprintf("Task %s ended %s while it was adding child issues, so some may be missing.", end.Task, end.Status))
+			}
+		}
+	}
 	unkeep(b, func(c *api.Card) bool { return c.KeptFor == end.Task })
 	for i := range b.Cards {
 		if c := &b.Cards[i]; c.Holder.Task == end.Task && !c.Status.Closed() {

@@ -59,6 +59,7 @@ func Grant(c *api.Card, h api.Holding) {
 
 func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now time.Time) {
 	if !c.Reviewing {
+		c.Unfinished = unfinished(b, c, r)
 		c.Work = cmp.Or(lo.FromPtr(r.End).Work, r.Work, c.Work)
 	}
 	switch end := r.End; {
@@ -86,6 +87,20 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 		c.Note = end.Text
 		closeAs(b, c, api.IssueCompleted)
 	}
+}
+
+// unfinished reports whether a card, which its holder now leaves, needs more than its children.
+// Their checks cover only the work that it had when they began.
+func unfinished(b *api.Board, c *api.Card, r api.Release) bool {
+	end := lo.FromPtr(r.End)
+	if end.Unfinished || r.Unchecked && r.Work.Commit != c.Work.Commit {
+		return hasChildren(b, c)
+	}
+	return c.Unfinished && (end.Status != api.StatusDone || end.Issue != c.ID)
+}
+
+func hasChildren(b *api.Board, c *api.Card) bool {
+	return len(c.Parts) > 0 || len(openChildren(b, c.ID)) > 0
 }
 
 // reviewed reports whether a role other than the one that did the work reviews the card.
@@ -182,7 +197,7 @@ func closeAs(b *api.Board, c *api.Card, status api.IssueStatus) {
 func completeParent(b *api.Board, id int) {
 	c := live(b, id)
 	switch {
-	case c == nil || c.Status != api.IssueOpen || held(c) || c.KeptFor != "" || len(c.Parts) == 0 || len(openChildren(b, id)) > 0:
+	case c == nil || c.Status != api.IssueOpen || held(c) || c.KeptFor != "" || c.Unfinished || len(c.Parts) == 0 || len(openChildren(b, id)) > 0:
 	case c.PR != "":
 		c.Status, c.Approved, c.Followed.Feedback, c.Rejection = api.IssueInReview, false, api.Text{}, api.Text{}
 	default:

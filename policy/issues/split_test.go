@@ -30,6 +30,45 @@ func TestSplittingForEverAsksAPerson(t *testing.T) {
 	assert.Equal(t, api.IssueBlocked, p.card(id).Status)
 }
 
+func TestChildrenDoNotCompleteWhatATaskLeftUnfinished(t *testing.T) {
+	t.Parallel()
+	failed := api.TaskEnd{Task: "first", Status: api.StatusFailed, Unfinished: true}
+	p := newProject(t)
+	id, first := p.add(forDev), task("first", "dev")
+	p.claim(first, id)
+	child := p.change(adding(first, api.Draft{Parent: id}))[0]
+	p.end(failed)
+	p.do(person, api.ChangeComplete, child)
+	assert.Equal(t, api.IssueOpen, p.card(id).Status)
+
+	p.do(person, api.ChangeReopen, id)
+	p.do(person, api.ChangeComplete, p.split(id, ""))
+	assert.Equal(t, api.IssueCompleted, p.card(id).Status, "a task has ended done since")
+
+	id = p.add(forDev)
+	p.claim(first, id)
+	p.end(failed)
+	p.do(person, api.ChangeComplete, p.add(api.Draft{Parent: id}))
+	assert.Equal(t, api.IssueCompleted, p.card(id).Status, "a later child begins from its work")
+}
+
+func TestAPlannerThatFailsMayHaveLeftChildrenOut(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	id, planner := p.add(api.Draft{}), task("planner", "lead")
+	planner.MayPreClaim = true
+	plan := func(end api.TaskEnd) api.Card {
+		p.do(person, api.ChangeComplete, p.change(adding(planner, api.Draft{Parent: id}))[0])
+		p.end(end)
+		return p.card(id)
+	}
+
+	left := plan(api.TaskEnd{Task: "planner", Status: api.StatusFailed, Unfinished: true})
+	assert.Equal(t, api.IssueOpen, left.Status)
+	assert.Contains(t, left.Note.Preview, "some may be missing")
+	assert.Equal(t, api.IssueCompleted, plan(api.TaskEnd{Task: "planner", Status: api.StatusDone}).Status)
+}
+
 func TestAParentWithAPullRequestStaysInReview(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -168,6 +169,7 @@ func (c *caller) release(ctx context.Context, id int, reason string, seconds *ui
 	if r.Work, err = c.workOn(ctx, id); err != nil {
 		return oneIssue{}, err
 	}
+	r.Unchecked = r.Work.Commit != "" && c.checksWorkOn(id) && !slices.Contains(c.Holding().Starts, r.Work.Commit)
 	issue, err := c.Board().Release(ctx, rand.Text(), c.actor(), id, r)
 	if err != nil {
 		return oneIssue{}, err

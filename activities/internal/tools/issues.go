@@ -178,16 +178,18 @@ func (c *caller) updateIssue() tool {
 	})
 }
 
-// checksWorkOn reports whether the task has worked on an issue, and has a verify to pass.
+// checksWorkOn reports whether the task has worked on an issue, or was woken for it and
+// has claimed none, and has a verify to pass.
 func (c *caller) checksWorkOn(issue int) bool {
 	held := c.Holding()
-	return held.Issue == issue && held.Working && (c.Verifies || policy.Answerable(c.Task, held))
+	its := held.Issue == issue && held.Working || held.Issue == 0 && c.Task.Origin.Issue == issue
+	return its && (c.Verifies || policy.Answerable(c.Task, held))
 }
 
 // completeLater keeps an agent from completing its issue ahead of the check.
 func (c *caller) completeLater(ctx context.Context, id int) (oneIssue, error) {
-	if c.Holding().Released {
-		return oneIssue{}, api.Errorf(api.CodeNotAllowed, "you have given issue %d back, and its work has not passed the check; claim it, and end your task", id)
+	if !policy.Holds(c.Holding()) {
+		return oneIssue{}, api.Errorf(api.CodeNotAllowed, "you do not hold issue %d, and its work has not passed the check; claim it, and end your task", id)
 	}
 	issue, err := c.Board().Get(ctx, id)
 	return oneIssue{id, issue, "Its work has yet to pass the check. End your task: the issue is finished when that is done."}, err
