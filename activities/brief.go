@@ -20,12 +20,11 @@ func (t *attempt) brief(ctx context.Context, prompt string) (b roles.Briefing, e
 		Prompt:      prompt,
 		Cause:       t.Cause,
 		Interrupted: t.journal.interrupted,
+		Lost:        t.journal.lost() > 0,
 		Remembers:   t.Task.Role.Grant.Backend != api.BackendCommand,
 		ResumesLeft: t.Task.Role.Limits.Resumes - t.Resumes,
 		Merge:       t.desk.merge,
 	}
-	// Where work travels a worker's loss is usual, and no news to an agent that runs from the top.
-	b.Lost = t.journal.lost() > 0 && (b.Remembers || !t.Work.Travels())
 	for text, into := range map[*api.Text]*string{&t.Say: &b.Say, &t.Task.Remark: &b.Remark, new(lo.FromPtr(t.Task.Fork).Prompt): &b.Forked} {
 		if *into, err = t.opts.Store.Text(ctx, *text); err != nil {
 			return b, err

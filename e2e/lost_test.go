@@ -22,7 +22,7 @@ func TestTurnWhoseFilesWereLostRunsAgain(t *testing.T) {
 	ranAgain := func(w *world, task api.Task) {
 		w.t.Helper()
 		assert.Len(w.t, w.lines("runs"), 2)
-		assert.Contains(w.t, w.marked("told"), "were lost")
+		assert.Equal(w.t, "go", w.marked("told"), "a program gets the same input again")
 		assert.Contains(w.t, task.Text, "second")
 		assert.NotContains(w.t, task.Text, "first")
 		assert.Subset(w.t, w.branchFiles(task.Branch), []string{"README.md", "work.txt"})
@@ -83,7 +83,7 @@ func TestChildWhoseCommitIsGoneRunsAgain(t *testing.T) {
 	assert.Equal(t, "a\nb", w.branchFile(task.Branch, "c.txt"))
 	assert.Len(t, w.lines("quick"), 2)
 	assert.Len(t, w.lines("slow"), 1)
-	assert.Contains(t, w.marked("told"), "were lost")
+	assert.NotContains(t, w.marked("told"), "were lost")
 	for _, one := range flatten(task) {
 		assert.Equal(t, isDone, endingOf(one))
 		assert.Empty(t, one.Warnings)

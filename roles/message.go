@@ -24,7 +24,7 @@ type Briefing struct {
 	// Lost is set when that attempt's edits did not outlive it.
 	Lost bool
 	// Remembers is set for an agent with a conversation. One without is run from
-	// the top each time, so being interrupted is no news to it.
+	// the top each time, so an interruption or a loss is no news to it.
 	Remembers bool
 
 	Inputs      []Finding // of its dependencies
@@ -73,8 +73,8 @@ func (b Briefing) compose(recap bool) string {
 	add(first || recap, reports("The results of the tasks that yours depends on:", b.Inputs, func(Finding) bool { return true }))
 	add(recap && !first, "You have worked on this task before, but that conversation is lost."+intact)
 	add(b.Cause == api.CauseRetry, "You ended this task without completing it, and are to try again."+intact)
-	add(b.Cause == api.CauseLost, "You have worked on this task before, but your files were lost, and that work with them. Do it again.")
-	add(b.Lost, "An earlier attempt at this turn was cut off, and the files that it had not saved were lost. Its result does not count: see what your files have now, and do the rest again.")
+	add(b.Cause == api.CauseLost && b.Remembers, "You have worked on this task before, but your files were lost, and that work with them. Do it again.")
+	add(b.Lost && b.Remembers, "An earlier attempt at this turn was cut off, and the files that it had not saved were lost. Its result does not count: see what your files have now, and do the rest again.")
 	add(b.Interrupted && b.Remembers && !b.Lost, "An earlier attempt at this turn was cut off. Its edits are still in your files: see what is done, and go on from there.")
 	add(true, reports("The results of the tasks that you delegated:", b.Children, func(r Finding) bool { return r.New || recap && r.Status.Ended() }))
 	add(b.Interrupted || recap, b.existing())
