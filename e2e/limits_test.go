@@ -134,6 +134,10 @@ func (w *world) pad(id string, megabytes int) {
 			return
 		}
 	}
+	// A workflow task is told the history's size without the signals that it delivers.
+	// The query waits for that task, and the signal makes another. The run may have ended.
+	_, _ = c.QueryWorkflow(w.t.Context(), id, run, api.InboxQuery)
+	_ = c.SignalWorkflow(w.t.Context(), id, run, "unheard-of", nil)
 }
 
 func TestHistoriesOfLongRunsReplay(t *testing.T) {
