@@ -11,7 +11,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/roles"
 )
 
 // hooks has, for each event, groups that each have a list of handlers under the
@@ -64,74 +63,14 @@ func (h hooks) mapScripts(f scriptFinder) hooks {
 	})
 }
 
-// A scriptFinder finds the files that shell text names. A hook's script would otherwise
-// be the one in the workspace, which the agent can edit, or in the user's hidden home.
-type scriptFinder struct {
-	dir, top, home, config string
-	// to returns what replaces a path, or "". Run is set where a program is expected.
-	to func(path string, run bool) string
-}
-
-const gitTop = "$(git rev-parse --show-toplevel)"
-
-var (
-	shellToken = regexp.MustCompile(`(?:` + regexp.QuoteMeta(gitTop) + `|"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()"'])+|[;&|(>\n]`)
-	// runner matches the tokens after which a program is expected.
-	runner       = regexp.MustCompile(`^([;&|(\n.!{]|\w+=.*|if|then|else|do|exec|env|source|run|npx|(.*/)?((ba|z|da)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|php|uv))$`)
-	leadVariable = regexp.MustCompile(`^(?:\$(\w+)|\$\{(\w+)(?::?-[^}]*)?\}|(~|` + regexp.QuoteMeta(gitTop) + `))/`)
-	shellFlag    = regexp.MustCompile(`^-[a-z]*c$`)
-	assignment   = regexp.MustCompile(`^\w+=`)
-	hooksDir     = regexp.MustCompile(`\.(claude|codex|gemini)/hooks$`)
-	shellScript  = regexp.MustCompile(`^#!.*\b(ba|z|da)?sh\b`)
-)
-
-func (f scriptFinder) shell(text string) string {
-	run, previous := true, ""
-	return shellToken.ReplaceAllStringFunc(text, func(token string) string {
-		expected, after := run, previous
-		run, previous = runner.MatchString(token) || run && token[0] == '-', token
-		name := assignment.FindString(token)
-		switch quote, n := token[0], len(token)-1; {
-		case after == ">": // A log is not to be frozen.
-		case expected && shellFlag.MatchString(after) && n > 0 && (quote == '\'' || quote == '"') && strings.IndexByte(token[1:], quote) == n-1:
-			// As in: bash -c '"$HOME"/.claude/hooks/guard.sh'
-			inner := f.shell(token[1:n])
-			if quote == '\'' {
-				inner = strings.ReplaceAll(inner, `'`, `'\''`)
-			}
-			return token[:1] + inner + token[n:]
-		default:
-			if moved := f.word(strings.NewReplacer(`"`, "", `'`, "", `\ `, " ").Replace(token[len(name):]), expected && name == ""); moved != "" {
-				return name + roles.CommandLine([]string{moved})
-			}
-		}
-		return token
-	})
-}
-
-func (f scriptFinder) word(word string, run bool) string {
-	if lead := leadVariable.FindStringSubmatch(word); lead != nil {
-		dir := map[string]string{
-			"~": f.home, "HOME": f.home, "CLAUDE_CONFIG_DIR": f.config, "CODEX_HOME": f.config, gitTop: f.top,
-			"CLAUDE_PROJECT_DIR": f.dir, "GEMINI_PROJECT_DIR": f.dir, "PWD": f.dir,
-		}[lead[1]+lead[2]+lead[3]]
-		if dir == "" {
-			return ""
-		}
-		return f.to(filepath.Join(dir, word[len(lead[0]):]), run)
-	}
-	if filepath.IsAbs(word) {
-		return f.to(filepath.Clean(word), run)
-	}
-	if strings.ContainsAny(word, "/.") {
-		return f.to(filepath.Join(f.dir, word), run)
-	}
-	return ""
-}
-
 func (s *Setup) finder(to func(string, bool) string) scriptFinder {
 	return scriptFinder{dir: filepath.Join(s.Top, s.Subdir), top: s.Top, home: homeOf(s.place.env()), config: s.own.Home, to: to}
 }
+
+var (
+	hooksDir    = regexp.MustCompile(`\.(claude|codex|gemini)/hooks$`)
+	shellScript = regexp.MustCompile(`^#!.*\b(ba|z|da)?sh\b`)
+)
 
 func isShellScript(name string, f frozenFile) bool {
 	return filepath.Ext(name) == ".sh" || shellScript.Match(f.Data)
@@ -141,11 +80,11 @@ func isShellScript(name string, f frozenFile) bool {
 // in the CLI's home. Those in a directory for hooks come with their neighbours.
 func (s *Setup) freezeScripts(project, own *collector, configDir string) {
 	var f scriptFinder
-	add := func(c *collector, path string) {
+	add := func(c *collector, path, from string) {
 		if lo.HasKey(c.Scripts, c.name(path)) {
 			return
 		}
-		if file, ok := c.asset(path); ok {
+		if file, ok := c.asset(from); ok {
 			c.Scripts[c.name(path)], c.size = file, c.size+len(file.Data)+fileOverhead
 			if isShellScript(path, file) {
 				f.shell(string(file.Data))
@@ -164,13 +103,26 @@ func (s *Setup) freezeScripts(project, own *collector, configDir string) {
 		case first != "hooks" && (!run || isDir(path)), !c.stays(path):
 		case inside(dir, path) && (nested || isDir(path)) && first != "plugins" && !walked[filepath.Join(dir, first)]:
 			walked[filepath.Join(dir, first)] = true
-			c.walk(filepath.Join(dir, first), func(path string) { add(c, path) })
+			c.walk(filepath.Join(dir, first), func(path string) { add(c, path, path) })
 		case !isDir(path):
-			add(c, path)
+			add(c, path, path)
+			if c == own {
+				for _, library := range alike(realPath(path)) {
+					add(c, filepath.Join(filepath.Dir(path), filepath.Base(library)), library)
+				}
+			}
 		}
 		return ""
 	})
 	joinHooks(s.own.Hooks, s.Project.Hooks).mapScripts(f)
+}
+
+// alike lists the files in a script's directory that are in its language, and that it may load.
+func alike(script string) []string {
+	entries, _ := os.ReadDir(filepath.Dir(script))
+	return lo.FilterMap(entries, func(e os.DirEntry, _ int) (string, bool) {
+		return filepath.Join(filepath.Dir(script), e.Name()), filepath.Ext(script) != "" && filepath.Ext(e.Name()) == filepath.Ext(script)
+	})
 }
 
 // cover reports whether name is one of the scripts, or the directory for hooks that has some.

@@ -61,6 +61,31 @@ func TestAHooksScriptIsFoundHoweverItIsNamed(t *testing.T) {
 	}
 }
 
+func TestAGuardComparesWithThePathsThatItsAuthorWrote(t *testing.T) {
+	t.Parallel()
+	f := scriptFinder{dir: "/p", top: "/p", home: "/h", to: func(path string, _ bool) string { return "/frozen" + path }}
+	for _, text := range []string{
+		`protected=(".env" "package-lock.json")`,
+		"case $1 in\n go.sum|./deploy.sh) exit 2;;\nesac",
+		`[[ $1 == "$CLAUDE_PROJECT_DIR/.claude/hooks"* ]] || [ "$1" = ./deploy.sh ]`,
+		`echo "$1" | grep -q ./deploy.sh && echo Do not run deploy.sh`,
+		`. "$(dirname "$0")/../lib.sh"`,
+		`for name in .env go.sum; do :; done`,
+		`own=~/.claude/hooks; [[ $1 == "$own"/* ]]`,
+		"cat <<END\ngo.sum\nEND\n# then ./deploy.sh",
+	} {
+		assert.Equal(t, text, f.shell(text))
+	}
+	for text, want := range map[string]string{
+		`[ -f ~/a.sh ] && [[ -x ~/a.sh ]] && . ~/a.sh`: `[ -f /frozen/h/a.sh ] && [[ -x /frozen/h/a.sh ]] && . /frozen/h/a.sh`,
+		`dir=~/hooks; out="$(sh ./a.sh <~/list)"`:      `dir=/frozen/h/hooks; out="$(sh /frozen/p/a.sh </frozen/h/list)"`,
+		`grep -qf ~/list || grep -q a.txt ~/list`:      `grep -qf /frozen/h/list || grep -q a.txt /frozen/h/list`,
+		`"$(git rev-parse --show-toplevel)/a.sh"`:      `/frozen/p/a.sh`,
+	} {
+		assert.Equal(t, want, f.shell(text))
+	}
+}
+
 func TestWhatIsFrozenHasNoSecretAndNothingFromOutside(t *testing.T) {
 	t.Parallel()
 	const secret = "s3cret"
