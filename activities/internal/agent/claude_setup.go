@@ -86,6 +86,7 @@ func (c claude) sources(s *Setup) (sources []claudeSource, _ error) {
 func (c claude) read(s *Setup) error {
 	s.own.Home = filepath.Clean(c.home(s.place.env()))
 	project, own := s.collectors(vetClaudeFile)
+	project.followsLinks, own.followsLinks = true, true
 	sources, err := c.sources(s)
 	if err != nil {
 		return err

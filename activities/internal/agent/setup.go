@@ -162,8 +162,11 @@ func (s *Setup) Untold(docs []roles.Document) []roles.Document {
 // told returns the file in which the agent is given a document, if any. It goes by
 // the text, since CLAUDE.md is often a link to AGENTS.md or a copy of it.
 func (s *Setup) told(doc roles.Document) string {
+	words := func(text []byte) []string { // The imports of a link have been rewritten.
+		return strings.Fields(string(mapImports(text, "", "", filepath.Base)))
+	}
 	path, _ := lo.Find(s.Project.Told, func(path string) bool {
-		return slices.Equal(strings.Fields(string(s.Project.Files[path].text())), strings.Fields(doc.Text))
+		return slices.Equal(words(s.Project.Files[path].text()), words([]byte(doc.Text)))
 	})
 	return path
 }

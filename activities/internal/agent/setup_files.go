@@ -101,6 +101,8 @@ type collector struct {
 	// vet returns a file as the CLI may have it, or nil.
 	vet  func(c *collector, path string, f frozenFile) []byte
 	size int
+	// followsLinks is set if the CLI looks for the imports of a link beside its target.
+	followsLinks bool
 }
 
 func (s *Setup) collectors(vet func(*collector, string, frozenFile) []byte) (project, own *collector) {

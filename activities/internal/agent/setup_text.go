@@ -126,6 +126,9 @@ func (c *collector) instruct(path string) (names, outside []string) {
 				outside = append(outside, existing(path)...)
 			} else if c.add(path) {
 				names = append(names, c.name(path))
+				if c.followsLinks {
+					c.rebase(path)
+				}
 				mapImports(c.Files[c.name(path)].text(), path, homeOf(c.s.place.env()), func(target string) string {
 					next = append(next, target)
 					return ""
@@ -135,6 +138,20 @@ func (c *collector) instruct(path string) (names, outside []string) {
 		level = next
 	}
 	return names, outside
+}
+
+// rebase rewrites the imports of a file that is reached by a link, whose copy lies where the link is.
+func (c *collector) rebase(path string) {
+	f, resolved := c.Files[c.name(path)], realPath(path)
+	f.Data = mapImports(f.Data, resolved, homeOf(c.s.place.env()), func(target string) string {
+		written, _ := filepath.Rel(filepath.Dir(resolved), target)
+		if existing(target) == nil || realPath(filepath.Join(filepath.Dir(path), written)) == realPath(target) {
+			return ""
+		}
+		moved, _ := filepath.Rel(filepath.Dir(path), target)
+		return moved
+	})
+	c.Files[c.name(path)] = f
 }
 
 // ownInstructions returns the user's instruction files with their imports pointed at the frozen copies.
