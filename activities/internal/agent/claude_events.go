@@ -47,6 +47,9 @@ type claudeEvent struct {
 		} `json:"delta"`
 	} `json:"event"`
 
+	// control_response
+	Control struct{ Response loadedSettings } `json:"response"`
+
 	// rate_limit_event
 	Limit struct {
 		Status   string  `json:"status"`

@@ -56,7 +56,7 @@ func newInput(turn Turn, from Conversation, message string) *input {
 	}
 	in.fed.Go(func() {
 		defer w.Close()
-		if _, _ = w.Write(first); turn.Inbox == nil {
+		if _, _ = w.Write(append([]byte(askForSettings), first...)); turn.Inbox == nil {
 			_ = w.Close()
 		}
 		select {

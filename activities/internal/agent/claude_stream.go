@@ -78,6 +78,10 @@ func (s *claudeStream) line(line []byte) {
 			s.turn.step(api.EventNote, "", fmt.Sprintf("a model call failed (%s), and claude tries again", cmp.Or(e.Error, "unknown")))
 			s.abort(s.trouble.retrying(&e))
 		}
+	case "control_response":
+		warnings, err := e.Control.Response.check(s.turn)
+		s.warnings = append(s.warnings, warnings...)
+		s.abort(err)
 	case "stream_event":
 		s.partial(&e)
 	case "assistant":
