@@ -68,7 +68,8 @@ func (st stage) share(turn Turn, home string) Share {
 			s.Readable = append(s.Readable, filepath.Join(home, first))
 		}
 	}
-	s.Readable = lo.Uniq(s.Readable)
+	// Skills and commands name their programs by those paths too.
+	s.Readable = lo.Union(s.Readable, existing(filepath.Join(home, "skills"), filepath.Join(home, "scripts")))
 	return s
 }
 
