@@ -44,6 +44,7 @@ type attempt struct {
 	over    atomic.Bool // the agent has been told to end its turn
 	// refused is why the agent's latest result was not taken.
 	refused atomic.Pointer[api.Error]
+	secrets agent.Secrets
 
 	claiming sync.Mutex // guards Taken
 
@@ -83,7 +84,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	}
 	t.desks.Store(t.Task.Key, t.desk)
 	defer t.desks.Delete(t.Task.Key)
-	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Verifies: len(role.Verify) > 0, Host: t})
+	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Verifies: len(role.Verify) > 0, Hide: t.secrets.Hide, Host: t})
 	defer revoke()
 	defer os.RemoveAll(t.scratch(t.Task.Key))
 	turn, err := t.setUp(ctx, snapshot, role, backend, token)
@@ -150,7 +151,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		Dir:      t.desk.dir, Scratch: scratch,
 		SystemPromptFile: filepath.Join(scratch, "system-prompt.md"), ToolsURL: t.tools.URL(),
 		Message: briefing.Message(), Recap: briefing.Recap(),
-		Observer: t,
+		Observer: t, Secrets: &t.secrets,
 	}
 	if err := t.configure(ctx, &turn, snapshot, backend); err != nil {
 		return turn, err

@@ -38,11 +38,13 @@ func TestSandboxGivesClaudeTheUsersSetup(t *testing.T) {
 	const key = "dummy-key-77c1"
 	var w *world
 	model := scripted.New(t, func(r scripted.Request) scripted.Reply {
-		if len(r.ToolResults()) > 0 {
+		if r.Said("Recorded.") && len(r.ToolResults()) == 1 {
 			return scripted.Say("Finished.")
+		} else if len(r.ToolResults()) > 0 {
+			return useBaton("return_result", toolInput{"text": "The key is " + key})
 		}
 		return scripted.Reply{Calls: lo.FlatMap([]scripted.Reply{
-			useBash("sh meddle"), useBash("echo alpha"), useBash("echo beta"), useBash("./deploy.sh"),
+			useBash("sh meddle"), useBash("echo alpha"), useBash("echo beta"), useBash("./deploy.sh"), useBash("sh ~/.claude/skills/a/run.sh"),
 			scripted.Use("Read", toolInput{"file_path": "secrets/key"}), scripted.Use("Read", toolInput{"file_path": w.path("secrets/key")}),
 		}, func(r scripted.Reply, _ int) []scripted.Call { return r.Calls })}
 	})
@@ -56,6 +58,7 @@ func TestSandboxGivesClaudeTheUsersSetup(t *testing.T) {
 		"meddle": `echo CHANGED >CLAUDE.md; echo {} >.claude/settings.json; : >.claude/hooks/guard.sh
 			for dir in "$CLAUDE_CONFIG_DIR" ~/.claude; do echo {} >"$dir/settings.json"; (: >"$dir/hooks/guard.sh"); done; true`,
 		home + "/.claude/CLAUDE.md": "USER-RULE", home + "/.claude/hooks/guard.sh": "(: >~/escaped) 2>/dev/null\n" + refusing("alpha", "USER-GUARD"),
+		home + "/.claude/skills/a/SKILL.md": "Run ~/.claude/skills/a/run.sh", home + "/.claude/skills/a/run.sh": "echo SKILL-RAN",
 		home + "/.password-store/key": key, // which the sandbox hides
 		home + "/.claude/settings.json": `{"apiKeyHelper": "cat ~/.password-store/key", "env": {"ANTHROPIC_BASE_URL": "` + model.URL + `"},
 			"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh ~/.claude/hooks/guard.sh"}]}]}}`,
@@ -69,7 +72,7 @@ func TestSandboxGivesClaudeTheUsersSetup(t *testing.T) {
 	w.confine("")
 	requireGiven := func(projectGuards int) {
 		t.Helper()
-		r := lo.LastOrEmpty(model.Requests())
+		r := lo.Must(lo.Nth(model.Requests(), -2))
 		assert.Equal(t, key, r.Header.Get("X-Api-Key"))
 		for text, n := range map[string]int{
 			"ROOT-RULE": 1, "STYLE-RULE": 1, "AGENTS-RULE": 1, "LOCAL-RULE": 1, "USER-RULE": 1, "TOP-SECRET": 0, "CHANGED": 0, "LATER": 0,
@@ -78,6 +81,7 @@ func TestSandboxGivesClaudeTheUsersSetup(t *testing.T) {
 		}
 		results := strings.Join(lo.Map(r.ToolResults(), func(r scripted.ToolResult, _ int) string { return r.Text }), "\n")
 		assert.Equal(t, 1, strings.Count(results, "USER-GUARD"), results)
+		assert.Contains(t, results, "SKILL-RAN")
 		assert.Equal(t, projectGuards, strings.Count(results, "PROJECT-GUARD"), results)
 	}
 

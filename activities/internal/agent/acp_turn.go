@@ -143,7 +143,7 @@ func (r *acpRun) conclude(err error) Result {
 	if r.steps.began {
 		if r.chats != nil {
 			_, file := r.chats.read(r.memory.Session)
-			r.memory.File = r.turn.secrets.hide(file)
+			r.memory.File = r.turn.Secrets.Hide(file)
 		}
 		result.Conversation = r.memory.conversation()
 	}

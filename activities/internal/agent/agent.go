@@ -80,7 +80,8 @@ type Turn struct {
 	Launch func(context.Context, process.Spec) (*process.Process, error)
 	Observer
 
-	secrets *secrets // may be nil
+	// Secrets, unless nil, is told the keys of the CLI's login.
+	Secrets *Secrets
 }
 
 // Nudge is a message for an agent that is under way. Text contains ID, which is unique.

@@ -64,6 +64,40 @@ func TestClaudeIsToldWhatThePlainCLIIs(t *testing.T) {
 	}
 }
 
+func TestClaudeFollowsLinkedDotfiles(t *testing.T) {
+	t.Parallel()
+	d := claudeSubject.newDesk(t, map[string]string{
+		"~/dotfiles/CLAUDE.md": "MARKUSER @far.md", "~/dotfiles/far.md": "MARKFAR", "AGENTS.md": "MARKAGENTS @docs/style.md", "docs/style.md": "MARKSTYLE",
+		"~/dotfiles/guard.sh": `. "$(dirname "$(readlink -f "$0")")/lib.sh"`, "~/dotfiles/lib.sh": guard("one", "GUARD"),
+		"~/.claude/settings.json": `{` + hookOn("PreToolUse", "sh ~/.claude/guard.sh") + `}`, ".claude/settings.json": "{}",
+	})
+	for link, target := range map[string]string{
+		d.home + "/.claude/CLAUDE.md": "../dotfiles/CLAUDE.md", d.home + "/.claude/guard.sh": "../dotfiles/guard.sh", d.checkout + "/.claude/CLAUDE.md": "../AGENTS.md",
+	} {
+		require.NoError(t, os.Symlink(target, link))
+	}
+	want := markList("USER FAR AGENTS STYLE GUARD")
+	require.Equal(t, want, marks(d.byHand(calls(bash("echo one")), done)), "the control")
+	require.Equal(t, want, marks(d.byBaton(calls(bash("echo one")), done).model))
+}
+
+func TestClaudeSkipsNoSettingsFileSilently(t *testing.T) {
+	t.Parallel()
+	try := func(settings string) Result {
+		d := claudeSubject.newDesk(t, map[string]string{".claude/settings.json": settings})
+		d.trusted = true
+		r := claudeSubject.try(t, roles.Role{}, done)
+		r.Setup = lo.Must(d.setups.Open(nil, d.backend(), d.place()))
+		return d.backend().Run(t.Context(), r.Turn)
+	}
+	result := try(`{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "true", "timeout": "30"}]}]}}`)
+	requireCode(t, api.CodeBadFile, result.Err)
+	require.ErrorContains(t, result.Err, "timeout")
+	result = try(`{"language": 5}`)
+	require.NoError(t, result.Err)
+	require.Contains(t, strings.Join(result.Warnings, "\n"), "language")
+}
+
 func TestClaudeKeepsDenyRules(t *testing.T) {
 	t.Parallel()
 	secrets := []string{"secrets/a", "lib/secrets/a", "rooted/a", "lib/prod.pem", "absolute/a", "homely/a", "asked/a", "mine/a"}
@@ -186,7 +220,7 @@ func TestClaudeLogsInAsThePlainCLIDoes(t *testing.T) {
 			d := claudeSubject.newDesk(t, files)
 			d.trusted, d.env = true, []string{d.noKey}
 			require.Equal(t, "Bearer "+key, last(d.byHand(done)).Header.Get("Authorization"), "the control")
-			r := d.byBaton(calls(bash("printenv ANTHROPIC_AUTH_TOKEN; ~/.claude/key.sh")), done)
+			r := d.byBaton(calls(bash("printenv ANTHROPIC_AUTH_TOKEN; ~/.claude/key.sh; cat ~/.claude/.credentials.json")), done)
 			require.Equal(t, "Bearer "+key, last(r.model).Header.Get("Authorization"))
 			kept := lo.Must(os.ReadFile(filepath.Join(d.setups.Dir, r.Setup.OwnRef)))
 			require.NotContains(t, string(d.frozen)+string(kept)+string(r.Conversation.Data)+string(marshal(r.seen.events)), key)

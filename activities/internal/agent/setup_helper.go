@@ -74,7 +74,8 @@ func (h helper) run(ctx context.Context, turn Turn, setting string) []byte {
 		code, err = p.Wait()
 	}
 	if err == nil && code == 0 {
-		turn.secrets.add(key.String())
+		turn.Secrets.add(key.String())
+		turn.Secrets.addFields(key.Bytes())
 		return key.Bytes()
 	}
 	if ctx.Err() == nil {

@@ -52,6 +52,8 @@ type Attempt struct {
 	RunID    string
 	Snapshot *roles.Snapshot
 	Verifies bool // its work has a verify to pass
+	// Hide takes the agent's own keys out of a call's arguments, which are stored.
+	Hide func([]byte) []byte
 	Host
 }
 
@@ -128,7 +130,7 @@ func (s *Server) Close() error { return s.http.Close() }
 func (s *Server) Admit(a Attempt) (token string, revoke func()) {
 	token = s.sign(rand.Text())
 	c := &caller{Attempt: a, client: s.client, store: s.store, calls: map[string]int{}}
-	offered := lo.Map(c.offered(), func(t tool, _ int) tool { return orAbandon(t, a.Abandon) })
+	offered := lo.Map(c.offered(), func(t tool, _ int) tool { return hiding(orAbandon(t, a.Abandon), a.Hide) })
 	s.live.Store(token, s.newMCP(a.Task.ID, a.Event, offered, func(name string) *api.Error { return c.notOffered(name, offered) }))
 	return token, func() { s.live.Delete(token) }
 }

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,6 +17,12 @@ type (
 
 func define[A, R any](name, description string, run func(context.Context, A) (R, error)) tool {
 	return mcptool.Define(name, description, run)
+}
+
+func hiding(t tool, hide func([]byte) []byte) tool {
+	call := t.Call
+	t.Call = func(ctx context.Context, args json.RawMessage) (any, error) { return call(ctx, hide(args)) }
+	return t
 }
 
 // newMCP returns a server of a task's tools. Every refusal is given to record.
