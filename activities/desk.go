@@ -145,7 +145,7 @@ func (d *desk) close(ctx context.Context, message string) (_ api.Work, err error
 		if d.tree.Wiped() {
 			return api.Work{}, api.Errorf(api.CodeWorkspaceError, "the worktree %s was deleted during the turn, and that turn's edits with it; `baton retry` runs the turn again", d.dir)
 		}
-		return api.Work{}, fmt.Errorf("the work is still in %s, but was not committed: %w", d.dir, err)
+		return api.Work{}, fmt.Errorf("the work is still in %s, but not all of it is committed: %w", d.dir, err)
 	}
 	if err := d.visit.send(ctx, work.Commit); err != nil {
 		return api.Work{}, err
