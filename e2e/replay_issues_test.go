@@ -56,6 +56,14 @@ var boardScenarios = map[string]func(world *world) []string{
 		w.issue("review", "1", "--approve").refused(1, api.CodeNotAllowed)
 		return []string{w.lockID(1), w.awaitMark("task")}
 	},
+	"checked": func(world *world) []string {
+		world.role("dev", `mark task "$BATON_TASK_ID"; if [ $BATON_TURN = 1 ]; then `+claimNext+`touch broken; else `+sayBlocked+`; fi`)
+		w := world.teamWith("members: [{name: ann, role: dev}]\n" + world.projectCheck())
+		w.add(forDev(1)...)
+		w.awaitIssue(1, api.IssueBlocked)
+		w.awaitQuiet()
+		return []string{w.wait(w.lines("task")[0]).task().ID}
+	},
 	"hand-back": func(world *world) []string {
 		world.role("dev", claimNext+`mark task "$BATON_TASK_ID"; if [ -e draft ]; then echo final >final; exit; fi; echo draft >draft
 			must track_tasks '{"release": {"task": 1, "reason": "The key is missing", "retryInSec": 1}}'`)
