@@ -25,6 +25,25 @@ func hasSaid(text string) func(scripted.Request) bool {
 	return func(r scripted.Request) bool { return r.Said(text) }
 }
 
+func TestClaudeIsToldOfACommentOnItsIssue(t *testing.T) {
+	t.Parallel()
+	const comment = "Keep the old flag."
+	var world claudeWorld
+	world = newClaudeWorld(t, func(r scripted.Request) scripted.Reply {
+		return r.Play(useWrite("work", "x"), world.useGate("busy"), scripted.Say("Done."))
+	})
+	world.agent("dev", onOpenIssues)
+	w := world.team()
+	w.add(api.Draft{})
+	w.awaitMark("busy")
+
+	assert.Empty(t, w.issue("comment", "1", comment).ok().stderr)
+	w.mark("busy-go")
+
+	w.awaitIssue(1, api.IssueCompleted)
+	assert.Equal(t, 1, timesSaid(lo.LastOrEmpty(world.model.Requests()), comment))
+}
+
 func TestClaudeTakesANudgeDuringAToolCall(t *testing.T) {
 	t.Parallel()
 	const nudge = "Leave the public API alone."

@@ -79,6 +79,11 @@ func IssueNotice(issue api.Issue, whole bool) string {
 	return strings.Join(parts, "\n\n")
 }
 
+// CommentMessage is a person's comment, for the agent that is working on the issue.
+func CommentMessage(issue int, comment string) string {
+	return fmt.Sprintf("I have commented on issue #%d, which you hold:\n\n%s", issue, fenced(api.Clip(comment, api.InlineResultBytes)))
+}
+
 // fitting returns the comments that fit in a notice, in their order. People's have
 // the first right to the room, and then the newest.
 func fitting(comments []api.Comment) []api.Comment {

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -58,9 +59,15 @@ func (i Issues) Edit(ctx context.Context, id int, e api.Edit) (api.Issue, error)
 }
 
 // Change comments on, approves, rejects, completes, abandons or reopens an issue.
-// The note is kept among its comments.
+// The note is kept among its comments. A model that is working on the issue gets a
+// comment at once, as a nudge.
 func (i Issues) Change(ctx context.Context, id int, kind api.ChangeKind, note string) (api.Issue, error) {
 	issue, err := i.change(ctx, api.Change{Kind: kind, Issue: id}, note)
+	if kind == api.ChangeComment && issue.TaskID != "" {
+		if err := i.c.passOn(ctx, issue, note); err != nil {
+			i.c.warn(fmt.Sprintf("the comment is stored, but task %s, which holds the issue, was not told of it: %v", issue.TaskID, err))
+		}
+	}
 	// A task's claim ends with the task, but an outside reviewer's would keep the
 	// issue from its next holder for the rest of the lease.
 	if decided := kind == api.ChangeApprove || kind == api.ChangeReject; err == nil && decided && issue.Holder != "" && issue.TaskID == "" {

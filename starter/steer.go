@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
 )
 
 // nudgeMoment is how long the sender of a nudge waits to see it delivered.
@@ -31,6 +32,25 @@ func (c *Client) Nudge(ctx context.Context, id, message string, interrupt bool) 
 		return err
 	})
 	return nudged, err
+}
+
+// passOn gives a comment to the task that holds its issue. One that has yet to begin
+// reads it there, and a program is left alone, since a nudge would run it again.
+func (c *Client) passOn(ctx context.Context, issue api.Issue, comment string) (err error) {
+	n := api.Nudge{ID: newID()}
+	if n.Text, err = c.store.PutText(ctx, roles.CommentMessage(issue.ID, comment)); err != nil {
+		return err
+	}
+	return c.persist(ctx, func(conn *connection) error {
+		switch s, err := conn.State(ctx, issue.TaskID); {
+		case hasCode(err, api.CodeUnknownTask):
+			return nil
+		case err != nil || s.Key == "" || s.Role.Grant.Backend == api.BackendCommand:
+			return err
+		}
+		_, err := steer.Update(ctx, conn.Client, api.Run{ID: issue.TaskID}, api.NudgeUpdate, n)
+		return err
+	})
 }
 
 // Todos returns the todos of a task, which may have ended.
