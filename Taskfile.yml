@@ -23,7 +23,7 @@ tasks:
   test:agents:
     desc: Run the pinned agent CLIs against a scripted model (needs npm)
     deps: [install:agents]
-    cmd: go test -tags agents -run '^Test(Claude|Codex|Gemini|Backend)' -count=1 -v -timeout 20m {{.CLI_ARGS}} ./activities/... ./e2e/...
+    cmd: go test -tags agents -run '^Test(Claude|Codex|Gemini|Backend)' -count=1 -v -timeout 20m {{.CLI_ARGS}} ./internal/... ./e2e/...
 
   test:temporal:
     desc: Drive tasks from Temporal's CLI and Web UI (needs temporal and chromium)
@@ -38,14 +38,14 @@ tasks:
     preconditions:
       - sh: command -v bwrap
         msg: bwrap must be on PATH; run .ci/install and add .tools/bin to PATH
-    cmd: go test -tags sandbox,agents -run '^TestSandbox' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/
+    cmd: go test -tags sandbox,agents -run '^TestSandbox' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./internal/... ./e2e/
 
   test:gitea:
     desc: Open, review and merge pull requests on a real Gitea (needs gitea)
     preconditions:
       - sh: command -v gitea
         msg: gitea must be on PATH; run .ci/install and add .tools/bin to PATH
-    cmd: go test -tags gitea -run '^TestGitea' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./activities/... ./e2e/
+    cmd: go test -tags gitea -run '^TestGitea' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./internal/... ./e2e/
 
   test:cluster:
     desc: Run three workers on Temporal, PostgreSQL and S3, with faults (needs postgres and weed)

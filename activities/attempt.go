@@ -15,11 +15,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/internal/tools"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

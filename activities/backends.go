@@ -10,9 +10,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

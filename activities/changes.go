@@ -3,9 +3,9 @@ package activities
 import (
 	"context"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // This file is what a client does to a task's repository itself. A merge needs the

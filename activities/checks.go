@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 

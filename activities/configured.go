@@ -8,8 +8,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/agent"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/roles"
 )
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/internal/sandbox"
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 

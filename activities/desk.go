@@ -10,8 +10,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 

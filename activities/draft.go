@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // draftEvery bounds the edits that are lost with a worker, where work travels.

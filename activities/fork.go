@@ -6,8 +6,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

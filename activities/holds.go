@@ -10,9 +10,9 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/control"
-	"github.com/baton/baton/activities/internal/sleep"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/control"
+	"github.com/baton/baton/internal/sleep"
 	"github.com/baton/baton/policy"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/steer"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

@@ -3,10 +3,10 @@ package activities
 import (
 	"context"
 
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // This file is how a client sees the work on an issue as if it were one task's.

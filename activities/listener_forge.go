@@ -12,10 +12,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/internal/forge"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/forge"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/policy/issues"
 	"github.com/baton/baton/roles"
 )

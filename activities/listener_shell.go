@@ -8,10 +8,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/store"
 )
 
 const (

@@ -3,9 +3,9 @@ package activities
 import (
 	"context"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // merge is the Merge activity: a fan-in that needs no agent unless it conflicts.

@@ -11,9 +11,9 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/steer"
 	"github.com/baton/baton/roles"
 )
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/baton/baton/activities/internal/agent"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/internal/tools"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tools"
 )
 
 // This file is the attempt as its backend and its tools see it.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/tools"
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tools"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // Places follows projects whose folders are renamed or moved. A project's name is the

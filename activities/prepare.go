@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/baton/baton/activities/internal/tools"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/roles"
 )
 

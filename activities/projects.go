@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // Projects finds a task's project on this worker. A task knows its project by a

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/baton/baton/activities/internal/tools"
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/steer"
+	"github.com/baton/baton/internal/tools"
 )
 
 // Propose implements [tools.Host].

@@ -9,9 +9,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/internal/forge"
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/forge"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
 )
 

@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/baton/baton/activities/internal/taskstate"
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/taskstate"
+	"github.com/baton/baton/internal/tree"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
 )
 

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/baton/baton/activities/internal/keylock"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/internal/keylock"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/store"
 )
 
 // errSuperseded stops an attempt that its workflow has given up on.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 	"go.temporal.io/sdk/activity"
 
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // passing reports whether an error is the machine's and not the task's: a full disk, or

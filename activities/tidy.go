@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/baton/baton/activities/internal/workspace"
-	"github.com/baton/baton/activities/store"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // A worktree is looked at after each tidyEvery at first, and less often as it ages.

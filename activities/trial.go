@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton/baton/activities/internal/keylock"
-	"github.com/baton/baton/activities/internal/process"
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/keylock"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 

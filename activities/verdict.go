@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/baton/baton/activities/internal/workspace"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // leftUndone reports whether a task has nothing to show for the issue that it holds: no

@@ -11,8 +11,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
 )

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 )
 
 // A lockCall is a claim or a release, with its answer.

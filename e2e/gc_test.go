@@ -17,8 +17,8 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/gc"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/gc"
 	"github.com/baton/baton/starter"
 )
 

@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/baton/baton/activities/control"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/control"
 )
 
 func (w *world) awaitPending(id, on string) {

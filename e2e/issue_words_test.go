@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted/forges"
+	"github.com/baton/baton/internal/tree"
 )
 
 func TestIssueWhoseAgentIsBlockedGoesToAPerson(t *testing.T) {

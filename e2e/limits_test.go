@@ -14,8 +14,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/steer"
 )
 
 func TestFaultTwoThousandChangesLeaveRoomForAnswersAndResults(t *testing.T) {

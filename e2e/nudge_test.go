@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/steer"
 )
 
 // nudgeable records each turn's message. It ends its first turn at the mark "go".

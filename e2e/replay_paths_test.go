@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/activities/control"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted/forges"
+	"github.com/baton/baton/internal/control"
 )
 
 // steeredScenarios are the paths that a person, or a check, puts a task on.

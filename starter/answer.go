@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton/baton/activities/steer"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/steer"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/worker/config"
 )

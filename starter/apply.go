@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/worker"
 )
 

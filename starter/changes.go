@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/starter/internal/preflight"
 )
 

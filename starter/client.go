@@ -22,8 +22,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"

@@ -8,9 +8,9 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/baton/baton/activities/store"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/starter/internal/daemon"
 )
 

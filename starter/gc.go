@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/activities/gc"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/gc"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"

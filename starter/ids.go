@@ -7,8 +7,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tree"
 )
 
 // taken reports whether a root task of the project has the ID. An ID is unique in

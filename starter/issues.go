@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/policy/issues"
 )
 

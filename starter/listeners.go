@@ -10,8 +10,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 )
 
 // Listener is a listener as it stands on the engine.

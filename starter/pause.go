@@ -6,8 +6,8 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/control"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/control"
 )
 
 // pauseTimeout outlasts the server's wait for a worker that has died.

@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/worker/config"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 
-	"github.com/baton/baton/activities/steer"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/steer"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/samber/lo"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/worker/config"
 )

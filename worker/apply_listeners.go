@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/baton/baton/activities/board"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/roles"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
 )

@@ -15,10 +15,10 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/baton/baton/activities"
-	"github.com/baton/baton/activities/board"
-	"github.com/baton/baton/activities/gc"
-	"github.com/baton/baton/activities/store"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/gc"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
 	"github.com/baton/baton/workflows"

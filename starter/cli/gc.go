@@ -10,8 +10,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/activities/gc"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/gc"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/worker/config"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities/control"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/control"
 	"github.com/baton/baton/starter"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/starter/internal/live"
 )

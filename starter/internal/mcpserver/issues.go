@@ -9,8 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/mcptool"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/mcptool"
 	"github.com/baton/baton/starter"
 )
 

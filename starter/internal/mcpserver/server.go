@@ -15,9 +15,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/mcptool"
-	"github.com/baton/baton/activities/tree"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/mcptool"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/worker/config"
 )

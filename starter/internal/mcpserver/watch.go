@@ -7,8 +7,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities/mcptool"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/mcptool"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter"
 	"github.com/baton/baton/worker/config"

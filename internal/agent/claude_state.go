@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/baton/baton/internal/process"
+)
+
+func (claude) State(env []string) []string {
+	if dir := process.Getenv(env, "CLAUDE_CONFIG_DIR"); dir != "" {
+		return []string{dir}
+	}
+	home := process.Getenv(env, "HOME")
+	return []string{filepath.Join(home, ".claude"), filepath.Join(home, ".claude.json")}
+}
+
+func (c claude) share(turn Turn) Share {
+	files := conversationsOf(turn)
+	dir, own := filepath.Dir(string(files.root)), files.root.join(files.here)
+	// The CLI has a way of its own to name a very long or unusual path. An agent
+	// that has such a one can put a link in the place of another's directory.
+	link, _ := os.Readlink(own)
+	if link != "" || len(turn.Dir) > 200 || strings.ContainsFunc(turn.Dir, func(r rune) bool { return r > unicode.MaxLatin1 }) {
+		own = string(files.root)
+	}
+	st := stageOf(turn)
+	frozen := turn.Setup.homeOr(c, turn)
+	s := st.share(turn, frozen)
+	s.Private = append(s.Private, dir)
+	// It renews the login. The conversations are named by the link that leads to them.
+	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(frozen, strings.TrimPrefix(own, dir)))
+	s.Readable = append(s.Readable, filepath.Join(dir, "local")) // where it may be installed
+	// A conversation that began in another workspace goes on in the same file.
+	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {
+		s.Writable = append(s.Writable, path)
+	}
+	// A model behind a cloud needs that cloud's login.
+	home, variables := process.Getenv(turn.Env, "HOME"), c.Variables(turn.Env)
+	for _, login := range []struct{ sign, dir string }{{"AWS_*", ".aws"}, {"CLOUDSDK_CONFIG", ".config/gcloud"}, {"AZURE_CONFIG_DIR", ".azure"}} {
+		if slices.Contains(variables, login.sign) {
+			s.Readable = append(s.Readable, filepath.Join(home, login.dir))
+		}
+	}
+	s.Readable = append(s.Readable, cloudFiles(variables, turn.Env)...)
+	return s
+}
+
+// cloudFiles returns the logins that a backend's own variables name.
+func cloudFiles(variables, env []string) (paths []string) {
+	for _, name := range []string{
+		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "AZURE_FEDERATED_TOKEN_FILE",
+	} {
+		if lists(variables, name) {
+			paths = append(paths, process.Getenv(env, name))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,201 @@
+package board
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/policy/issues"
+)
+
+// DefaultRetryIn is how long an issue that was handed back is not offered.
+const DefaultRetryIn = time.Minute
+
+// Claim is the answer to a claim.
+type Claim struct {
+	api.Claimed
+	// Card is the issue that the claimant holds. With the reason wip it held it before.
+	Card *api.Card
+}
+
+// Claim is the one way in which anybody comes to hold an issue. The board names
+// a candidate, that issue's lock decides, and a loser tries the next candidate.
+func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
+	for {
+		candidate, err := c.Propose(ctx, p)
+		if err != nil {
+			return Claim{}, err
+		}
+		card := candidate.Card
+		// An outside claimant repeats a request only if it lost the answer. A task
+		// makes all its claims under one, and knows what it has been told.
+		if candidate.Reason == api.ReasonWIP && card != nil && p.By.Task == "" && card.Request == p.Request {
+			return c.granted(ctx, candidate.Board, card)
+		} else if candidate.Reason != "" {
+			return Claim{api.Claimed{Reason: candidate.Reason, Message: candidate.Message}, card}, nil
+		}
+		verdict, err := c.bid(ctx, candidate.Board, *card, api.ClaimSignal, api.Bid{
+			Request: fmt.Sprintf("%s/%d", p.Request, candidate.Deadline.UnixNano()),
+			Holder:  candidate.Holder, Token: card.Token, Deadline: candidate.Deadline,
+		})
+		if err != nil {
+			return Claim{}, err
+		}
+		if verdict.Granted {
+			issues.Grant(card, verdict.Holding)
+			return c.granted(ctx, candidate.Board, card)
+		}
+		if !verdict.Late {
+			p.Skip = append(p.Skip, card.ID)
+		}
+	}
+}
+
+func (c Client) granted(ctx context.Context, key string, card *api.Card) (Claim, error) {
+	issue, err := c.whole(ctx, key, *card)
+	return Claim{api.Claimed{Issue: &issue}, card}, err
+}
+
+// Propose is the first half of a claim: it shows whether one could succeed.
+func (c Client) Propose(ctx context.Context, p api.Proposal) (candidate api.Candidate, err error) {
+	err = c.update(ctx, api.ProposeUpdate, p, &candidate)
+	return candidate, err
+}
+
+// Release ends the actor's claim on an issue.
+func (c Client) Release(ctx context.Context, request string, by api.Actor, issue int, r api.Release) (api.Issue, error) {
+	key, err := c.asHolder(ctx, by, issue, api.ReleaseSignal, api.Bid{Request: request, Release: &r})
+	if err == nil {
+		err = c.remark(ctx, key, issue, request, by.Holder, r.Reason)
+	}
+	if err != nil {
+		return api.Issue{}, err
+	}
+	return c.Get(ctx, issue)
+}
+
+// Renew starts the lease of a holder that is not a task again.
+func (c Client) Renew(ctx context.Context, request string, by api.Actor, issue int) (api.Issue, error) {
+	if _, err := c.asHolder(ctx, by, issue, api.RenewSignal, api.Bid{Request: request}); err != nil {
+		return api.Issue{}, err
+	}
+	return c.Get(ctx, issue)
+}
+
+// asHolder sends a bid in the holder's name. An actor that names no claim means
+// the one that the board shows for it.
+func (c Client) asHolder(ctx context.Context, by api.Actor, issue int, signal string, bid api.Bid) (key string, err error) {
+	if err := c.refuseIfStopped(ctx); err != nil {
+		return "", err
+	}
+	key, cards, err := c.cards(ctx, issue)
+	if err != nil {
+		return "", err
+	}
+	card := cards[0]
+	if strings.EqualFold(by.Member, card.Holder.Member) {
+		by.Member = card.Holder.Member
+	}
+	if card.Status.Closed() || !card.Holder.Is(by.Holder) {
+		// This may be the repeat of a release whose answer was lost.
+		switch verdict, err := c.verdict(ctx, api.LockID(key, issue), bid.Request); {
+		case err != nil && !errors.As(err, new(*serviceerror.NotFound)):
+			return "", err
+		case verdict != nil && verdict.Granted:
+			return key, nil
+		case card.Status.Closed():
+			return "", api.Errorf(api.CodeNotAllowed, "issue %d is %s, so nobody holds it", issue, card.Status)
+		}
+		return "", issues.NotHolder(issue, card.Holder)
+	}
+	bid.Holder, bid.Token = by.Holder, lo.Ternary(by.Claim.Issue == issue, by.Claim.Token, card.Token)
+	verdict, err := c.bid(ctx, key, card, signal, bid)
+	if err == nil && !verdict.Granted {
+		err = issues.NotHolder(issue, verdict.Holder)
+	}
+	return key, err
+}
+
+// bid signals an issue's lock, and reads the verdict under the bid's request ID.
+func (c Client) bid(ctx context.Context, key string, card api.Card, signal string, bid api.Bid) (api.Verdict, error) {
+	id := api.LockID(key, card.ID)
+	_, err := c.Temporal.SignalWithStartWorkflow(ctx, id, signal, bid, client.StartWorkflowOptions{
+		TaskQueue: api.TaskQueue,
+		// A lock that completed was closed for good. One that somebody terminated
+		// starts again from what the board last heard.
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+		StaticSummary:         api.Literal(fmt.Sprintf("#%d %s", card.ID, card.Title)),
+	}, api.LockWorkflow, api.Lock{Project: c.Project, Holding: api.Holding{Issue: card.ID, Token: card.Token, Holder: card.Holder}})
+	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
+		return api.Verdict{}, nil
+	} else if err != nil {
+		return api.Verdict{}, fmt.Errorf("signal the lock of issue %d: %w", card.ID, err)
+	}
+
+	var verdict *api.Verdict
+	for wait := time.Millisecond; verdict == nil; wait = min(2*wait, time.Second) {
+		if verdict, err = c.verdict(ctx, id, bid.Request); err == nil && verdict == nil {
+			err = sleep.For(ctx, wait)
+		}
+		if err != nil {
+			return api.Verdict{}, fmt.Errorf("read the verdict on issue %d: %w", card.ID, err)
+		}
+	}
+	// The lock tells the board too. Telling it from here as well means that
+	// whatever the caller asks next, the board already knows.
+	if verdict.Granted || verdict.Token == card.Token+1 && verdict.Holder.Name() != "" {
+		err = c.Temporal.SignalWorkflow(ctx, api.BoardID(c.Project), "", api.HeldSignal, verdict.Holding)
+	}
+	return *verdict, err
+}
+
+// verdict returns nil for a request that the lock has not answered.
+func (c Client) verdict(ctx context.Context, lock, request string) (verdict *api.Verdict, err error) {
+	err = patiently(ctx, func() error {
+		answer, err := c.Temporal.QueryWorkflow(ctx, lock, "", api.VerdictQuery, request)
+		if err != nil {
+			return err
+		}
+		return answer.Get(&verdict)
+	})
+	return verdict, err
+}
+
+// Sources returns the work that an issue's task starts with: what was done on the
+// issue and its ancestors before, and on everything that they depend on.
+func (c Client) Sources(ctx context.Context, card api.Card) (sources []api.Source, err error) {
+	var finished []int
+	for at := card; ; {
+		sources, finished = append(sources, at.Work), slices.Concat(finished, at.DependsOn, at.Parts)
+		if at.Parent == 0 {
+			break
+		}
+		_, parent, err := c.cards(ctx, at.Parent)
+		if err != nil {
+			return nil, err
+		}
+		at = parent[0]
+		at.Parts = nil // Siblings' work reaches an issue only through a dependency.
+	}
+	for len(finished) > 0 {
+		_, cards, err := c.cards(ctx, finished...)
+		if err != nil {
+			return nil, err
+		}
+		finished = nil
+		for _, done := range cards {
+			sources, finished = append(sources, done.Work), append(finished, done.Parts...)
+		}
+	}
+	return lo.Uniq(lo.Filter(sources, func(s api.Source, _ int) bool { return s.Commit != "" })), nil
+}

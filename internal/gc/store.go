@@ -1,0 +1,100 @@
+package gc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/store"
+)
+
+// asideFor is the least time between setting an object aside and deleting it.
+const asideFor = 24 * time.Hour
+
+var (
+	errJustSetAside = errors.New("it was set aside less than a day ago")
+	errBroughtBack  = errors.New("it had been set aside, and is in use")
+	errMoved        = errors.New("it has just been written or moved by another process")
+)
+
+// sweepStore collects the blobs that nothing refers to, and the transcripts and the
+// bookmarks of what the engine has forgotten.
+func (c *collector) sweepStore(ctx context.Context) {
+	c.collect(ctx, "blobs", c.inventory.Blobs, func(ref string) bool { return c.refs[ref] })
+	c.collect(ctx, "transcripts", c.inventory.Transcripts, func(key string) bool { return c.roots[rootOf(key)] })
+	known := lo.Keyify(c.bookmarks())
+	c.collect(ctx, "bookmarks", c.inventory.Bookmarks, func(key string) bool { return lo.HasKey(known, key) })
+	if len(c.inventory.Bundles) > 0 {
+		c.Add(itemOf("bundles", c.inventory.Bundles), errors.New("a bundle may be the only copy of a task's commits"))
+	}
+}
+
+// collect takes each object one step: out of its place, back into it, or away for good.
+func (c *collector) collect(ctx context.Context, kind string, groups map[string][]store.Object, inUse func(name string) bool) {
+	var setAside, deleted []store.Object
+	kept := map[string][]store.Object{}
+	var outage error // ends the calls to the store
+	step := func(o store.Object, done *[]store.Object, why error, do func() error) {
+		if why = cmp.Or(why, outage); why == nil {
+			if why = c.remove(ctx, do); store.IsOutage(why) {
+				outage = why
+			}
+		}
+		if why == nil && done != nil {
+			*done = append(*done, o)
+			return
+		}
+		reason := cmp.Or(why, errBroughtBack).Error()
+		kept[reason] = append(kept[reason], o)
+	}
+	for name, objects := range groups {
+		listed := lo.KeyBy(objects, func(o store.Object) string { return o.Key })
+		for _, o := range objects {
+			switch {
+			case o.Aside() && inUse(name) && !lo.HasKey(listed, o.Home()):
+				step(o, nil, nil, func() error { return c.Store.BringBack(ctx, o) })
+			case o.Aside():
+				step(o, &deleted, c.spareCopy(o), func() error { return c.Store.Delete(ctx, o) })
+			case !inUse(name):
+				step(o, &setAside, c.spareObject(o), func() error {
+					moved, err := c.Store.SetAside(ctx, o)
+					return lo.Ternary(moved, nil, cmp.Or(err, errMoved))
+				})
+			}
+		}
+	}
+	if len(setAside) > 0 {
+		c.SetAside = append(c.SetAside, itemOf(kind, setAside))
+	}
+	if len(deleted) > 0 {
+		c.Add(itemOf(kind, deleted), nil)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(kept)) {
+		c.Add(itemOf(kind, kept[reason]), errors.New(reason))
+	}
+}
+
+// spareObject says why one that nothing refers to has to stay in its place, if it has.
+func (c *collector) spareObject(o store.Object) error {
+	err := cmp.Or(c.unseen, c.old(o.Modified, false))
+	if err == nil && !c.oldestLive.IsZero() && o.Modified.After(c.oldestLive) {
+		return errors.New("a task that has not ended may have written it")
+	}
+	return err
+}
+
+// spareCopy says why one that was set aside cannot be deleted yet, if it cannot.
+func (c *collector) spareCopy(o store.Object) error {
+	return cmp.Or(c.unseen, lo.Ternary(c.began.Sub(o.Modified) < asideFor, errJustSetAside, nil), c.old(o.Modified, true))
+}
+
+// itemOf reports many objects as one item.
+func itemOf(kind string, objects []store.Object) Item {
+	return Item{Kind: kind, Name: fmt.Sprintf("%d in the store", len(objects)), Bytes: lo.SumBy(objects, func(o store.Object) int64 { return o.Size })}
+}

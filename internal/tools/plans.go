@@ -1,0 +1,164 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/taskstate"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// maxAttempts is the most that a step's retry policy may ask for.
+const maxAttempts = 10
+
+type stepArgs struct {
+	ID           string          `json:"id" jsonschema:"A short name, unique in the plan."`
+	Role         string          `json:"role,omitempty" jsonschema:"Default: the plan's role."`
+	Prompt       string          `json:"prompt"`
+	DependsOn    []string        `json:"depends_on,omitempty" jsonschema:"The id of each step that must be done first. This step gets their results and files."`
+	Priority     *priority       `json:"priority,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty" jsonschema:"A JSON Schema for its result."`
+	Verify       string          `json:"verify,omitempty" jsonschema:"A shell command that must pass on its work."`
+	Approval     bool            `json:"approval,omitempty" jsonschema:"Wait for a person before it starts."`
+	Retry        *struct {
+		MaxAttempts int `json:"max_attempts"`
+	} `json:"retry,omitempty"`
+}
+
+type planArgs struct {
+	Steps   []stepArgs `json:"steps,omitempty"`
+	TodoIDs []int      `json:"todo_ids,omitempty" jsonschema:"Run these todos as the steps, with their dependencies."`
+	Role    string     `json:"role,omitempty" jsonschema:"For the steps that name none. Default: your own."`
+}
+
+type planned struct {
+	reply
+	Steps map[string]string `json:"steps"` // each step's task ID
+}
+
+func (c *caller) runPlan() tool {
+	const name = "plan_run"
+	description := "Run a graph of steps as helpers, each when its dependencies are done, then end your turn. You are resumed with every result."
+	return define(name, description, func(ctx context.Context, a planArgs) (p planned, err error) {
+		switch n := len(a.Steps) + len(a.TodoIDs); {
+		case (len(a.Steps) == 0) == (len(a.TodoIDs) == 0):
+			return p, api.Errorf(api.CodeBadArgument, "give either steps or todo_ids")
+		case n > api.MaxChildren:
+			return p, api.Errorf(api.CodeTooLarge, "a plan has at most %d steps, not %d", api.MaxChildren, n)
+		}
+		sp := api.Spawn{Digest: digest(name, a), Graph: true}
+		if a.TodoIDs = lo.Uniq(a.TodoIDs); len(a.TodoIDs) > 0 {
+			if a.Steps, err = c.todoSteps(ctx, a.TodoIDs); err != nil {
+				return p, err
+			}
+		}
+		steps := make([]roles.Step, len(a.Steps))
+		var schemas roles.Schemas
+		for i, s := range a.Steps {
+			if steps[i], err = c.checkStep(s, cmp.Or(a.Role, c.Task.Role.Name), &schemas); err != nil {
+				return p, fmt.Errorf("step %q: %w", api.Title(s.ID), err)
+			}
+		}
+		if sp.Plan, err = Plan(ctx, c.store, c.Snapshot, steps); err != nil {
+			return p, err
+		}
+		for i, id := range a.TodoIDs {
+			sp.Steps[i].Todo = id
+		}
+		if p.reply, err = c.spawn(ctx, sp); err != nil {
+			return p, err
+		}
+		p.Steps = map[string]string{}
+		for i, id := range p.taskIDs {
+			p.Steps[steps[i].ID] = id
+		}
+		return p, nil
+	})
+}
+
+func (c *caller) checkStep(a stepArgs, defaultRole string, schemas *roles.Schemas) (s roles.Step, err error) {
+	role, err := c.helper(cmp.Or(a.Role, defaultRole))
+	if err != nil {
+		return s, err
+	}
+	s = roles.Step{ID: a.ID, Role: role.Name, Prompt: a.Prompt, DependsOn: a.DependsOn, Priority: (*int)(a.Priority), MaxAttempts: 1, Approval: a.Approval}
+	if a.Retry != nil {
+		s.MaxAttempts = a.Retry.MaxAttempts
+	}
+	if a.Verify != "" {
+		s.Verify = []string{"sh", "-c", a.Verify}
+	}
+	switch {
+	case api.Title(a.ID) != a.ID:
+		return s, api.Errorf(api.CodeBadArgument, "id is one short line")
+	case s.MaxAttempts < 1 || s.MaxAttempts > maxAttempts:
+		return s, api.Errorf(api.CodeBadArgument, "retry.max_attempts is from 1 to %d", maxAttempts)
+	case a.Verify != "" && !c.hasShell():
+		return s, api.Errorf(api.CodeNotAllowed, "verify runs a shell command, and your role may not; leave it out").Allowing(nil)
+	case len(a.OutputSchema) > 0:
+		s.OutputSchema, err = a.OutputSchema, schemas.Check(a.OutputSchema)
+	}
+	return s, cmp.Or(err, api.CheckPrompt("prompt", a.Prompt))
+}
+
+// hasShell reports whether the agent can already run any command.
+func (c *caller) hasShell() bool {
+	role, err := c.Snapshot.RoleOf(c.Task)
+	return c.Task.Role.Grant.Backend == api.BackendCommand || err == nil && agent.HasShell(role)
+}
+
+func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []stepArgs, err error) {
+	s, err := taskstate.Get(ctx, c.client, c.run())
+	if err != nil {
+		return nil, err
+	}
+	name := func(id, _ int) string { return fmt.Sprint("todo-", id) }
+	for _, id := range ids {
+		todo, ok := lo.Find(s.Todos, func(t api.Todo) bool { return t.ID == id })
+		if !ok {
+			return nil, api.Errorf(api.CodeBadArgument, "there is no todo %d; todo_list shows them", id)
+		}
+		if refusal := policy.OpenTodo(&s, todo, ids); refusal != nil {
+			return nil, refusal
+		}
+		steps = append(steps, stepArgs{ID: name(id, 0), Prompt: todo.Content, DependsOn: lo.Map(lo.Intersect(todo.DependsOn, ids), name)})
+	}
+	return steps, nil
+}
+
+// Plan returns steps, whose roles the snapshot has, in the form that a workflow takes.
+func Plan(ctx context.Context, st *store.Store, snapshot *roles.Snapshot, steps []roles.Step) (p api.Plan, err error) {
+	for _, s := range steps {
+		step := api.Step{ID: s.ID, Role: s.Role, DependsOn: s.DependsOn, Priority: s.Priority}
+		step.Retries, step.Approval = s.MaxAttempts-1, s.Approval
+		if step.Prompt, err = st.PutText(ctx, s.Prompt); err != nil {
+			return p, err
+		}
+		if step.Checks, err = StoreChecks(ctx, st, s.Checks); err != nil {
+			return p, err
+		}
+		p.Steps = append(p.Steps, step)
+	}
+	for _, name := range lo.Uniq(lo.Map(steps, func(s roles.Step, _ int) string { return s.Role })) {
+		p.Roles = append(p.Roles, snapshot.Contract(lo.Must(snapshot.Helper(name))))
+	}
+	return p, nil
+}
+
+// StoreChecks always uses the store, because a command may hold a key.
+func StoreChecks(ctx context.Context, st *store.Store, checks roles.Checks) (api.Text, error) {
+	if len(checks.OutputSchema)+len(checks.Verify) == 0 {
+		return api.Text{}, nil
+	}
+	data := lo.Must(json.Marshal(checks))
+	ref, err := st.Put(ctx, data)
+	return api.Text{Ref: ref, Size: len(data)}, err
+}

@@ -1,0 +1,259 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/sandbox"
+)
+
+// A checkout is a directory of files and its git directory: a task's worktree,
+// or a submodule in one, at any depth.
+type checkout struct {
+	top, gitDir string
+	// copies are the repositories that outlive the checkout and hold its objects.
+	copies []string
+	// spare is where to make such a repository for a submodule that has none.
+	spare string
+	// drivers is the task's driversNote, which need not exist.
+	drivers string
+	box     *sandbox.Sandbox // nil if agents are not confined
+	// prefix is its path in the task's worktree, whose git directory is notes.
+	prefix, notes string
+	// attic holds the task's files that have to be out of the worktree.
+	attic string
+}
+
+func (c checkout) git() git {
+	if c.drivers == "" {
+		return worktree(c.gitDir, c.top)
+	}
+	return worktree(c.gitDir, c.top).with("-c", "include.path="+c.drivers)
+}
+
+func (c checkout) note(name string) string { return filepath.Join(c.gitDir, name) }
+func (c checkout) merging() bool           { return exists(c.note("MERGE_HEAD")) }
+
+// holds reports whether dir is a directory of the checkout, with no symbolic link on the way.
+func (c checkout) holds(dir string) bool {
+	path := filepath.Join(c.top, dir)
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved == path && isDir(path)
+}
+
+// link restores the .git file, by which an agent's own git finds the repository.
+func (c checkout) link() error {
+	path, want := filepath.Join(c.top, ".git"), "gitdir: "+c.gitDir
+	if path == c.gitDir || isFile(path) && readLine(path) == want {
+		return nil
+	}
+	// A file is written in place: a new one would not be read-only in a running sandbox.
+	if isFile(path) && writeLine(path, want) == nil {
+		return nil
+	}
+	if err := removeAll(path); err != nil {
+		return err
+	}
+	return writeLine(path, want)
+}
+
+// A snapshot is the outcome of committing a checkout.
+type snapshot struct {
+	before   status
+	commit   string
+	left     []leftover
+	stranded []string // directories whose files no commit can hold
+}
+
+// commit records the files on top of HEAD. It moves branch if HEAD is on it,
+// and otherwise detaches HEAD.
+func (c checkout) commit(ctx context.Context, branch, message string) (s snapshot, err error) {
+	modules, err := c.modules(ctx)
+	if err != nil {
+		return s, err
+	}
+	for _, m := range modules {
+		inner, err := m.save(ctx, message)
+		if err != nil {
+			return s, err
+		}
+		s.left, s.stranded = append(s.left, inner.left...), append(s.stranded, inner.stranded...)
+	}
+	if s.before, err = c.git().position(ctx); err != nil {
+		return s, err
+	}
+	// The commits that a half-done rebase has yet to replay are not in the files. They
+	// are merged, which local files would stop if they were hidden; they are dropped afterwards.
+	rebased := c.rebased()
+	l, err := c.look(ctx, sight{g: c.git(), head: s.before.head, allLocal: rebased != ""})
+	if err != nil {
+		return s, err
+	}
+	if s.commit, err = l.commit(ctx, message); err != nil {
+		return s, err
+	}
+	s.left, s.stranded = append(s.left, l.left...), append(s.stranded, l.stranded...)
+	switch {
+	case s.before.branch == branch && s.commit != s.before.head:
+		err = c.git().run(ctx, "update-ref", "--no-deref", "refs/heads/"+branch, s.commit, s.before.head)
+	case s.before.branch != branch && (s.commit != s.before.head || s.before.branch != detached):
+		err = c.git().run(ctx, "update-ref", "--no-deref", "HEAD", s.commit)
+	}
+	if err != nil {
+		return s, err
+	}
+	if err = c.quit(ctx); err == nil && rebased != "" {
+		s.commit, err = c.absorb(ctx, rebased)
+	}
+	return s, err
+}
+
+// rebased returns the commit that a rebase in progress began at.
+func (c checkout) rebased() string {
+	return cmp.Or(readLine(c.note("rebase-merge/orig-head")), readLine(c.note("rebase-apply/orig-head")))
+}
+
+// commit returns a commit of the files, which is the head if it would add nothing.
+// It uses plumbing, which no hook, template or setting gets a say in.
+func (l *look) commit(ctx context.Context, message string) (string, error) {
+	parents := strings.Fields(l.head + " " + readLine(l.note("MERGE_HEAD")))
+	onlyHead := l.head != "" && len(parents) == 1
+	if onlyHead && l.ledger.Commit == l.head && l.asRecorded() {
+		return l.head, l.record(l.head, nil)
+	}
+	tree, err := l.stage(ctx)
+	if err != nil {
+		return "", err
+	}
+	saved, err := l.prove(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	commit, old := l.head, ""
+	if onlyHead {
+		old, err = l.g.resolve(ctx, l.head+"^{tree}")
+	}
+	if err == nil && old != tree {
+		commit, err = l.g.commitTree(ctx, tree, message, parents...)
+	}
+	if err != nil {
+		return "", err
+	}
+	return commit, l.record(commit, saved)
+}
+
+// quit forgets any operation in progress, and leaves HEAD and the files alone.
+func (c checkout) quit(ctx context.Context) error {
+	for _, op := range []struct{ sign, command string }{
+		{"MERGE_HEAD", "merge"},
+		{"rebase-merge", "rebase"},
+		{"rebase-apply/applying", "am"},
+		{"rebase-apply", "rebase"},
+		{"sequencer", "cherry-pick"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"},
+		{"REVERT_HEAD", "revert"},
+		{"reftable", "cherry-pick"}, // that ref store has no files for the last two
+	} {
+		if exists(c.note(op.sign)) {
+			if err := c.git().run(ctx, op.command, "--quit"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// lookAround is a look at the files as they stand to HEAD.
+func (c checkout) lookAround(ctx context.Context, deep bool) (*look, error) {
+	head, err := c.git().resolve(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	return c.look(ctx, sight{g: c.git(), head: head, deep: deep})
+}
+
+// differs reports whether HEAD, the index or the files are not commit's, in submodules too.
+func (c checkout) differs(ctx context.Context, commit string) (bool, error) {
+	l, err := c.lookAround(ctx, false)
+	if err != nil || l.head != commit || c.merging() || len(l.changed())+len(l.gone())+len(l.stranded) > 0 {
+		return true, err
+	}
+	if l.ledger.Commit != commit || !l.asRecorded() {
+		if err := c.git().run(ctx, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit, "--"); err != nil {
+			return true, lo.Ternary(exitCode(err) == 1, nil, err)
+		}
+	}
+	for _, m := range l.modules {
+		differs := m.stranded()
+		if m.populated() {
+			differs, err = m.differs(ctx, m.gitlink)
+		}
+		if differs || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// reset moves HEAD to commit and makes the files match, in submodules too. It removes
+// what a save would have committed, and nothing that is for no branch.
+func (c checkout) reset(ctx context.Context, commit string) error {
+	l, err := c.lookAround(ctx, false)
+	if err != nil {
+		return err
+	}
+	// Git would remove whatever the index has, and spare what it has been told not to look at.
+	entries := lo.SliceToMap(append(l.gone(), l.changed()...), func(p string) (string, entry) { return p, entry{} })
+	for p, e := range l.index {
+		if e.flagged && !e.conflicted && !lo.HasKey(entries, p) {
+			entries[p] = e.entry
+		}
+	}
+	if err := cmp.Or(c.quit(ctx), l.setEntries(ctx, entries)); err != nil {
+		return err
+	}
+	if err := c.git().run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
+		return err
+	}
+	// Removing an untracked .gitignore uncovers more to remove.
+	for again := len(l.files) > 0; again; {
+		if l, err = c.lookAround(ctx, false); err != nil {
+			return err
+		}
+		if again, err = l.removeNew(); err != nil {
+			return err
+		}
+	}
+	for _, dir := range l.stranded {
+		if err := removeContents(dir); err != nil {
+			return err
+		}
+	}
+	return c.resetModules(ctx)
+}
+
+// removeNew removes the files that the index lacks, with the repositories that they are
+// in and the directories that they leave empty. It reports whether ignore rules went too.
+func (l *look) removeNew() (rules bool, err error) {
+	dirs := pathSet{}
+	for p := range l.files {
+		if !lo.HasKey(l.index, p) {
+			dirs.addAbove(p)
+			rules, err = rules || path.Base(p) == ".gitignore", cmp.Or(err, os.Remove(l.abs(p)))
+		}
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
+		if !l.indexDirs[dir] && !hasFiles(l.abs(dir)) {
+			err = cmp.Or(err, removeAll(l.abs(dir)))
+		}
+	}
+	return rules, err
+}
