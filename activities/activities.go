@@ -14,22 +14,15 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/forge"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
-	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
-
-// Price is what a model charges, in USD per million tokens.
-type Price = agent.Price
-
-// Backend is an agent program that the operator has named.
-type Backend = agent.Custom
-
-// Forge says where pull requests go, and how the worker logs in there.
-type Forge = forge.Config
 
 // Options are what the activities of one worker depend on.
 type Options struct {
@@ -43,20 +36,11 @@ type Options struct {
 	MaxAgents int
 	Telemetry Telemetry
 
-	// Worktrees, Scratch and Clones are directories that no other worker uses.
-	Worktrees, Scratch, Clones string
-	// Bin is the program that an agent calls as "$BATON_BIN".
-	Bin string
-	// Environ is the worker's environment. Agents get a few of its variables,
-	// and those that PassEnv names.
-	Environ, PassEnv []string
-	// Prices are laid over the built-in ones.
-	Prices map[string]Price
-	// Backends stand beside the built-in ones.
-	Backends map[string]Backend
-	Forge    Forge
-	Sandbox  Sandbox
-	Projects Projects
+	// Clones is a directory that no other worker uses.
+	Clones   string
+	Programs program.Options
+	Forge    forge.Config
+	Projects projects.Finder
 
 	// Snapshot reads the roles and settings of a request's project, and refuses a
 	// project that is missing or untrusted.
@@ -68,12 +52,10 @@ type Options struct {
 // Activities holds one worker's activities.
 type Activities struct {
 	opts        Options
-	backends    map[string]agent.Backend
-	workspaces  *workspace.Manager
+	programs    *program.Runner
+	agents      backends.Set
 	tools       *tools.Server
 	forge       func() (forge.Forge, error)
-	confinement confinement
-	environ     []string // the worker's, less what no agent may get
 	holds       *holds
 	seats       seats
 	slots       *semaphore.Weighted
@@ -89,24 +71,17 @@ func New(o Options) (*Activities, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := equip(o)
-	a.confinement.admit(&a.opts)
-	a.forge = sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Environ) })
+	o.Programs.Projects, o.Programs.WhenStopping = o.Projects, whenWorkerStops
+	a := &Activities{opts: o, programs: program.NewRunner(o.Programs, o.Logger)}
+	a.agents = backends.Set{Path: process.Getenv(o.Programs.Environ, "PATH"), Custom: o.Programs.Custom}
+	if o.Cluster {
+		a.agents = a.agents.Among(o.Client)
+	}
+	admit(&a.opts, a.programs)
+	a.forge = sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Programs.Environ) })
 	a.tools, a.slots, a.holds = server, semaphore.NewWeighted(int64(o.MaxAgents)), followHolds(o.Client, o.Logger)
 	a.stopTidying = a.tidy()
 	return a, nil
-}
-
-// equip returns as much as it takes to make a worktree and run a program there.
-func equip(o Options) *Activities {
-	confinement := newConfinement(o)
-	return &Activities{
-		confinement: confinement,
-		environ:     withoutSecrets(o.Environ, o.Forge.TokenEnv),
-		opts:        o,
-		backends:    agent.Backends(o.Prices, o.Backends),
-		workspaces:  workspace.New(o.Worktrees).Confined(confinement.box),
-	}
 }
 
 // Close undoes New. The workers must have stopped.
@@ -141,3 +116,21 @@ func (a *Activities) RegisterAgents(agents worker.ActivityRegistry) {
 func add(r worker.ActivityRegistry, name string, fn any) {
 	r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 }
+
+// admit makes the reading of a project, with which every root starts, refuse or warn.
+func admit(o *Options, programs *program.Runner) {
+	read := o.Snapshot
+	o.Snapshot = func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
+		if programs.Refusal != nil {
+			return nil, programs.Refusal
+		}
+		snapshot, err := read(ctx, r)
+		if err == nil && programs.Warning != "" {
+			snapshot.Warnings = append(snapshot.Warnings, programs.Warning)
+		}
+		return snapshot, err
+	}
+}
+
+// Backends lists the backends whose turns this worker should take now.
+func (a *Activities) Backends() []string { return a.agents.Taken() }

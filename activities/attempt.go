@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
@@ -66,7 +67,7 @@ func (t *attempt) thisRun() api.Run { return api.Run{ID: t.Task.ID, RunID: t.run
 func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	t.running, t.stop = context.WithCancelCause(ctx)
 	defer t.stop(nil)
-	backend, err := backendOf(t.backends, t.Task.Role)
+	backend, err := backends.Of(t.programs.Backends, t.Task.Role)
 	if err != nil {
 		return api.TurnResult{}, err
 	}
@@ -86,7 +87,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	defer t.desks.Delete(t.Task.Key)
 	token, revoke := t.tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Verifies: len(role.Verify) > 0, Hide: t.secrets.Hide, Host: t})
 	defer revoke()
-	defer os.RemoveAll(t.scratch(t.Task.Key))
+	defer os.RemoveAll(t.programs.ScratchOf(t.Task.Key))
 	turn, err := t.setUp(ctx, snapshot, role, backend, token)
 	if err != nil {
 		return api.TurnResult{}, err
@@ -134,7 +135,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if err != nil {
 		return turn, err
 	}
-	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.opts.Projects.Places().Dir(ctx, t.Task.Project))}
+	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.opts.Projects.Tracker().Dir(ctx, t.Task.Project))}
 	notice, err := t.issueVars(ctx, &vars)
 	if err != nil {
 		return turn, err
@@ -144,7 +145,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		return turn, err
 	}
 	briefing.Notice = notice
-	grant, scratch := t.Task.Role.Grant, t.scratch(t.Task.Key)
+	grant, scratch := t.Task.Role.Grant, t.programs.ScratchOf(t.Task.Key)
 	turn = agent.Turn{
 		Role: role, Model: grant.Model, ReadOnly: grant.ReadOnly,
 		MaxCalls: t.Allowance.Calls - t.journal.progress().Used.Calls,
@@ -162,7 +163,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		api.EnvTurn+"="+strconv.Itoa(t.Number),
 		api.EnvMCPURL+"="+turn.ToolsURL,
 		api.EnvMCPToken+"="+token,
-		api.EnvBin+"="+t.opts.Bin,
+		api.EnvBin+"="+t.programs.Bin,
 		api.EnvSystemPrompt+"="+turn.SystemPromptFile,
 	)
 	turn.Conversation.ID = t.journal.conversation(cmp.Or(t.Conversation.ID, uuid.NewString()))
@@ -177,10 +178,10 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	if err := t.outlast(ctx, func() error { return os.MkdirAll(scratch, 0o700) }); err != nil {
 		return turn, err
 	}
-	turn.Confined = t.confinement.box != nil
+	turn.Confined = t.programs.Confined()
 	turn.Launch = t.launcher(backend, turn)
 	system := snapshot.SystemPrompt(role, vars)
-	if t.confinement.box != nil {
+	if t.programs.Confined() {
 		system += sandboxPrompt
 	}
 	return turn, t.outlast(ctx, func() error { return os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600) })
@@ -266,3 +267,11 @@ func (t *attempt) park(ctx context.Context, r api.TurnResult, until time.Time) (
 	}
 	return r, nil
 }
+
+// sandboxPrompt spares an agent the calls that it would spend on finding this out.
+const sandboxPrompt = `
+
+## Sandbox
+
+You run in a sandbox. Outside your working directory and $TMPDIR, which is emptied after each turn, files are read-only, and credentials are hidden. Git can read (status, diff, log, show) but not write: add, commit, stash, checkout and merge fail. Change files by editing them, also to resolve a conflict. To undo an edit, use ` + "`git show HEAD:FILE >FILE`" + `. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
+`

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
@@ -21,7 +22,7 @@ func (a *Activities) roleOf(ctx context.Context, task api.Spec) (*roles.Snapshot
 	if err := a.opts.Store.GetJSON(ctx, task.Snapshot, &snapshot); err != nil {
 		return nil, nil, err
 	}
-	snapshot.Project = a.opts.Projects.dir(ctx, snapshot.Project) // where its skills' files are
+	snapshot.Project = a.opts.Projects.Dir(ctx, snapshot.Project) // where its skills' files are
 	written, err := snapshot.RoleOf(task)
 	if err != nil {
 		return nil, nil, err
@@ -102,13 +103,13 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	if err != nil {
 		return "", err
 	}
-	dir := a.opts.Projects.dir(ctx, in.Task.Project)
+	dir := a.opts.Projects.Dir(ctx, in.Task.Project)
 	var tree *workspace.Tree
 	if in.Work.Repo != "" {
 		err = a.outlast(ctx, func() (err error) {
 			work := api.Work{Workspace: in.Work}
 			if _, err = a.arrive(ctx, in.Task.Key, &work, store.Checkpoint{}); err == nil {
-				tree, err = a.workspaces.Open(ctx, in.Task.Key, work.Workspace)
+				tree, err = a.programs.Workspaces.Open(ctx, in.Task.Key, work.Workspace)
 			}
 			return err
 		})
@@ -138,9 +139,15 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 		}
 		dir = tree.Dir()
 	}
-	return a.runNoted(ctx, "verify", note, program{
-		argv: role.Verify, dir: dir, env: role.Env, task: in.Task.ID, key: in.Task.Key,
-		project: in.Task.Project, tree: tree,
-		limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
+	return a.programs.RunNoted(ctx, "verify", note, program.Spec{
+		Argv: role.Verify, Dir: dir, Env: role.Env, Task: in.Task.ID, Key: in.Task.Key,
+		Project: in.Task.Project, Tree: tree,
+		Limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
+}
+
+func (a *Activities) checkRoles(ctx context.Context, snapshot *roles.Snapshot, root api.Role) (warnings []string, err error) {
+	here := *snapshot
+	here.Project = a.opts.Projects.Dir(ctx, snapshot.Project)
+	return a.agents.CheckRoles(&here, root)
 }

@@ -10,17 +10,18 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/roles"
 )
 
 func (a *Activities) setups() agent.Setups {
-	return agent.Setups{Dir: filepath.Join(a.opts.Scratch, ".setups")}
+	return agent.Setups{Dir: filepath.Join(a.programs.Scratch, ".setups")}
 }
 
 // cliPlace returns where a person would start the CLI of a role, on this worker.
 func (a *Activities) cliPlace(dir string, snapshot *roles.Snapshot, role *roles.Role) agent.Place {
 	return agent.Place{
-		Dir: dir, Trusted: a.opts.Projects.Trusts(dir), Environ: a.environ, RoleEnv: role.Env,
+		Dir: dir, Trusted: a.opts.Projects.Trusts(dir), Environ: a.programs.AgentEnviron, RoleEnv: role.Env,
 		Documents: snapshot.Instructions, NoDocuments: len(snapshot.Settings.Instructions) == 0,
 	}
 }
@@ -43,7 +44,7 @@ func (a *Activities) freezeSetups(ctx context.Context, snapshot *roles.Snapshot,
 			return kept, err
 		}
 	}
-	dir := a.opts.Projects.dir(ctx, snapshot.Project)
+	dir := a.opts.Projects.Dir(ctx, snapshot.Project)
 	if err := a.trustServers(dir, snapshot); err != nil {
 		return kept, err
 	}
@@ -60,7 +61,7 @@ func (a *Activities) freezeSetups(ctx context.Context, snapshot *roles.Snapshot,
 		}
 		for _, name := range backends {
 			// Any other CLI may never run. If it does, its turn reads its files and meets the error.
-			if err := a.setups().Freeze(kept.Setups, a.backends[name], a.cliPlace(dir, snapshot, role)); err != nil && i == 0 && name == root.Grant.Backend {
+			if err := a.setups().Freeze(kept.Setups, a.programs.Backends[name], a.cliPlace(dir, snapshot, role)); err != nil && i == 0 && name == root.Grant.Backend {
 				return kept, err
 			}
 		}
@@ -96,21 +97,11 @@ func (t *attempt) configure(ctx context.Context, turn *agent.Turn, snapshot *rol
 	}
 	snapshot.Instructions = turn.Setup.Untold(snapshot.Instructions)
 	// With the worker's variables, so that the forge's token is known under any name.
-	allowed := withoutSecrets(slices.Concat(turn.Setup.Env(), t.opts.Environ), t.opts.Forge.TokenEnv)
+	allowed := program.WithoutSecrets(slices.Concat(turn.Setup.Env(), t.programs.Environ), t.programs.TokenEnv)
 	env := lo.SliceToMap(lo.Intersect(turn.Setup.Env(), allowed), func(entry string) (string, string) {
 		name, value, _ := strings.Cut(entry, "=")
 		return name, value
 	})
-	turn.Env = agent.Environment(t.environ, backend, t.opts.PassEnv, lo.Assign(env, turn.Role.Env))
+	turn.Env = agent.Environment(t.programs.AgentEnviron, backend, t.programs.PassEnv, lo.Assign(env, turn.Role.Env))
 	return nil
-}
-
-// Survey is what becomes of a person's setup of an agent CLI.
-type Survey = agent.Survey
-
-// Survey reads the setup of a CLI for a project, as a worker with this environment would.
-// It returns nil for a CLI whose files Baton does not know.
-func (m Agents) Survey(backend, dir string, trusted bool, settings roles.Settings, environ, passEnv []string) (*Survey, error) {
-	place := agent.Place{Dir: dir, Trusted: trusted, Environ: environ, NoDocuments: len(settings.Instructions) == 0}
-	return agent.Examine(agent.Backends(nil, m.Custom)[backend], place, passEnv)
 }

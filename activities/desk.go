@@ -38,17 +38,17 @@ type desk struct {
 // is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openDesk(ctx context.Context, finished bool) (_ *desk, err error) {
 	steady := workspace.Steady(ctx, workspace.Grace)
-	d := &desk{dir: t.opts.Projects.dir(ctx, t.Task.Project), visit: t.visit, blobs: t.opts.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
+	d := &desk{dir: t.opts.Projects.Dir(ctx, t.Task.Project), visit: t.visit, blobs: t.opts.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
 	if d.work.Repo == "" {
-		if _, err := t.opts.Projects.find(ctx, t.Task.Project); err != nil {
+		if _, err := t.opts.Projects.Find(ctx, t.Task.Project); err != nil {
 			return nil, err
 		}
-		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand && t.confinement.box == nil {
+		if d.readOnly && t.Task.Role.Grant.Backend == api.BackendCommand && !t.programs.Confined() {
 			d.warnings = append(d.warnings, "outside git, nothing keeps a read_only command from changing the project's files")
 		}
 		return d, nil
 	}
-	if d.tree, err = t.workspaces.Open(steady, t.Task.Key, d.work.Workspace); err != nil {
+	if d.tree, err = t.programs.Workspaces.Open(steady, t.Task.Key, d.work.Workspace); err != nil {
 		return nil, err
 	}
 	if !finished {
@@ -115,7 +115,7 @@ func (d *desk) mergeIn(ctx context.Context, resolve bool) (err error) {
 				d.merge.Branch, strings.Join(unmarked, ", ")))
 		}
 	}
-	d.merge.Unmerged = branches(left)
+	d.merge.Unmerged = workspace.SourceBranches(left)
 	return nil
 }
 
@@ -194,7 +194,7 @@ func (d *desk) adopt(ctx context.Context, sources []api.Source) (conflicts bool,
 	if len(sources) == 0 || d.tree == nil {
 		return false, nil
 	}
-	if err := d.visit.receive(ctx, commits(sources)...); err != nil {
+	if err := d.visit.receive(ctx, workspace.Commits(sources)...); err != nil {
 		return false, err
 	}
 	d.mu.Lock()
@@ -209,8 +209,4 @@ func (d *desk) adopt(ctx context.Context, sources []api.Source) (conflicts bool,
 		d.work.Unmerged = left
 	}
 	return lo.Some(left, sources), err
-}
-
-func branches(sources []api.Source) []string {
-	return lo.Map(sources, func(s api.Source, _ int) string { return s.Branch })
 }

@@ -114,7 +114,7 @@ func goesHome(s *api.State) bool {
 
 // pushAs pushes a task's work to a branch of its project's remote.
 func (a *Activities) pushAs(ctx context.Context, s *api.State, branch string) error {
-	mirror, err := a.opts.Projects.mirror(ctx, s.Work.Upstream.Project)
+	mirror, err := a.opts.Projects.Mirror(ctx, s.Work.Upstream.Project)
 	if err != nil {
 		return err
 	}
@@ -189,10 +189,10 @@ func (a *Activities) putAway(ctx context.Context, s *api.State, v *visit) (unsav
 		}
 	}
 	if len(s.Work.Unmerged) > 0 {
-		policy.Warn(s, "the work on these branches is not merged into its own: "+strings.Join(branches(s.Work.Unmerged), ", "))
+		policy.Warn(s, "the work on these branches is not merged into its own: "+strings.Join(workspace.SourceBranches(s.Work.Unmerged), ", "))
 	}
 	keep := a.keeper(ctx, s, v)
-	commit, err := a.workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), keep)
+	commit, err := a.programs.Workspaces.Release(ctx, s.Key, s.Work.Workspace, fmt.Sprintf("%s\n\nTask %s, as it was stopped.", policy.Subject(s.Spec, s.Taken), s.ID), keep)
 	s.Work.Commit = cmp.Or(commit, s.Work.Commit)
 	failure, coded := errors.AsType[*api.Error](err)
 	switch {

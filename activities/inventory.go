@@ -20,6 +20,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/roles"
 )
 
@@ -52,9 +53,9 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 			}
 			s := &survey{}
 			surveys[identity(r, name)] = s
-			env := agent.Environment(a.environ, a.backends[api.BackendCommand], a.opts.PassEnv, r.Env)
+			env := agent.Environment(a.programs.AgentEnviron, a.programs.Backends[api.BackendCommand], a.programs.PassEnv, r.Env)
 			group.Go(func() error {
-				s.tools, s.err = a.listTools(ctx, server, a.opts.Projects.dir(ctx, snapshot.Project), env)
+				s.tools, s.err = a.listTools(ctx, server, a.opts.Projects.Dir(ctx, snapshot.Project), env)
 				return nil
 			})
 		}
@@ -129,7 +130,7 @@ func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir stri
 		<-done
 		_ = stdin.Close()
 	}
-	p, err := a.start(ctx, spec, room{project: dir, readOnly: true})
+	p, err := a.programs.Start(ctx, spec, program.Room{Project: dir, ReadOnly: true})
 	if err != nil {
 		close(done)
 		wait()

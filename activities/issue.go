@@ -84,7 +84,7 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 			}
 		}
 		taken.Sources = t.withForge(ctx, card, taken.Sources)
-		taken.Starts = append([]string{taken.Base}, commits(taken.Sources)...)
+		taken.Starts = append([]string{taken.Base}, workspace.Commits(taken.Sources)...)
 		if taken.Working {
 			// Of the sources, the earlier work and its pull request are its own.
 			others := lo.Reject(taken.Sources, func(s api.Source, _ int) bool { return s.Branch == card.Work.Branch || strings.Contains(s.Branch, ":") })

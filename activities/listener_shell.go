@@ -68,8 +68,8 @@ func (f *firing) output(ctx context.Context) (string, error) {
 	var stdout strings.Builder
 	var stderr []byte
 	p, err := process.Start(ctx, process.Spec{
-		Argv: f.file.Command, Dir: f.opts.Projects.dir(ctx, f.Listener.Project), Mark: f.scratch(f.Listener.ScheduleID()),
-		Env: agent.Environment(f.opts.Environ, f.backends[api.BackendCommand], f.opts.PassEnv, nil),
+		Argv: f.file.Command, Dir: f.opts.Projects.Dir(ctx, f.Listener.Project), Mark: f.programs.ScratchOf(f.Listener.ScheduleID()),
+		Env: agent.Environment(f.programs.Environ, f.programs.Backends[api.BackendCommand], f.programs.PassEnv, nil),
 		Stdout: sink(func(p []byte) {
 			if stdout.Len()+len(p) > maxOutputBytes {
 				stop(errors.New("the command printed more than 1 MiB; have it print only recent events, each as a short line"))

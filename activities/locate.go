@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/handover"
 	"github.com/baton/baton/internal/workspace"
 )
 
 // locate returns a fresh workspace in the project. Its work travels if the workers share
 // no disk, or if the project is a clone that only this one has.
 func (a *Activities) locate(ctx context.Context, s site) (p api.Placement, err error) {
-	w, err := a.opts.Projects.find(ctx, s.project)
+	w, err := a.opts.Projects.Find(ctx, s.project)
 	switch {
 	case err != nil:
 	case s.checkout != nil:
@@ -22,14 +22,14 @@ func (a *Activities) locate(ctx context.Context, s site) (p api.Placement, err e
 		if ws := p.Workspace; !strings.HasPrefix(ws.Branch, "baton") || !filepath.IsLocal(ws.Branch) || !filepath.IsLocal(cmp.Or(ws.Subdir, ".")) {
 			return p, api.Errorf(api.CodeBadArgument, "the input's checkout is not one that a client made; leave it out")
 		}
-	case w.cloned:
-		err = w.mirror.Read(ctx, false, func() error {
-			s.base = w.mirror.Revision(ctx, s.base)
-			p.Workspace, p.Warnings, err = workspace.Locate(ctx, w.dir, s.base, s.name, s.unique)
+	case w.Cloned:
+		err = w.Mirror.Read(ctx, false, func() error {
+			s.base = w.Mirror.Revision(ctx, s.base)
+			p.Workspace, p.Warnings, err = workspace.Locate(ctx, w.Dir, s.base, s.name, s.unique)
 			return err
 		})
 	default:
-		p.Workspace, p.Warnings, err = workspace.Locate(ctx, w.dir, s.base, s.name, s.unique)
+		p.Workspace, p.Warnings, err = workspace.Locate(ctx, w.Dir, s.base, s.name, s.unique)
 	}
 	if err != nil {
 		return p, err
@@ -37,24 +37,19 @@ func (a *Activities) locate(ctx context.Context, s site) (p api.Placement, err e
 	if a.opts.Forge.Kind == "" || s.repo == "" {
 		p.Remote.Base = ""
 	} else if s.checkout == nil {
-		p.Remote.Base = workspace.BranchOf(ctx, w.dir, s.base)
+		p.Remote.Base = workspace.BranchOf(ctx, w.Dir, s.base)
 	}
-	if p.Workspace.Repo == "" || !w.cloned && !a.opts.Store.Remote() {
+	if p.Workspace.Repo == "" || !w.Cloned && !a.opts.Store.Remote() {
 		return p, nil
 	}
 	p.Workspace.Upstream = api.Upstream{Project: s.project}
 	if s.checkout == nil {
-		if err := sendStart(ctx, a.opts.Store, p.Workspace); err != nil {
+		if err := handover.SendStart(ctx, a.opts.Store, p.Workspace); err != nil {
 			return p, err
 		}
 	}
 	_, err = a.bringHere(ctx, &p.Workspace)
 	return p, err
-}
-
-// sendStart stores as much of a new workspace's commit as its origin lacks.
-func sendStart(ctx context.Context, blobs *store.Store, ws api.Workspace) error {
-	return relayOf(blobs, ws).SendUnpushed(ctx, ws.Commit)
 }
 
 // placeFork returns a fresh workspace beside that of a task whose work travels.

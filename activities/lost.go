@@ -18,9 +18,9 @@ import (
 // hasEdits reports whether this worker has the worktree as an attempt's agent left it.
 func (a *Activities) hasEdits(ctx context.Context, key string, ws api.Workspace, attempt int) bool {
 	if ws.Travels() {
-		return a.workspaces.Holds(ctx, key, ws, attempt)
+		return a.programs.Workspaces.Holds(ctx, key, ws, attempt)
 	}
-	return a.workspaces.Intact(key, ws)
+	return a.programs.Workspaces.Intact(key, ws)
 }
 
 // takeOver returns the result of an earlier attempt that finished the turn, unless that
@@ -42,7 +42,7 @@ func (t *attempt) takeOver(ctx context.Context, finished *api.TurnResult) (*api.
 func (a *Activities) redoLost(ctx context.Context, s *api.State) error {
 	history := workspace.History(s.Work.Repo)
 	gone := func(commit string) bool { return history.Lacks(ctx, commit) }
-	if !gone(s.Work.Commit) && !slices.ContainsFunc(commits(s.Work.Unmerged), gone) {
+	if !gone(s.Work.Commit) && !slices.ContainsFunc(workspace.Commits(s.Work.Unmerged), gone) {
 		return nil
 	}
 	start := api.Work{Workspace: api.Workspace{Commit: lo.FirstOr(s.Starts, s.Work.Commit)}}

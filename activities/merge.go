@@ -31,7 +31,7 @@ func (a *Activities) merge(ctx context.Context, in api.MergeInput) (api.Work, er
 }
 
 func (a *Activities) mergeClean(ctx context.Context, key string, work api.Work) (api.Work, error) {
-	tree, err := a.workspaces.Open(ctx, key, work.Workspace)
+	tree, err := a.programs.Workspaces.Open(ctx, key, work.Workspace)
 	if err != nil {
 		return work, err
 	}

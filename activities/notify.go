@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/program"
 )
 
 const notifyTimeout = 30 * time.Second
@@ -35,15 +36,15 @@ func (a *Activities) notify(ctx context.Context, n api.Notice) (done struct{}, _
 	}
 	outcome := lo.FromPtrOr(n.Outcome, api.Outcome{Status: api.StatusWaiting, Text: n.Text})
 	event := notification{
-		Event: cmp.Or(string(n.Need), "ended"), TaskID: cmp.Or(n.Child, n.Task.ID), Root: n.Task.Root, Project: a.opts.Projects.Places().Dir(ctx, n.Task.Project),
+		Event: cmp.Or(string(n.Need), "ended"), TaskID: cmp.Or(n.Child, n.Task.ID), Root: n.Task.Root, Project: a.opts.Projects.Tracker().Dir(ctx, n.Task.Project),
 		Title: n.Task.Title, Status: outcome.Status, Code: outcome.Code, Branch: outcome.Branch, USD: outcome.Usage.Cost.USD(),
 	}
 	if event.Text, err = a.opts.Store.Head(ctx, outcome.Text, api.InlineResultBytes); err != nil {
 		return done, err
 	}
-	complaint, err := a.runProgram(ctx, program{
-		argv: snapshot.Settings.Notify, dir: snapshot.Project, stdin: string(lo.Must(json.Marshal(event))) + "\n",
-		task: event.TaskID, key: api.SafeName("notify " + event.TaskID), limit: notifyTimeout, unconfined: true,
+	complaint, err := a.programs.Run(ctx, program.Spec{
+		Argv: snapshot.Settings.Notify, Dir: snapshot.Project, Stdin: string(lo.Must(json.Marshal(event))) + "\n",
+		Task: event.TaskID, Key: api.SafeName("notify " + event.TaskID), Limit: notifyTimeout, Unconfined: true,
 	})
 	if complaint != "" {
 		a.opts.Logger.Warn("the notify command failed", "task", event.TaskID, "error", complaint)

@@ -9,6 +9,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
 )
@@ -24,11 +25,11 @@ var errOverstayed = errors.New("the agent went on after the end of its turn")
 // launcher returns the turn's [agent.Turn.Launch].
 func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.Context, process.Spec) (*process.Process, error) {
 	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-		at := room{key: t.Task.Key, project: t.Task.Project, tree: t.desk.tree, readOnly: turn.ReadOnly}
-		if t.confinement.box != nil {
-			at.state = agent.ShareOf(backend, turn)
+		at := program.Room{Key: t.Task.Key, Project: t.Task.Project, Tree: t.desk.tree, ReadOnly: turn.ReadOnly}
+		if t.programs.Confined() {
+			at.State = agent.ShareOf(backend, turn)
 		}
-		p, err := t.start(ctx, spec, at)
+		p, err := t.programs.Start(ctx, spec, at)
 		if cli := t.process.Load(); cli == nil || cli.Ended() { // or this is a hook, which runs beside it
 			t.process.Store(p)
 		}
@@ -66,7 +67,7 @@ func (t *attempt) Spend(s agent.Spend) {
 // Report implements [tools.Host].
 func (t *attempt) Report(u tools.Usage) {
 	model := cmp.Or(u.Model, t.Task.Role.Grant.Model)
-	s := agent.Priced(t.opts.Prices, model, int64(u.InputTokens), int64(u.OutputTokens), int64(u.CacheWriteTokens), int64(u.CacheReadTokens))
+	s := agent.Priced(t.programs.Prices, model, int64(u.InputTokens), int64(u.OutputTokens), int64(u.CacheWriteTokens), int64(u.CacheReadTokens))
 	s.Usage.Tokens += int64(u.Tokens)
 	s.Unpriced = s.Usage.Tokens > 0 && (s.Unpriced || u.Tokens > 0)
 	if u.USD != nil {

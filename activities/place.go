@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/handover"
 	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
@@ -82,9 +83,9 @@ func (a *Activities) placeUpstream(ctx context.Context, s site, checkout api.Wor
 	if checkout.Travels() {
 		p.Workspace = checkout
 		p.Workspace.Commit = tip
-		return p, relayOf(a.opts.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
+		return p, handover.RelayOf(a.opts.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
 	}
-	p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.dir(ctx, s.project), tip, s.name, s.unique)
+	p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.Dir(ctx, s.project), tip, s.name, s.unique)
 	return p, err
 }
 
@@ -104,7 +105,7 @@ func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *ro
 		if p.Remote.Cloned {
 			p.Workspace, err = workspace.At(ctx, fork.work.Repo, fork.Commit, name, unique)
 		} else {
-			p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.dir(ctx, snapshot.Project), fork.Commit, name, unique)
+			p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.opts.Projects.Dir(ctx, snapshot.Project), fork.Commit, name, unique)
 		}
 		return p, err
 	}

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/roles"
 )
@@ -50,7 +51,7 @@ func (a *Activities) prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
 	place, err := a.placeRoot(ctx, in.Request, snapshot, &role, fork, name, unique)
 	if err != nil {
-		return p, refuseUnreachable(err)
+		return p, projects.RefuseUnreachable(err)
 	}
 	p.Workspace, p.Warnings = place.Workspace, place.Warnings
 	if fork == nil {
@@ -106,4 +107,17 @@ func (a *Activities) rootRole(snapshot *roles.Snapshot, role api.Role, r api.Req
 		role.Grant.Budget, err = api.ParseBudget(*r.Budget)
 	}
 	return role, err
+}
+
+// chooseAgent settles the backend and the model of a request's root.
+func (a *Activities) chooseAgent(snapshot *roles.Snapshot, role api.Role, r api.Request) api.Role {
+	if r.Backend != "" && role.Grant.Backend != "" && r.Backend != role.Grant.Backend {
+		role.Grant.Model = "" // It was chosen for the other backend.
+	}
+	role.Grant.Backend = cmp.Or(r.Backend, role.Grant.Backend)
+	if r.Model != "" {
+		role.Grant.Model = snapshot.Model(r.Model)
+	}
+	role.Grant = a.agents.AsRoot(role.Grant)
+	return role
 }

@@ -91,7 +91,7 @@ func (t *attempt) withForge(ctx context.Context, card api.Card, sources []api.So
 	}
 	sources, elsewhere := lo.FilterReject(sources, func(s api.Source, _ int) bool { return workspace.History(t.Work.Repo).Has(ctx, s.Commit) })
 	if len(elsewhere) > 0 {
-		t.Event(api.Event{Kind: api.EventNote, Text: "This work is not in the task's repository, and is not merged: " + strings.Join(branches(elsewhere), ", ")})
+		t.Event(api.Event{Kind: api.EventNote, Text: "This work is not in the task's repository, and is not merged: " + strings.Join(workspace.SourceBranches(elsewhere), ", ")})
 	}
 	pushed, err := t.pushedTo(ctx, card)
 	if err != nil {

@@ -17,7 +17,7 @@ func (a *Activities) projectRepo(ctx context.Context, project string, settings r
 	if settings.Repo != "" || a.opts.Forge.Kind == "" {
 		return settings.Repo
 	}
-	for _, address := range workspace.Origin(ctx, a.opts.Projects.dir(ctx, project)) {
+	for _, address := range workspace.Origin(ctx, a.opts.Projects.Dir(ctx, project)) {
 		if name := a.opts.Forge.RepoAt(address); name != "" {
 			return name
 		}

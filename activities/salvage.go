@@ -84,7 +84,7 @@ func (a *Activities) restore(ctx context.Context, r api.Retry) (s api.State, err
 	if err := a.opts.Store.GetJSON(ctx, r.Record, &s); err != nil || s.Work.Repo == "" {
 		return s, err
 	}
-	s.Work.Repo = a.opts.Projects.Places().Repo(ctx, s)
+	s.Work.Repo = a.opts.Projects.Tracker().Repo(ctx, s)
 	// A person may have mended the branch by hand.
 	if s.Work.Travels() {
 		s.Work.Commit = cmp.Or(r.Mended, s.Work.Commit)

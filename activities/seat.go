@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/baton/baton/internal/keylock"
@@ -82,10 +81,6 @@ func (s *seats) occupied(key string) bool {
 	return s.taken[key] != nil
 }
 
-// scratch is the directory of a task's running attempt. Its path is unique on
-// the machine, so it also serves as the mark on the attempt's processes.
-func (a *Activities) scratch(key string) string { return filepath.Join(a.opts.Scratch, key) }
-
 // occupy gives the caller a task to itself: no other activity works on it, and
 // no process of an earlier attempt is alive.
 func (a *Activities) occupy(ctx context.Context, key string, rank int) (_ context.Context, leave func(), err error) {
@@ -96,7 +91,7 @@ func (a *Activities) occupy(ctx context.Context, key string, rank int) (_ contex
 	// `baton gc` may be at work on what the task left before it was retried. A lock that
 	// cannot be made, as on a full disk, stops nothing: gc begins on no task that is live.
 	leave = vacate
-	if release, err := keylock.Share(ctx, a.opts.Scratch, key); err == nil {
+	if release, err := keylock.Share(ctx, a.programs.Scratch, key); err == nil {
 		leave = func() {
 			release()
 			vacate()
@@ -106,11 +101,11 @@ func (a *Activities) occupy(ctx context.Context, key string, rank int) (_ contex
 		return nil, nil, err
 	}
 	// An attempt removes its directory last, so one that is still there was killed.
-	if _, err := os.Stat(a.scratch(key)); err != nil {
+	if _, err := os.Stat(a.programs.ScratchOf(key)); err != nil {
 		return ctx, leave, nil
 	}
-	if err = process.Sweep(ctx, a.scratch(key)); err == nil {
-		err = os.RemoveAll(a.scratch(key))
+	if err = process.Sweep(ctx, a.programs.ScratchOf(key)); err == nil {
+		err = os.RemoveAll(a.programs.ScratchOf(key))
 	}
 	if err != nil {
 		leave()

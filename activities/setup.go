@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
@@ -23,27 +24,9 @@ func (a *Activities) furnish(ctx context.Context, task api.Spec, tree *workspace
 	if task.Remote.Cloned {
 		wanted = roles.Workspace{} // The project's secrets and its build are not another repository's.
 	}
-	p := program{
-		dir: tree.Dir(), env: role.Env, task: task.ID, key: task.Key, project: task.Project, tree: tree,
-		limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
+	p := program.Spec{
+		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree,
+		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
 	}
-	return a.furnishFor(ctx, p, workspace.Furnishing{Sources: sources, Project: snapshot.Project}, wanted, note)
-}
-
-// furnishFor furnishes the worktree of a program, and runs the setup as that would be run.
-func (a *Activities) furnishFor(ctx context.Context, p program, f workspace.Furnishing, wanted roles.Workspace, note func(string)) ([]string, error) {
-	if f.Copy, p.argv = wanted.Copy, wanted.Setup; len(wanted.Setup) > 0 {
-		f.Setup = func() error {
-			complaint, err := a.runNoted(ctx, "workspace.setup", note, p)
-			if complaint != "" {
-				return api.Errorf(api.CodeSetupFailed, "workspace.setup (%s) failed: %s", roles.CommandLine(wanted.Setup), complaint)
-			}
-			return err
-		}
-	}
-	warnings, err := p.tree.Furnish(ctx, f)
-	for _, warning := range warnings {
-		note(warning)
-	}
-	return warnings, err
+	return a.programs.Furnish(ctx, p, workspace.Furnishing{Sources: sources, Project: snapshot.Project}, wanted, note)
 }

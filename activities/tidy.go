@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/baton/baton/internal/mergecheck"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/workspace"
 )
@@ -20,7 +21,7 @@ func (a *Activities) tidy() (stop func()) {
 	ctx, cancel := context.WithCancel(store.Hurry(context.Background()))
 	ages := map[string]age{}
 	stopTicking := every(tidyEvery, func() {
-		if err := a.scrapTrials(ctx); err != nil && ctx.Err() == nil {
+		if err := mergecheck.ScrapKilled(ctx, a.programs); err != nil && ctx.Err() == nil {
 			a.opts.Logger.Warn("cannot remove the worktree of a merge that was killed", "error", err)
 		}
 		mirrors, _ := filepath.Glob(filepath.Join(a.opts.Clones, "*", ".git"))
@@ -28,7 +29,7 @@ func (a *Activities) tidy() (stop func()) {
 		now, before := time.Now(), ages
 		ages = map[string]age{}
 		for _, repo := range append(mirrors, bare...) {
-			for _, key := range a.workspaces.Keys(repo) {
+			for _, key := range a.programs.Workspaces.Keys(repo) {
 				at, known := before[key]
 				if !known {
 					at.since = now
@@ -61,7 +62,7 @@ func (a *Activities) dropIfEnded(ctx context.Context, key, repo string) {
 	}
 	defer leave()
 	if ended, _ := a.opts.Store.Ended(ctx, key); ended {
-		if err := a.workspaces.Drop(context.WithoutCancel(ctx), key, repo); err != nil {
+		if err := a.programs.Workspaces.Drop(context.WithoutCancel(ctx), key, repo); err != nil {
 			a.opts.Logger.Warn("cannot remove the worktree of a task that has ended", "key", key, "error", err)
 		}
 	}

@@ -31,12 +31,12 @@ type visit struct {
 // bringHere points a workspace at this worker's own repository, and gets its commit.
 func (a *Activities) bringHere(ctx context.Context, ws *api.Workspace) (*visit, error) {
 	if !ws.Travels() {
-		ws.Repo = a.opts.Projects.Places().successor(ctx, *ws)
+		ws.Repo = a.opts.Projects.Tracker().Successor(ctx, *ws)
 		return nil, nil
 	}
 	v, up := &visit{relay: workspace.Relay{Shelf: a.opts.Store.Bundles(ws.Upstream)}}, ws.Upstream
 	if up.Repo == "" {
-		mirror, err := a.opts.Projects.mirror(ctx, up.Project)
+		mirror, err := a.opts.Projects.Mirror(ctx, up.Project)
 		if err != nil {
 			return nil, err
 		}
@@ -75,10 +75,10 @@ func (a *Activities) arrive(ctx context.Context, key string, work *api.Work, cut
 	if v == nil || err != nil {
 		return nil, err
 	}
-	if err := v.receive(ctx, commits(work.Unmerged)...); err != nil {
+	if err := v.receive(ctx, workspace.Commits(work.Unmerged)...); err != nil {
 		return nil, err
 	}
-	if cut.Attempt > 0 && a.workspaces.Holds(ctx, key, work.Workspace, cut.Attempt) {
+	if cut.Attempt > 0 && a.programs.Workspaces.Holds(ctx, key, work.Workspace, cut.Attempt) {
 		return v, nil
 	}
 	if err := v.receive(ctx, cut.Saved); err != nil {
@@ -87,7 +87,7 @@ func (a *Activities) arrive(ctx context.Context, key string, work *api.Work, cut
 	if workspace.History(work.Repo).Contains(ctx, cut.Saved, work.Commit) {
 		work.Commit = cut.Saved
 	}
-	return v, a.workspaces.Align(ctx, key, work.Workspace)
+	return v, a.programs.Workspaces.Align(ctx, key, work.Workspace)
 }
 
 // receive gets commits that a workflow or a checkpoint has named.
@@ -126,8 +126,4 @@ func (v *visit) share(commits ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.shared = lo.Union(v.shared, lo.Compact(commits))
-}
-
-func commits(sources []api.Source) []string {
-	return lo.Map(sources, func(s api.Source, _ int) string { return s.Commit })
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
-	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // A team is a world whose project has a board.
@@ -50,7 +50,7 @@ func (w *world) teamWith(settings string) team {
 func (w *world) boardClient() board.Client {
 	w.t.Helper()
 	home := config.Home{ConfigDir: w.home, DataDir: w.home}
-	blobs, err := worker.OpenStore(home, config.Settings{})
+	blobs, err := machine.OpenStore(home, config.Settings{})
 	require.NoError(w.t, err)
 	b := board.Client{Temporal: w.temporal(), Store: blobs, Project: w.project}
 	w.t.Cleanup(func() {

@@ -12,9 +12,9 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter"
-	"github.com/baton/baton/worker"
 )
 
 // seldom is a source that no test lives to see fire twice.
@@ -23,7 +23,7 @@ const seldom = "source: {type: cron, schedule: '17 4 29 2 *'}"
 // applied applies the project, and returns the changes without their details.
 func (w *world) applied() []string {
 	w.t.Helper()
-	return lo.Map(decode[worker.Applied](w.baton("apply", "--json").ok()).Changes, func(c worker.Change, _ int) string {
+	return lo.Map(decode[apply.Applied](w.baton("apply", "--json").ok()).Changes, func(c apply.Change, _ int) string {
 		return c.Action + " " + c.Kind + " " + c.Name
 	})
 }

@@ -5,24 +5,25 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/internal/board"
-	"github.com/baton/baton/worker"
+	"github.com/baton/baton/internal/handover"
+	"github.com/baton/baton/worker/machine"
 )
 
 // Apply makes the engine follow a project's members, dispatchers, limits and
 // listeners, and reports what that changed. If a file is broken, nothing does.
-func (c *Client) Apply(ctx context.Context, project string) (report worker.Applied, err error) {
+func (c *Client) Apply(ctx context.Context, project string) (report apply.Applied, err error) {
 	dir, project, err := c.settle(ctx, project)
 	if err != nil {
 		return report, err
 	}
-	setup, err := worker.ReadSetup(c.home, dir)
+	setup, err := machine.ReadSetup(c.home, dir)
 	if err != nil {
 		return report, err
 	}
-	if err := activities.Introduce(ctx, c.store, project); err != nil {
+	if err := handover.Introduce(ctx, c.store, project); err != nil {
 		return report, err
 	}
 	err = c.once(ctx, func(conn *connection) error {
@@ -36,7 +37,7 @@ func (c *Client) Apply(ctx context.Context, project string) (report worker.Appli
 		}
 		report, err = setup.Apply(ctx, b)
 		if report.Project = dir; revived {
-			report.Changes = append(report.Changes, worker.Change{
+			report.Changes = append(report.Changes, apply.Change{
 				Action: "revived", Kind: "board", Name: dir, Detail: "it had been terminated or cancelled in Temporal, and is back with its issues",
 			})
 		}
@@ -53,7 +54,7 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 	if err != nil {
 		return err
 	}
-	setup, broken := worker.ReadSetup(c.home, dir)
+	setup, broken := machine.ReadSetup(c.home, dir)
 	if hasCode(broken, api.CodeUntrustedProject) {
 		return broken
 	}
@@ -65,7 +66,7 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 			return broken
 		case missing:
 			c.warnOfStrandedBoards(ctx, conn)
-			if err := activities.Introduce(ctx, c.store, project); err != nil {
+			if err := handover.Introduce(ctx, c.store, project); err != nil {
 				return err
 			}
 			report, err := setup.Apply(ctx, b)

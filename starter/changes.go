@@ -3,9 +3,10 @@ package starter
 import (
 	"context"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/handover"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/starter/internal/preflight"
 )
 
@@ -31,9 +32,9 @@ func (c *Client) Diff(ctx context.Context, id string, o DiffOptions) (api.Diff, 
 	case err != nil:
 		return api.Diff{}, err
 	case w.pinned != "":
-		return activities.DiffTo(ctx, w.State, w.pinned, activities.DiffOptions(o))
+		return workspace.DiffTo(ctx, w.State, w.pinned, workspace.DiffOptions(o))
 	}
-	return activities.Diff(ctx, c.store, c.home.Worktrees(), w.State, activities.DiffOptions(o))
+	return handover.Diff(ctx, c.store, c.home.Worktrees(), w.State, workspace.DiffOptions(o))
 }
 
 // work is a task's or an issue's changes, in a repository that is at hand. Its
@@ -63,7 +64,7 @@ func (c *Client) work(ctx context.Context, id, dir string) (w work, err error) {
 	case w.Work.Repo == "":
 		return w, notAllowed(id, "has no branch, because its project is not in a git repository; its changes are made directly in "+w.Project)
 	}
-	err = c.places().Reach(ctx, &w.State, c.here(dir))
+	err = handover.Reach(ctx, c.places(), &w.State, c.here(dir))
 	return w, err
 }
 
@@ -74,10 +75,10 @@ func (c *Client) takeBranch(ctx context.Context, conn *connection, task api.Task
 		return nil
 	}
 	s, err := conn.State(ctx, task.ID)
-	if err != nil || !activities.AtHand(ctx, c.store, s) {
+	if err != nil || !handover.AtHand(ctx, c.store, s) {
 		return err
 	}
-	err = activities.Fetch(ctx, c.store, &s, "")
+	err = handover.Fetch(ctx, c.store, &s, "")
 	if err != nil && !store.IsOutage(err) && ctx.Err() == nil {
 		c.warn("the task's branch was not fetched: " + err.Error())
 		return nil

@@ -25,8 +25,8 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/starter/internal/daemon"
-	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // Options configure a [Client].
@@ -66,7 +66,7 @@ func Connect(home config.Home, o Options) (*Client, error) {
 	if daemon.UsesCluster(home) {
 		settings = settings.OnCluster(home)
 	}
-	blobs, err := worker.OpenStore(home, settings)
+	blobs, err := machine.OpenStore(home, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // Started is a task of a task file, or the root of a plan, that has an ID.
@@ -125,7 +126,7 @@ func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 	}
 	return c.once(ctx, func(conn *connection) error {
 		for _, task := range tasks {
-			_, err := preflight.Agents(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
+			_, err := machine.Backends(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
 			if err != nil && (!conn.info.Cluster || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
 				return task.Blame(err)
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/gc"
 	"github.com/baton/baton/starter/internal/daemon"
-	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // GCOptions configure [Client.GC].
@@ -37,7 +37,7 @@ func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err erro
 	}
 	err = c.once(ctx, func(conn *connection) error {
 		report, err = gc.Run(ctx, gc.Options{
-			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: worker.SandboxOf(c.home, settings),
+			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: machine.Sandbox(c.home, settings),
 			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(), Unpacked: c.home.Kept(),
 			Project: o.Project, OlderThan: o.OlderThan, DryRun: o.DryRun,
 		})

@@ -6,8 +6,8 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/tree"
 )
 
@@ -41,7 +41,7 @@ func (conn *connection) taken(ctx context.Context, id, project string) (bool, er
 	case root != id && root != "":
 		return refuse("a part of task " + root)
 	case owner != project:
-		return refuse("a task of another project, " + activities.Places{Store: conn.Store}.Dir(ctx, owner))
+		return refuse("a task of another project, " + projects.Tracker{Store: conn.Store}.Dir(ctx, owner))
 	}
 	return true, nil
 }

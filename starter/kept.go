@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/workspace"
 )
 
 // unpackKept gives the user a directory with the kept files of each task in a tree. Its
@@ -13,7 +13,7 @@ import (
 func (c *Client) unpackKept(ctx context.Context, task *api.Task) {
 	if kept := &task.Kept; kept.Ref != "" {
 		dir := filepath.Join(c.home.Kept(), api.SafeName(task.ID), api.Head(kept.Ref, 12))
-		if err := activities.UnpackKept(ctx, c.store, kept.Ref, dir); err != nil {
+		if err := workspace.Unpack(ctx, c.store, kept.Ref, dir); err != nil {
 			c.warn("the kept files of task " + task.ID + " are in the store, but cannot be put in " + dir + ": " + err.Error())
 		} else {
 			kept.Dir = dir

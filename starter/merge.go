@@ -12,11 +12,12 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/mergecheck"
+	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
-	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // MergeOptions configure [Client.Merge].
@@ -52,12 +53,12 @@ func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Land
 	if err != nil {
 		return api.Landing{}, err
 	}
-	land := activities.MergeOptions{Dir: o.Dir, Into: o.Into, Squash: o.Squash, Message: o.Message, Commit: w.pinned}
+	land := workspace.LandOptions{Dir: o.Dir, Into: o.Into, Squash: o.Squash, Message: o.Message, Commit: w.pinned}
 	check := mergeCheck{home: c.home, task: w.State, note: lo.Ternary(o.Note != nil, o.Note, func(string) {})}
 	if !o.NoVerify {
 		land.Check = check.run
 	}
-	landing, err := activities.Merge(ctx, w.State, land)
+	landing, err := workspace.Land(ctx, w.State, land)
 	if err != nil {
 		return landing, cmp.Or(ctx.Err(), err)
 	}
@@ -92,7 +93,7 @@ type mergeCheck struct {
 	warnings []string
 }
 
-func (m *mergeCheck) run(ctx context.Context, c activities.Candidate) error {
+func (m *mergeCheck) run(ctx context.Context, c workspace.Candidate) error {
 	m.passed = false
 	if m.rewritten(ctx, c) {
 		return api.Errorf(api.CodeNotAllowed, "%s has the task's own changes to .baton checked out, so the task would choose its check; nothing was changed. Switch to %s first, or pass --no-verify", m.task.Project, c.Into)
@@ -120,21 +121,21 @@ func (m *mergeCheck) run(ctx context.Context, c activities.Candidate) error {
 
 // rewritten reports whether the project's files are those that the merge would bring,
 // as when the user has checked the task's branch out to look at it.
-func (m *mergeCheck) rewritten(ctx context.Context, c activities.Candidate) bool {
+func (m *mergeCheck) rewritten(ctx context.Context, c workspace.Candidate) bool {
 	own := path.Join(m.task.Work.Subdir, ".baton") + "/"
 	return slices.ContainsFunc(c.Files, func(f api.FileDiff) bool { return strings.HasPrefix(f.Path, own) || strings.HasPrefix(f.OldPath, own) }) &&
-		activities.UnderReview(ctx, m.task.Project, c.Tip)
+		mergecheck.UnderReview(ctx, m.task.Project, c.Tip)
 }
 
 // trial reads the project's check. Without the verify setting it is the lead's, where
 // `baton init` used to write it, or else that of the role that did the work.
-func (m *mergeCheck) trial() (t activities.Trial, err error) {
+func (m *mergeCheck) trial() (t mergecheck.Trial, err error) {
 	project, err := config.ReadProject(m.home, m.task.Project, nil)
 	if err != nil {
 		return t, err
 	}
 	settings := project.Settings.Settings
-	t = activities.Trial{
+	t = mergecheck.Trial{
 		Task: m.task.ID, Project: project.Dir, Work: m.task.Work.Workspace, Workspace: settings.Workspace, Note: m.note,
 		Verify: settings.Verify, Limit: time.Duration(settings.Orchestration.DefaultMaxDurationSecs) * time.Second,
 	}
@@ -161,11 +162,11 @@ func (m *mergeCheck) trial() (t activities.Trial, err error) {
 	if _, err := config.OpenProject(m.home, project.Dir, nil); err != nil {
 		return t, err
 	}
-	machine, err := config.LoadMachine(m.home)
+	own, err := config.LoadMachine(m.home)
 	if err != nil {
 		return t, err
 	}
-	t.Machine = worker.Machine(m.home, machine)
+	t.Machine = machine.Programs(m.home, own)
 	t.Machine.Bin, err = os.Executable()
 	return t, err
 }

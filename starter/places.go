@@ -11,9 +11,9 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/worker/config"
 )
@@ -23,8 +23,8 @@ import (
 // glanceAtStore bounds a look for a project by a call that can do without the store.
 const glanceAtStore = 3 * time.Second
 
-func (c *Client) places() activities.Places {
-	return activities.Places{Store: c.store, Followed: func(from, to string, sure bool) error {
+func (c *Client) places() projects.Tracker {
+	return projects.Tracker{Store: c.store, Followed: func(from, to string, sure bool) error {
 		c.warn(fmt.Sprintf("the project has moved from %s to %s; its tasks, issues and listeners follow it", from, to))
 		if !sure {
 			return nil
@@ -70,7 +70,7 @@ func (c *Client) mayGoOn(ctx context.Context, conn *connection, s api.State) err
 	dir := places.Dir(ctx, s.Project)
 	found := repo != "" && repo == places.Repo(ctx, s)
 	if s.Work.Repo == "" || s.Work.Travels() {
-		found = activities.Present(dir) || s.Work.Travels() && len(machine.Projects) > 0
+		found = projects.Present(dir) || s.Work.Travels() && len(machine.Projects) > 0
 	}
 	switch {
 	case found || conn.info.Cluster: // whose workers have other disks
@@ -78,7 +78,7 @@ func (c *Client) mayGoOn(ctx context.Context, conn *connection, s api.State) err
 		return api.Errorf(api.CodeProjectNotFound, "task %s worked in this repository when it was at %s, where another is now; nothing was changed. "+
 			"`baton run --base %s` goes on from its work here", s.ID, dir, s.Work.Branch)
 	default:
-		return activities.Misplaced(s.ID, dir)
+		return projects.Misplaced(s.ID, dir)
 	}
 	if _, err := config.OpenProject(c.home, dir, nil); hasCode(err, api.CodeUntrustedProject) {
 		return err
@@ -92,7 +92,7 @@ func (conn *connection) Task(ctx context.Context, id string, textLimit int) (api
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, glanceAtStore)
 		defer cancel()
-		setProject(&task, activities.Places{Store: conn.Store}.Dir(ctx, task.Project))
+		setProject(&task, projects.Tracker{Store: conn.Store}.Dir(ctx, task.Project))
 	}
 	return task, err
 }
@@ -125,7 +125,7 @@ func (c *Client) Moved(ctx context.Context, from, to string) error {
 	switch at := places.Dir(ctx, name); {
 	case err != nil || name == own && from != to:
 		return err
-	case at != to && activities.Present(at) || from == to:
+	case at != to && projects.Present(at) || from == to:
 		return api.Errorf(api.CodeNotAllowed, "that project is in %s, which still exists; name the path that this folder had before", at)
 	}
 	err = c.once(ctx, func(conn *connection) error {
@@ -180,7 +180,7 @@ func (c *Client) warnOfStrandedBoards(ctx context.Context, conn *connection) {
 				continue
 			}
 			place, err := c.store.Place(ctx, store.ByName, b.Project)
-			if dir := cmp.Or(place.Dir, b.Project); err == nil && place.Mark == "" && filepath.IsAbs(dir) && !activities.Present(dir) {
+			if dir := cmp.Or(place.Dir, b.Project); err == nil && place.Mark == "" && filepath.IsAbs(dir) && !projects.Present(dir) {
 				if held, _ := c.holdings(ctx, conn, b.Project); held {
 					c.warn(fmt.Sprintf("the project %s has open issues or listeners, and its folder is gone; if this is that project, `baton moved %[1]q` brings them here", dir))
 				}

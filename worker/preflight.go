@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // startTimeout is how long each check at start-up may take.
@@ -86,7 +87,7 @@ func checkStore(ctx context.Context, s *store.Store, format func(context.Context
 func TryStore(ctx context.Context, home config.Home, s config.Settings) error {
 	// A person is waiting. This just outlasts the S3 client's retries, whose error has the cause.
 	const timeout = 7 * time.Second
-	blobs, err := OpenStore(home, s)
+	blobs, err := machine.OpenStore(home, s)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,10 +16,12 @@ import (
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/forge"
 	"github.com/baton/baton/internal/gc"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 	"github.com/baton/baton/workflows"
 )
 
@@ -67,7 +68,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		return nil, err
 	}
 	w := &Worker{}
-	if w.store, err = OpenStore(o.Home, o.Settings); err != nil {
+	if w.store, err = machine.OpenStore(o.Home, o.Settings); err != nil {
 		return nil, err
 	}
 	if err := checkStore(ctx, w.store, w.store.RecordFormat, startTimeout); err != nil {
@@ -83,17 +84,20 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		}},
 		{name: "the store", logger: o.Logger, probe: w.store.Probe},
 	}
-	projects := projectsOf(o.Home, o.Settings, w.store.Patient())
-	machine := Machine(o.Home, o.Settings)
-	machine.Client, machine.Store, machine.Logger, machine.Telemetry = o.Client, w.store, o.Logger, o.Monitor.telemetry
-	machine.Cluster, machine.MaxAgents, machine.Bin, machine.Projects = o.Cluster, o.Settings.Worker.MaxAgents, o.Bin, projects
-	machine.Snapshot = func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
-		return snapshot(ctx, o.Home, projects, r)
-	}
-	machine.Apply = func(ctx context.Context, project string) error {
-		return apply(ctx, o.Home, projects, board.Client{Temporal: o.Client, Store: w.store, Project: project})
-	}
-	w.activities, err = activities.New(machine)
+	finder := projectsOf(o.Home, o.Settings, w.store.Patient())
+	programs := machine.Programs(o.Home, o.Settings)
+	programs.Bin = o.Bin
+	w.activities, err = activities.New(activities.Options{
+		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Monitor.telemetry,
+		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
+		Clones: o.Home.Clones(), Programs: programs, Forge: forge.Config(o.Settings.Forge), Projects: finder,
+		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
+			return snapshot(ctx, o.Home, finder, r)
+		},
+		Apply: func(ctx context.Context, project string) error {
+			return applyFiles(ctx, o.Home, finder, board.Client{Temporal: o.Client, Store: w.store, Project: project})
+		},
+	})
 	if err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
@@ -132,17 +136,6 @@ func (w *Worker) bookmark(o Options) {
 		cancel()
 		running.Wait()
 	})
-}
-
-// OpenStore opens the store that the settings name. It creates only the home's own: any
-// other that is missing may be mistyped, or not mounted.
-func OpenStore(home config.Home, s config.Settings) (*store.Store, error) {
-	if s.Store == "" {
-		if err := os.MkdirAll(home.Blobs(), 0o700); err != nil {
-			return nil, fmt.Errorf("create the blob store: %w", err)
-		}
-	}
-	return store.Open(s.StorePlace(home))
 }
 
 func (w *Worker) poll(o Options, options worker.Options) error {

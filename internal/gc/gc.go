@@ -14,7 +14,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities"
+	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -29,7 +29,7 @@ type Options struct {
 	// Worktrees, Scratch, Clones and Unpacked are the home's directories.
 	Worktrees, Scratch, Clones, Unpacked string
 	// Sandbox confines the git filters that run when a worktree is saved.
-	Sandbox activities.Sandbox
+	Sandbox sandbox.Settings
 	// Project is the directory whose repository's branches are looked at, if any.
 	Project string
 	// OlderThan spares whatever has been used more lately.

@@ -14,11 +14,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/keylock"
 	"github.com/baton/baton/internal/process"
-	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
@@ -49,7 +48,7 @@ func (c *collector) sweepWorktrees(ctx context.Context) {
 
 // workspaces returns a manager of the worker's worktrees, confined as the worker's own is.
 func (c *collector) workspaces() (*workspace.Manager, error) {
-	box, err := sandbox.Settings(c.Sandbox).Open(os.Environ(), c.Scratch, func(error) {}) // The worker has warned.
+	box, err := c.Sandbox.Open(os.Environ(), c.Scratch, func(error) {}) // The worker has warned.
 	return workspace.New(c.Worktrees).Confined(box), err
 }
 
@@ -58,7 +57,7 @@ func (c *collector) removeWorktree(ctx context.Context, key, repo string, manage
 		return errors.New("its task is forgotten, or has only just begun; if it is old, take what you need and run `git worktree remove --force --force PATH`")
 	}
 	return c.withEnded(ctx, key, func(s api.State) error {
-		if s.Work.Repo = (activities.Places{Store: c.Store}).Repo(ctx, s); s.Work.Travels() {
+		if s.Work.Repo = (projects.Tracker{Store: c.Store}).Repo(ctx, s); s.Work.Travels() {
 			if err := c.stored(ctx, s); err != nil {
 				return err
 			}

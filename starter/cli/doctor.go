@@ -13,10 +13,10 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/activities"
-	"github.com/baton/baton/starter/internal/preflight"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // finding is the result of one of the doctor's checks.
@@ -94,9 +94,9 @@ func (a *app) examine(ctx context.Context, live bool) []finding {
 }
 
 // examineAgents looks for each agent CLI. Of the built-in ones, one is enough.
-func examineAgents(settings config.Settings, path string, live bool) (findings []finding, installed []activities.AgentCLI) {
+func examineAgents(settings config.Settings, path string, live bool) (findings []finding, installed []agent.CLI) {
 	var absent []finding
-	for _, cli := range preflight.Agents(settings, path).CLIs() {
+	for _, cli := range machine.Backends(settings, path).CLIs() {
 		file, err := cli.Find(path)
 		missing := found(cli.Name, lo.Ternary(live, findingFailed, findingWarning), "%s is not on PATH, so no role can run on it; %s", cli.Command[0], cli.Install)
 		switch {

@@ -10,14 +10,14 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
 
 // examineEngine checks the engine without starting it.
-func examineEngine(ctx context.Context, home config.Home, settings config.Settings, installed []activities.AgentCLI) []finding {
+func examineEngine(ctx context.Context, home config.Home, settings config.Settings, installed []agent.CLI) []finding {
 	c, info, err := daemon.Connect(ctx, home, daemon.ConnectOptions{})
 	if errors.Is(err, daemon.ErrNotRunning) {
 		return []finding{found("engine", findingOK, "not running; the first command that needs it starts it")}
@@ -44,7 +44,7 @@ func examineCluster(ctx context.Context, c client.Client, info daemon.Info) find
 
 // compareEngine reports what this shell has and the engine, which keeps the
 // environment that it started with, lacks.
-func compareEngine(info daemon.Info, shellKeys []string, installed []activities.AgentCLI) []finding {
+func compareEngine(info daemon.Info, shellKeys []string, installed []agent.CLI) []finding {
 	const remedy = "run `baton down`, then `baton up --detach` in this shell"
 	findings := []finding{found("engine", findingOK, "running at %s (pid %d)", info.Address, info.PID)}
 	if warning := info.BuildWarning(); warning != "" {

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"github.com/baton/baton/worker"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // examineSandbox tries the sandbox as a worker that started from this shell would.
@@ -11,7 +11,7 @@ func examineSandbox(home config.Home) finding {
 	if settings.Sandbox == "off" {
 		return found("sandbox", findingWarning, "switched off, so an agent can do whatever your account can; set `sandbox: auto`")
 	}
-	switch err := worker.TrySandbox(home, settings); {
+	switch err := machine.TrySandbox(home, settings); {
 	case err == nil:
 		return found("sandbox", findingOK, "bubblewrap works")
 	case settings.Sandbox == "required":

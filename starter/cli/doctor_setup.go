@@ -3,14 +3,14 @@ package cli
 import (
 	"strings"
 
-	"github.com/baton/baton/activities"
-	"github.com/baton/baton/starter/internal/preflight"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // examineSetups says, for each CLI, what it logs in with and what of the user's setup
 // its agents do not get, in the project that flag names.
-func examineSetups(home config.Home, settings config.Settings, flag string, environ []string, installed []activities.AgentCLI) (findings []finding) {
+func examineSetups(home config.Home, settings config.Settings, flag string, environ []string, installed []agent.CLI) (findings []finding) {
 	dir, err := config.FindProject(flag)
 	if err != nil {
 		return nil // It has a finding of its own, as broken settings have.
@@ -19,7 +19,7 @@ func examineSetups(home config.Home, settings config.Settings, flag string, envi
 		settings = project.Settings
 	}
 	for _, cli := range installed {
-		survey, err := preflight.Agents(settings, "").Survey(cli.Name, dir, home.Trusts(dir), settings.Settings, environ, settings.PassEnv)
+		survey, err := machine.Backends(settings, "").Survey(cli.Name, dir, home.Trusts(dir), settings.Settings, environ, settings.PassEnv)
 		switch {
 		case err != nil:
 			findings = append(findings, found("setup", findingFailed, "%s: %v", cli.Name, err))

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/baton/baton/activities"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
@@ -130,7 +130,7 @@ func TestDoctorKnowsTheLoginAndWhatIsNotUsed(t *testing.T) {
 			if c.trusted {
 				require.NoError(t, config.Trust(home, dir))
 			}
-			findings := examineSetups(home, config.Settings{}, dir, []string{"HOME=" + top + "/user", c.env}, []activities.AgentCLI{{Name: c.cli}})
+			findings := examineSetups(home, config.Settings{}, dir, []string{"HOME=" + top + "/user", c.env}, []agent.CLI{{Name: c.cli}})
 			f := lo.KeyBy(findings, func(f finding) string { return f.Name })[c.check]
 			assert.Equal(t, c.status, f.Status, f.Detail)
 			assert.Contains(t, f.Detail, c.detail)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
-	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 func (a *app) rolesCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.C
 
 // judged returns the project's roles as this machine's backends see them.
 func judged(p *config.Project) *roles.Library {
-	return p.Roles.JudgedBy(preflight.Agents(p.Settings, os.Getenv("PATH")).Judge)
+	return p.Roles.JudgedBy(machine.Backends(p.Settings, os.Getenv("PATH")).Judge)
 }
 
 func (a *app) listRoles(p *config.Project, _ []string) error {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter"
-	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/worker/machine"
 )
 
 // files is the project as it is on disk now. Reading it needs no trust.
@@ -21,7 +21,7 @@ type files struct{ *config.Project }
 func (s *Server) files() (files, error) {
 	p, err := config.ReadProject(s.opts.Home, s.opts.Project, nil)
 	if err == nil {
-		p.Roles = p.Roles.JudgedBy(preflight.Agents(p.Settings, os.Getenv("PATH")).Judge)
+		p.Roles = p.Roles.JudgedBy(machine.Backends(p.Settings, os.Getenv("PATH")).Judge)
 	}
 	return files{p}, err
 }

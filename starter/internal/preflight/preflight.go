@@ -9,11 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/samber/lo"
-
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/worker/config"
 )
 
 var issueID = regexp.MustCompile(`^#\d{1,9}$`)
@@ -39,12 +35,4 @@ func CheckID(id string) error {
 		return api.Errorf(api.CodeBadArgument, "an ID that starts with baton: is for Baton's own workflows; choose another")
 	}
 	return nil
-}
-
-// Agents returns what a worker with these settings and this PATH can run.
-func Agents(settings config.Settings, path string) activities.Agents {
-	return activities.Agents{
-		Path:   path,
-		Custom: lo.MapValues(settings.Backends, func(b config.Backend, _ string) activities.Backend { return activities.Backend(b) }),
-	}
 }

@@ -1,4 +1,4 @@
-package activities
+package projects
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 	"github.com/baton/baton/internal/workspace"
 )
 
-// Places follows projects whose folders are renamed or moved. A project's name is the
+// Tracker follows projects whose folders are renamed or moved. A project's name is the
 // path that it first had, and never changes: its tasks, its board and its listeners
 // are filed under that. The store says which directory each name now stands for.
-type Places struct {
+type Tracker struct {
 	Store *store.Store
 	// Followed, if set, is told of a move. If sure, the checkout's mark has proved it.
 	Followed func(from, to string, sure bool) error
@@ -27,7 +27,7 @@ func Present(dir string) bool {
 }
 
 // Dir returns the directory of the project with a name. Any other name is returned as it is.
-func (p Places) Dir(ctx context.Context, name string) string {
+func (p Tracker) Dir(ctx context.Context, name string) string {
 	if p.Store == nil || !filepath.IsAbs(name) {
 		return name
 	}
@@ -39,14 +39,14 @@ func (p Places) Dir(ctx context.Context, name string) string {
 }
 
 // Name returns the name of the project in dir, and notices if that has moved there.
-func (p Places) Name(ctx context.Context, dir string) (string, error) {
+func (p Tracker) Name(ctx context.Context, dir string) (string, error) {
 	place, _, err := p.look(ctx, dir, workspace.SiteOf(ctx, dir))
 	return place.Name, err
 }
 
-// Settle is [Places.Name] for a project that something is about to be filed under. It
+// Settle is [Tracker.Name] for a project that something is about to be filed under. It
 // marks the checkout, so that it can be followed from now on.
-func (p Places) Settle(ctx context.Context, dir string) (string, error) {
+func (p Tracker) Settle(ctx context.Context, dir string) (string, error) {
 	site := workspace.SiteOf(ctx, dir)
 	place, copied, err := p.look(ctx, dir, site)
 	if err != nil {
@@ -64,7 +64,7 @@ func (p Places) Settle(ctx context.Context, dir string) (string, error) {
 
 // look returns the place of the project in dir, and whether its checkout is a copy of
 // one that is still where it was.
-func (p Places) look(ctx context.Context, dir string, site workspace.Site) (_ store.Place, copied bool, _ error) {
+func (p Tracker) look(ctx context.Context, dir string, site workspace.Site) (_ store.Place, copied bool, _ error) {
 	last, err := p.Store.Place(ctx, store.ByMark, site.Mark())
 	if err != nil || last.Dir == dir {
 		return last, false, err
@@ -83,7 +83,7 @@ func (p Places) look(ctx context.Context, dir string, site workspace.Site) (_ st
 }
 
 // filed returns the place of whichever project was last in dir and has not left, or else a new one.
-func (p Places) filed(ctx context.Context, dir string) (store.Place, error) {
+func (p Tracker) filed(ctx context.Context, dir string) (store.Place, error) {
 	last, err := p.Store.Place(ctx, store.ByDir, dir)
 	if err != nil {
 		return last, err
@@ -98,7 +98,7 @@ func (p Places) filed(ctx context.Context, dir string) (store.Place, error) {
 	}
 }
 
-func (p Places) move(ctx context.Context, from store.Place, dir string, site workspace.Site, sure bool) (store.Place, error) {
+func (p Tracker) move(ctx context.Context, from store.Place, dir string, site workspace.Site, sure bool) (store.Place, error) {
 	if p.Followed != nil {
 		if err := p.Followed(from.Dir, dir, sure); err != nil {
 			return from, err
@@ -110,7 +110,7 @@ func (p Places) move(ctx context.Context, from store.Place, dir string, site wor
 
 // Filed returns the name of a project that was asked for by its name or by any path,
 // and was found in dir. It records nothing, which is left to clients.
-func (p Places) Filed(ctx context.Context, project, dir string) (string, error) {
+func (p Tracker) Filed(ctx context.Context, project, dir string) (string, error) {
 	place, err := p.Store.Place(ctx, store.ByName, project)
 	if err == nil && place.Name == "" {
 		place, err = p.filed(ctx, dir)
@@ -119,7 +119,7 @@ func (p Places) Filed(ctx context.Context, project, dir string) (string, error) 
 }
 
 // Move records, on a person's word or other evidence, that the project with a name is in dir.
-func (p Places) Move(ctx context.Context, name, dir string) error {
+func (p Tracker) Move(ctx context.Context, name, dir string) error {
 	site := workspace.SiteOf(ctx, dir)
 	if site.Mark() == "" {
 		site.Remark()
@@ -129,7 +129,7 @@ func (p Places) Move(ctx context.Context, name, dir string) error {
 }
 
 // Repo returns the repository that a task's work is in now.
-func (p Places) Repo(ctx context.Context, s api.State) string {
+func (p Tracker) Repo(ctx context.Context, s api.State) string {
 	if s.Work.Repo == "" || s.Work.Travels() || s.Remote.Cloned {
 		return s.Work.Repo
 	}
@@ -139,9 +139,9 @@ func (p Places) Repo(ctx context.Context, s api.State) string {
 	return s.Work.Repo
 }
 
-// successor returns where a workspace's repository went, for a task that was under way
+// Successor returns where a workspace's repository went, for a task that was under way
 // when it did. Another may be in the old place by now, with tasks of its own.
-func (p Places) successor(ctx context.Context, ws api.Workspace) string {
+func (p Tracker) Successor(ctx context.Context, ws api.Workspace) string {
 	was, _ := p.Store.Place(ctx, store.ByFormerRepo, ws.Repo)
 	now, _ := p.Store.Place(ctx, store.ByName, was.Name)
 	if now.Repo == "" || now.Repo == ws.Repo {
@@ -156,7 +156,7 @@ func (p Places) successor(ctx context.Context, ws api.Workspace) string {
 
 // Trace looks for a task's project in the checkout that the user is in, and returns the
 // repository of its work if that is on this machine and does not travel.
-func (p Places) Trace(ctx context.Context, s api.State, here string) (repo string, _ error) {
+func (p Tracker) Trace(ctx context.Context, s api.State, here string) (repo string, _ error) {
 	site := workspace.SiteOf(ctx, here)
 	dir := filepath.Join(site.Top, s.Work.Subdir)
 	if site.Top != "" && Present(dir) {
@@ -182,8 +182,8 @@ func (p Places) Trace(ctx context.Context, s api.State, here string) (repo strin
 	return string(known), nil
 }
 
-// adopt is [Places.Move], unless dir has become a project of its own, which it then stays.
-func (p Places) adopt(ctx context.Context, name, dir string) error {
+// adopt is [Tracker.Move], unless dir has become a project of its own, which it then stays.
+func (p Tracker) adopt(ctx context.Context, name, dir string) error {
 	own, err := p.Store.Place(ctx, store.ByDir, dir)
 	if err == nil {
 		err = p.Move(ctx, name, dir)
@@ -192,36 +192,6 @@ func (p Places) adopt(ctx context.Context, name, dir string) error {
 		return err
 	}
 	return p.Store.PutPlace(ctx, own)
-}
-
-// Reach points s at the repository that has its work on this machine, and at the
-// project's directory there. Work that travels is fetched.
-func (p Places) Reach(ctx context.Context, s *api.State, here string) error {
-	repo, err := p.Trace(ctx, *s, here)
-	if err != nil {
-		return err
-	}
-	s.Project = p.Dir(ctx, s.Project)
-	switch {
-	case s.Work.Travels():
-		err = Fetch(ctx, p.Store, s, cmp.Or(here, "."))
-	case repo == "":
-		return Misplaced(s.ID, s.Project)
-	default:
-		s.Work.Repo = repo
-	}
-	if err != nil || s.Remote.Cloned && !s.Work.Travels() {
-		return err
-	}
-	for _, dir := range []string{s.Project, here, filepath.Dir(s.Work.Repo)} {
-		if site := workspace.SiteOf(ctx, dir); site.Repo == s.Work.Repo {
-			if s.Project = filepath.Join(site.Top, s.Work.Subdir); !Present(s.Project) {
-				s.Project = site.Top
-			}
-			break
-		}
-	}
-	return nil
 }
 
 // Misplaced refuses a task whose project is not where it was.

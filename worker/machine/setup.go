@@ -1,4 +1,4 @@
-package worker
+package machine
 
 import (
 	"crypto/sha256"
@@ -10,27 +10,20 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/roles"
 	"github.com/baton/baton/worker/config"
 )
 
-// Setup is what a project's files ask of the engine.
-type Setup struct {
-	Board     api.BoardConfig
-	Listeners []roles.Listener
-
-	warnings []string
-}
-
 // ReadSetup reads the files of a trusted project. It touches no engine, so one
 // that is broken is found before anything changes.
-func ReadSetup(home config.Home, dir string) (*Setup, error) {
+func ReadSetup(home config.Home, dir string) (*apply.Setup, error) {
 	project, err := config.OpenProject(home, dir, nil)
 	if err != nil {
 		return nil, err
 	}
 	settings := project.Settings
-	s := &Setup{Board: api.BoardConfig{
+	s := &apply.Setup{Board: api.BoardConfig{
 		DailyBudget:    api.FromUSD(settings.DailyBudget),
 		MaxGenerations: settings.Orchestration.MaxGenerations,
 		MaxHandBacks:   settings.Orchestration.MaxHandBacks,
@@ -41,7 +34,7 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 			if snapshots[role], err = project.Roles.Snapshot(role, settings.Settings); err != nil {
 				return nil, err
 			}
-			s.warnings = append(s.warnings, snapshots[role].Warnings...)
+			s.Warnings = append(s.Warnings, snapshots[role].Warnings...)
 		}
 		return snapshots[role], nil
 	}
@@ -72,20 +65,20 @@ func ReadSetup(home config.Home, dir string) (*Setup, error) {
 		return nil, err
 	}
 	for _, l := range s.Listeners {
-		s.warnings = append(s.warnings, l.Snapshot.Warnings...)
+		s.Warnings = append(s.Warnings, l.Snapshot.Warnings...)
 		if l.Source == api.SourceForge {
 			s.Board.Watched = append(s.Board.Watched, l.Watch.Label)
-			if err := s.serve(l); err != nil {
+			if err := serve(s, l); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return s, s.digest()
+	return s, digest(s)
 }
 
 // serve sees to it that somebody takes the issues that a forge listener adds. A
 // role with no member and no dispatch key is dispatched on the listener's label.
-func (s *Setup) serve(l roles.Listener) error {
+func serve(s *apply.Setup, l roles.Listener) error {
 	role, label := l.Snapshot.Root(), l.Watch.Label
 	switch {
 	case slices.ContainsFunc(s.Board.Members, func(m api.Member) bool { return m.Role == role.Name }):
@@ -110,7 +103,7 @@ func dispatcher(s *roles.Snapshot) api.Dispatcher {
 	}
 }
 
-func (s *Setup) digest() error {
+func digest(s *apply.Setup) error {
 	data, err := json.Marshal(s)
 	s.Board.Digest = fmt.Sprintf("%x", sha256.Sum256(data))
 	return err

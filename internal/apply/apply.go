@@ -1,4 +1,5 @@
-package worker
+// Package apply makes the engine follow a project's setup: its board and its listeners.
+package apply
 
 import (
 	"context"
@@ -9,11 +10,19 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
-	"github.com/baton/baton/worker/config"
+	"github.com/baton/baton/roles"
 )
+
+// Setup is what a project's files ask of the engine.
+type Setup struct {
+	Board     api.BoardConfig
+	Listeners []roles.Listener
+
+	// Warnings are no part of the board's digest.
+	Warnings []string `json:"-"`
+}
 
 // Applied reports what applying a project's files changed. Its lists are never nil.
 type Applied struct {
@@ -55,21 +64,7 @@ func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
 		return Applied{}, err
 	}
 	changes := append(compare(parts(before.Config), parts(s.Board)), listeners...)
-	return Applied{b.Project, changes, lo.Uniq(append([]string{}, s.warnings...))}, nil
-}
-
-// apply is for a task that needs a board which no command has made yet.
-func apply(ctx context.Context, home config.Home, projects activities.Projects, b board.Client) error {
-	var s *Setup
-	err := readProject(ctx, home, projects, b.Project, false, func(dir, _ string) (err error) {
-		s, err = ReadSetup(home, dir)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	_, err = s.Apply(ctx, b)
-	return err
+	return Applied{b.Project, changes, lo.Uniq(append([]string{}, s.Warnings...))}, nil
 }
 
 // parts describes everything in a configuration that a person can set.

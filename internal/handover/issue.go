@@ -1,4 +1,4 @@
-package activities
+package handover
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func Gather(ctx context.Context, blobs *store.Store, s *api.State, name string, 
 // Found makes s start where the work on an issue does, so that its diff has neither
 // what the project gained between two of the issue's tasks, nor what it depends on.
 func Found(ctx context.Context, s *api.State, w board.Work) error {
-	history, starts := workspace.History(s.Work.Repo), commits(w.Starts)
+	history, starts := workspace.History(s.Work.Repo), workspace.Commits(w.Starts)
 	tip := workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
 	if !w.Recorded {
 		if shared := workspace.SharedWithHead(ctx, s.Project, tip); len(w.Own) == 0 || !history.Contains(ctx, shared, w.Own[0].Commit) {
@@ -47,9 +47,4 @@ func Found(ctx context.Context, s *api.State, w board.Work) error {
 		s.Starts = []string{start}
 	}
 	return err
-}
-
-// DiffTo is [Diff] for work that ends at a commit.
-func DiffTo(ctx context.Context, s api.State, commit string, o DiffOptions) (api.Diff, error) {
-	return workspace.DiffTo(ctx, s, commit, o)
 }

@@ -1,4 +1,5 @@
-package activities
+// Package mergecheck runs a project's check on a merge before the merge is made.
+package mergecheck
 
 import (
 	"context"
@@ -13,18 +14,15 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/keylock"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
 
-// Candidate is what a merge is about to make of its target.
-type Candidate = workspace.Candidate
-
 // A Trial is a project's check on a merge that has yet to be made. It runs in the
 // client, as a task's check does in a worker, in a worktree that is then thrown away.
 type Trial struct {
-	// Machine needs only what says where and how programs run.
-	Machine   Options
+	Machine   program.Options
 	Task      string
 	Project   string        // the user's directory
 	Work      api.Workspace // at the candidate's commit; its branch is not used
@@ -38,78 +36,77 @@ type Trial struct {
 
 // Run returns how the check failed, if it did.
 func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, err error) {
-	t.Machine.Logger = slog.New(slog.DiscardHandler)
-	a := equip(t.Machine)
-	if a.confinement.warning != "" {
+	r := program.NewRunner(t.Machine, slog.New(slog.DiscardHandler))
+	if r.Warning != "" {
 		warnings = append(warnings, "the check runs without a sandbox; `baton doctor` says why")
 	}
-	_ = a.scrapTrials(ctx) // The worker tries too, and logs what it cannot remove.
+	_ = ScrapKilled(ctx, r) // The worker tries too, and logs what it cannot remove.
 
 	// The dot keeps it apart from every task's key. The note comes before all that
 	// it stands for, and goes after, so a kill leaves nothing that cannot be found.
 	key := "merge." + strings.ToLower(rand.Text()[:8])
-	release, err := keylock.Take(a.opts.Scratch, key)
+	release, err := keylock.Take(r.Scratch, key)
 	if err != nil {
 		return "", nil, err
 	}
 	defer release()
-	if err := errors.Join(os.MkdirAll(a.trials(), 0o700), os.WriteFile(filepath.Join(a.trials(), key), []byte(t.Work.Repo), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(trials(r), 0o700), os.WriteFile(filepath.Join(trials(r), key), []byte(t.Work.Repo), 0o600)); err != nil {
 		return "", nil, err
 	}
 	defer func() {
-		if err := a.scrapTrial(context.WithoutCancel(ctx), key); err != nil {
+		if err := scrapTrial(context.WithoutCancel(ctx), r, key); err != nil {
 			warnings = append(warnings, "the check's worktree was not removed: "+err.Error())
 		}
 	}()
 
 	t.Work.Branch = trialBranch(key)
-	tree, err := a.workspaces.Open(ctx, key, t.Work)
+	tree, err := r.Workspaces.Open(ctx, key, t.Work)
 	if err != nil {
 		return "", warnings, err
 	}
-	p := program{argv: t.Verify, dir: tree.Dir(), env: t.Env, task: t.Task, key: key, project: t.Project, tree: tree, limit: t.Limit}
+	p := program.Spec{Argv: t.Verify, Dir: tree.Dir(), Env: t.Env, Task: t.Task, Key: key, Project: t.Project, Tree: tree, Limit: t.Limit}
 	note := func(text string) {
 		line, _, _ := strings.Cut(text, "\n") // The output of a failure is in the refusal.
 		t.Note(line)
 	}
-	if _, err := a.furnishFor(ctx, p, workspace.Furnishing{Project: t.Project}, t.Workspace, note); err != nil {
+	if _, err := r.Furnish(ctx, p, workspace.Furnishing{Project: t.Project}, t.Workspace, note); err != nil {
 		return "", warnings, err
 	}
-	complaint, err = a.runNoted(ctx, "verify", note, p)
+	complaint, err = r.RunNoted(ctx, "verify", note, p)
 	return complaint, warnings, err
 }
 
 // trials is the directory that has, for each trial's worktree, a note of its repository.
-func (a *Activities) trials() string { return filepath.Join(a.opts.Scratch, ".trials") }
+func trials(r *program.Runner) string { return filepath.Join(r.Scratch, ".trials") }
 
 func trialBranch(key string) string { return "baton-" + key }
 
-// scrapTrials removes what is left of the trials whose clients were killed.
-func (a *Activities) scrapTrials(ctx context.Context) (err error) {
-	notes, _ := os.ReadDir(a.trials()) // There is none before the first trial.
+// ScrapKilled removes what is left of the trials whose clients were killed.
+func ScrapKilled(ctx context.Context, r *program.Runner) (err error) {
+	notes, _ := os.ReadDir(trials(r)) // There is none before the first trial.
 	for _, note := range notes {
-		if release, held := keylock.Take(a.opts.Scratch, note.Name()); held == nil {
-			err = errors.Join(err, a.scrapTrial(ctx, note.Name()))
+		if release, held := keylock.Take(r.Scratch, note.Name()); held == nil {
+			err = errors.Join(err, scrapTrial(ctx, r, note.Name()))
 			release()
 		}
 	}
 	return err
 }
 
-func (a *Activities) scrapTrial(ctx context.Context, key string) error {
-	note := filepath.Join(a.trials(), key)
+func scrapTrial(ctx context.Context, r *program.Runner, key string) error {
+	note := filepath.Join(trials(r), key)
 	repo, err := os.ReadFile(note)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if _, err := os.Stat(a.scratch(key)); err == nil {
-		if err := process.Sweep(ctx, a.scratch(key)); err != nil {
+	if _, err := os.Stat(r.ScratchOf(key)); err == nil {
+		if err := process.Sweep(ctx, r.ScratchOf(key)); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(os.RemoveAll(a.scratch(key)), a.workspaces.Scrap(ctx, key, string(repo), trialBranch(key))); err != nil {
+	if err := errors.Join(os.RemoveAll(r.ScratchOf(key)), r.Workspaces.Scrap(ctx, key, string(repo), trialBranch(key))); err != nil {
 		return err
 	}
 	return os.Remove(note)

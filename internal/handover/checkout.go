@@ -1,4 +1,5 @@
-package activities
+// Package handover passes work between a client's checkout and workers that cannot see it.
+package handover
 
 import (
 	"cmp"
@@ -11,18 +12,17 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/workspace"
 )
-
-// This file passes work between a client's checkout and workers that cannot see it.
 
 // Introduce tells the workers which repository the project with a name is a checkout of.
 func Introduce(ctx context.Context, blobs *store.Store, project string) error {
 	if !blobs.Remote() {
 		return nil
 	}
-	dir := Places{Store: blobs}.Dir(ctx, project)
+	dir := projects.Tracker{Store: blobs}.Dir(ctx, project)
 	_, subdir := workspace.Find(ctx, dir)
 	origins := lo.Map(workspace.Origin(ctx, dir), func(address string, _ int) string {
 		if u, err := url.Parse(address); err == nil && strings.HasPrefix(u.Scheme, "http") {
@@ -37,14 +37,14 @@ func Introduce(ctx context.Context, blobs *store.Store, project string) error {
 // Offer returns a request's [api.Request.Checkout], once the store has what the
 // project's origin lacks of its base. It is nil outside git.
 func Offer(ctx context.Context, blobs *store.Store, id string, r api.Request) (*api.Placement, error) {
-	dir := Places{Store: blobs}.Dir(ctx, r.Project)
+	dir := projects.Tracker{Store: blobs}.Dir(ctx, r.Project)
 	ws, warnings, err := workspace.Locate(ctx, dir, r.Base, api.SafeName(id), strings.ToLower(rand.Text()[:8]))
 	if err != nil || ws.Repo == "" {
 		return nil, err
 	}
 	ws.Upstream.Project = r.Project
 	p := &api.Placement{Workspace: ws, Warnings: warnings, Remote: api.Remote{Base: workspace.BranchOf(ctx, dir, r.Base)}}
-	return p, sendStart(ctx, blobs, ws)
+	return p, SendStart(ctx, blobs, ws)
 }
 
 // Fetch brings the branch of a task whose work travels into its project's checkout, or,
@@ -66,7 +66,7 @@ func Fetch(ctx context.Context, blobs *store.Store, s *api.State, dir string) er
 
 // take gets a workspace's commit from the store, and gives it its branch.
 func take(ctx context.Context, blobs *store.Store, ws api.Workspace, owner string) error {
-	if err := relayOf(blobs, ws).Receive(ctx, ws.Commit); err != nil {
+	if err := RelayOf(blobs, ws).Receive(ctx, ws.Commit); err != nil {
 		if api.AsError(err).Code == api.CodeNotFound {
 			return api.Errorf(api.CodeNotFound, "%s lacks the commits that %s began from; run `git fetch` there, or run this in a clone of %s", ws.Repo, owner, ws.Upstream.Name())
 		}
@@ -87,16 +87,52 @@ func Mended(ctx context.Context, blobs *store.Store, s api.State) (string, error
 		return "", nil
 	}
 	tip := workspace.Latest(ctx, ws.Repo, api.Source{Branch: ws.Branch, Commit: ws.Commit})
-	return lo.Ternary(tip == ws.Commit, "", tip), relayOf(blobs, ws).Send(ctx, tip, []string{ws.Commit})
+	return lo.Ternary(tip == ws.Commit, "", tip), RelayOf(blobs, ws).Send(ctx, tip, []string{ws.Commit})
 }
 
 func ownRepo(ctx context.Context, blobs *store.Store, ws api.Workspace) (repo string) {
 	if filepath.IsAbs(ws.Upstream.Project) {
-		repo, _ = workspace.Find(ctx, Places{Store: blobs}.Dir(ctx, ws.Upstream.Project))
+		repo, _ = workspace.Find(ctx, projects.Tracker{Store: blobs}.Dir(ctx, ws.Upstream.Project))
 	}
 	return repo
 }
 
-func relayOf(blobs *store.Store, ws api.Workspace) workspace.Relay {
+// RelayOf returns the way between a workspace's repository and the store.
+func RelayOf(blobs *store.Store, ws api.Workspace) workspace.Relay {
 	return workspace.Relay{Repo: ws.Repo, Shelf: blobs.Bundles(ws.Upstream)}
+}
+
+// SendStart stores as much of a new workspace's commit as its origin lacks.
+func SendStart(ctx context.Context, blobs *store.Store, ws api.Workspace) error {
+	return RelayOf(blobs, ws).SendUnpushed(ctx, ws.Commit)
+}
+
+// Reach points s at the repository that has its work on this machine, and at the
+// project's directory there. Work that travels is fetched.
+func Reach(ctx context.Context, p projects.Tracker, s *api.State, here string) error {
+	repo, err := p.Trace(ctx, *s, here)
+	if err != nil {
+		return err
+	}
+	s.Project = p.Dir(ctx, s.Project)
+	switch {
+	case s.Work.Travels():
+		err = Fetch(ctx, p.Store, s, cmp.Or(here, "."))
+	case repo == "":
+		return projects.Misplaced(s.ID, s.Project)
+	default:
+		s.Work.Repo = repo
+	}
+	if err != nil || s.Remote.Cloned && !s.Work.Travels() {
+		return err
+	}
+	for _, dir := range []string{s.Project, here, filepath.Dir(s.Work.Repo)} {
+		if site := workspace.SiteOf(ctx, dir); site.Repo == s.Work.Repo {
+			if s.Project = filepath.Join(site.Top, s.Work.Subdir); !projects.Present(s.Project) {
+				s.Project = site.Top
+			}
+			break
+		}
+	}
+	return nil
 }

@@ -1,4 +1,6 @@
-package activities
+// Package projects finds a project's files on this machine, and follows a project whose
+// folder is renamed or moved.
+package projects
 
 import (
 	"context"
@@ -14,9 +16,9 @@ import (
 	"github.com/baton/baton/internal/workspace"
 )
 
-// Projects finds a task's project on this worker. A task knows its project by a
+// Finder finds a task's project on this worker. A task knows its project by a
 // name, or by the directory in which it was started, perhaps on another machine.
-type Projects struct {
+type Finder struct {
 	// Remotes are the `projects` setting.
 	Remotes map[string]string
 	Clones  string
@@ -25,21 +27,21 @@ type Projects struct {
 	Trusts func(dir string) bool
 }
 
-// whereabouts is a project as one worker has it.
-type whereabouts struct {
-	dir string // has its files
-	// mirror is where the worker keeps work on it that travels. If cloned is set, dir
+// A Location is a project as one worker has it.
+type Location struct {
+	Dir string // has its files
+	// Mirror is where the worker keeps work on it that travels. If Cloned is set, Dir
 	// is in there too.
-	mirror workspace.Mirror
-	cloned bool
+	Mirror workspace.Mirror
+	Cloned bool
 }
 
-// Places follows the projects that have moved.
-func (p Projects) Places() Places { return Places{Store: p.Store} }
+// Tracker follows the projects that have moved.
+func (p Finder) Tracker() Tracker { return Tracker{Store: p.Store} }
 
-// find prefers a directory that is trusted to a clone, and a clone to any other directory.
-func (p Projects) find(ctx context.Context, project string) (w whereabouts, err error) {
-	name, subdir, dir := strings.ToLower(project), "", p.Places().Dir(ctx, project)
+// Find prefers a directory that is trusted to a clone, and a clone to any other directory.
+func (p Finder) Find(ctx context.Context, project string) (w Location, err error) {
+	name, subdir, dir := strings.ToLower(project), "", p.Tracker().Dir(ctx, project)
 	if filepath.IsAbs(project) {
 		if name = ""; len(p.Remotes) > 0 && !p.Trusts(dir) {
 			if name, subdir, err = p.nameOf(ctx, project); err != nil {
@@ -49,10 +51,10 @@ func (p Projects) find(ctx context.Context, project string) (w whereabouts, err 
 	}
 	if address, named := p.Remotes[name]; named {
 		m := workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(name+" "+address)), Source: address}
-		return whereabouts{filepath.Join(m.Dir, subdir), m, true}, nil
+		return Location{filepath.Join(m.Dir, subdir), m, true}, nil
 	}
 	if info, err := os.Stat(dir); filepath.IsAbs(project) && err == nil && info.IsDir() {
-		return whereabouts{dir: dir, mirror: workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(project))}}, nil
+		return Location{Dir: dir, Mirror: workspace.Mirror{Dir: filepath.Join(p.Clones, api.SafeName(project))}}, nil
 	}
 	return w, api.Errorf(api.CodeProjectNotFound,
 		"the project %q is neither the absolute path of a directory on this worker nor one of its `projects` %q; add `projects: {%s: GIT_ADDRESS}` to the config.yaml of every worker",
@@ -60,7 +62,7 @@ func (p Projects) find(ctx context.Context, project string) (w whereabouts, err 
 }
 
 // nameOf returns the project that has the address of a directory's origin, or else its name.
-func (p Projects) nameOf(ctx context.Context, dir string) (name, subdir string, err error) {
+func (p Finder) nameOf(ctx context.Context, dir string) (name, subdir string, err error) {
 	checkout, err := p.Store.Checkout(ctx, dir)
 	if err != nil {
 		return "", "", err
@@ -79,51 +81,51 @@ func (p Projects) nameOf(ctx context.Context, dir string) (name, subdir string, 
 
 // Read calls read with the directory that has a project's files, and says whether that
 // is the worker's own clone. With fresh, a clone is first brought up to date.
-func (p Projects) Read(ctx context.Context, project string, fresh bool, read func(dir string, cloned bool) error) error {
-	w, err := p.find(ctx, project)
+func (p Finder) Read(ctx context.Context, project string, fresh bool, read func(dir string, cloned bool) error) error {
+	w, err := p.Find(ctx, project)
 	switch {
 	case err != nil:
 		return err
-	case !w.cloned:
-		return read(w.dir, false)
+	case !w.Cloned:
+		return read(w.Dir, false)
 	}
-	return refuseUnreachable(w.mirror.Read(ctx, fresh, func() error { return read(w.dir, true) }))
+	return RefuseUnreachable(w.Mirror.Read(ctx, fresh, func() error { return read(w.Dir, true) }))
 }
 
-// refuseUnreachable is for a task that has not begun, and so has nothing to wait for.
-func refuseUnreachable(err error) error {
+// RefuseUnreachable is for a task that has not begun, and so has nothing to wait for.
+func RefuseUnreachable(err error) error {
 	if cause, ok := errors.AsType[*workspace.Unreachable](err); ok {
 		return api.Errorf(api.CodeProjectNotFound, "%v; check the worker's `projects` setting, and that its account can clone from there", cause)
 	}
 	return err
 }
 
-// dir returns the directory that has a project's files. If there is none it returns
+// Dir returns the directory that has a project's files. If there is none it returns
 // the project, and whatever needs the directory says that it is missing.
-func (p Projects) dir(ctx context.Context, project string) string {
-	dir := p.Places().Dir(ctx, project)
+func (p Finder) Dir(ctx context.Context, project string) string {
+	dir := p.Tracker().Dir(ctx, project)
 	if len(p.Remotes) == 0 {
 		return dir
 	}
-	if w, err := p.find(ctx, project); err == nil {
-		dir = w.dir
-		if _, err := os.Stat(filepath.Join(w.mirror.Repo(), "index")); w.cloned && err != nil {
-			_ = w.mirror.Read(ctx, false, func() error { return nil })
+	if w, err := p.Find(ctx, project); err == nil {
+		dir = w.Dir
+		if _, err := os.Stat(filepath.Join(w.Mirror.Repo(), "index")); w.Cloned && err != nil {
+			_ = w.Mirror.Read(ctx, false, func() error { return nil })
 		}
 	}
 	return dir
 }
 
-// mirror returns the repository in which this worker keeps a project's travelling work.
-func (p Projects) mirror(ctx context.Context, project string) (workspace.Mirror, error) {
-	w, err := p.find(ctx, project)
+// Mirror returns the repository in which this worker keeps a project's travelling work.
+func (p Finder) Mirror(ctx context.Context, project string) (workspace.Mirror, error) {
+	w, err := p.Find(ctx, project)
 	if err != nil {
-		return w.mirror, err
+		return w.Mirror, err
 	}
-	if !w.cloned {
-		if w.mirror.Source, _ = workspace.Find(ctx, w.dir); w.mirror.Source == "" {
-			return w.mirror, api.Errorf(api.CodeProjectNotFound, "%s is not a git checkout on this worker; make it one, or add the project to `projects`", project)
+	if !w.Cloned {
+		if w.Mirror.Source, _ = workspace.Find(ctx, w.Dir); w.Mirror.Source == "" {
+			return w.Mirror, api.Errorf(api.CodeProjectNotFound, "%s is not a git checkout on this worker; make it one, or add the project to `projects`", project)
 		}
 	}
-	return w.mirror, w.mirror.Ensure(ctx)
+	return w.Mirror, w.Mirror.Ensure(ctx)
 }

@@ -1,0 +1,73 @@
+// Package program starts a task's programs in the machine's sandbox, and runs an
+// operator's commands, such as a check or a worktree's setup, to their end.
+package program
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/projects"
+	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/workspace"
+)
+
+// Options say where and how programs run on a machine.
+type Options struct {
+	// Worktrees and Scratch are directories that no other worker uses.
+	Worktrees, Scratch string
+	// Bin is the program that an agent calls as "$BATON_BIN".
+	Bin string
+	// Environ is the worker's environment. Agents get a few of its variables,
+	// and those that PassEnv names.
+	Environ, PassEnv []string
+	// TokenEnv is the variable with the forge's token, which no agent gets.
+	TokenEnv string
+	// Prices are laid over the built-in ones.
+	Prices map[string]agent.Price
+	// Custom backends stand beside the built-in ones.
+	Custom map[string]agent.Custom
+	// Sandbox has full paths. Baton's own directories belong in its Hidden.
+	Sandbox  sandbox.Settings
+	Projects projects.Finder
+	// WhenStopping, if set, calls fn if the process shuts down before stop is called.
+	WhenStopping func(ctx context.Context, fn func()) (stop func())
+}
+
+// A Runner has as much as it takes to make a worktree and run a program there.
+type Runner struct {
+	Options
+	Backends   map[string]agent.Backend
+	Workspaces *workspace.Manager
+	// AgentEnviron is Environ, less what no agent may get.
+	AgentEnviron []string
+	// Warning is for each root, if a sandbox was wanted and there is none.
+	Warning string
+	// Refusal is set if one was required.
+	Refusal error
+
+	box *sandbox.Sandbox // nil if there is none
+}
+
+// NewRunner opens the machine's sandbox, and logs why if there is none.
+func NewRunner(o Options, logger *slog.Logger) *Runner {
+	r := &Runner{Options: o}
+	r.box, r.Refusal = o.Sandbox.Open(o.Environ, o.Scratch, func(why error) {
+		r.Warning = fmt.Sprintf("agents run without a sandbox, and can do whatever your account can: %v, "+
+			"and restart the worker (`baton down`); or set `sandbox: off`", why)
+		logger.Warn("there is no sandbox", "error", why)
+	})
+	r.AgentEnviron = WithoutSecrets(o.Environ, o.TokenEnv)
+	r.Backends = agent.Backends(o.Prices, o.Custom)
+	r.Workspaces = workspace.New(o.Worktrees).Confined(r.box)
+	return r
+}
+
+// Confined reports whether programs run in a sandbox.
+func (r *Runner) Confined() bool { return r.box != nil }
+
+// ScratchOf is the directory of a task's running attempt. Its path is unique on
+// the machine, so it also serves as the mark on the attempt's processes.
+func (r *Runner) ScratchOf(key string) string { return filepath.Join(r.Scratch, key) }
