@@ -1,6 +1,6 @@
-// Package activities is everything that a workflow has a worker do for it:
-// reading a project, running an agent, merging, and storing a task's record.
-// Every activity is safe to repeat.
+// Package activities joins the jobs that a workflow has a worker do for it, each of which
+// is a package below this one, and gives them their durable names. Every activity is
+// safe to repeat.
 package activities
 
 import (
@@ -11,10 +11,25 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
-	"golang.org/x/sync/semaphore"
 
+	"github.com/baton/baton/activities/check"
+	"github.com/baton/baton/activities/dispatch"
+	"github.com/baton/baton/activities/ending"
+	"github.com/baton/baton/activities/internal/forks"
+	"github.com/baton/baton/activities/internal/hosting"
+	"github.com/baton/baton/activities/internal/locate"
+	"github.com/baton/baton/activities/internal/step"
+	"github.com/baton/baton/activities/internal/taskfiles"
+	"github.com/baton/baton/activities/internal/taskrole"
+	"github.com/baton/baton/activities/internal/transcript"
+	"github.com/baton/baton/activities/listener"
+	"github.com/baton/baton/activities/merge"
+	"github.com/baton/baton/activities/notify"
+	"github.com/baton/baton/activities/prepare"
+	"github.com/baton/baton/activities/turn"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/backends"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/forge"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/program"
@@ -49,72 +64,87 @@ type Options struct {
 	Apply func(ctx context.Context, project string) error
 }
 
-// Activities holds one worker's activities.
-type Activities struct {
-	opts        Options
-	programs    *program.Runner
-	agents      backends.Set
-	tools       *tools.Server
-	forge       func() (forge.Forge, error)
-	holds       *holds
-	seats       seats
-	slots       *semaphore.Weighted
-	stalls      sync.Map // task token -> why the activity waits
+// Telemetry is told what an activity's input and result do not show.
+type Telemetry interface {
+	// Spent is given each amount once, as the agent uses it.
+	Spent(task api.Spec, model string, used api.Usage)
+	// Refused is given each tool call that was refused.
+	Refused(task, tool string, code api.Code)
+	// Conceal is given values that must not be logged.
+	Conceal(values ...string)
+}
+
+// A Set is one worker's activities, wired to each other.
+type Set struct {
+	prepare  *prepare.Activities
+	turn     *turn.Activities
+	check    *check.Activities
+	merge    *merge.Activities
+	ending   *ending.Activities
+	dispatch *dispatch.Activities
+	listener *listener.Activities
+	notify   *notify.Activities
+
+	waits       *step.Waits
+	slots       *step.Slots
 	stopTidying func()
-	desks       sync.Map // task key -> the *desk of its running agent
 }
 
 // New starts the tool server, and starts to follow the Control workflow.
-func New(o Options) (*Activities, error) {
+func New(o Options) (*Set, error) {
 	o.Store = o.Store.Patient()
 	server, err := tools.Listen(o.Client, o.Store, o.Telemetry.Refused)
 	if err != nil {
 		return nil, err
 	}
-	o.Programs.Projects, o.Programs.WhenStopping = o.Projects, whenWorkerStops
-	a := &Activities{opts: o, programs: program.NewRunner(o.Programs, o.Logger)}
-	a.agents = backends.Set{Path: process.Getenv(o.Programs.Environ, "PATH"), Custom: o.Programs.Custom}
+	o.Programs.Projects, o.Programs.WhenStopping = o.Projects, step.WhenWorkerStops
+	programs := program.NewRunner(o.Programs, o.Logger)
+	admit(&o, programs)
+	agents := backends.Set{Path: process.Getenv(programs.Environ, "PATH"), Custom: programs.Custom}
 	if o.Cluster {
-		a.agents = a.agents.Among(o.Client)
+		agents = agents.Among(o.Client)
 	}
-	admit(&a.opts, a.programs)
-	a.forge = sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, o.Programs.Environ) })
-	a.tools, a.slots, a.holds = server, semaphore.NewWeighted(int64(o.MaxAgents)), followHolds(o.Client, o.Logger)
-	a.stopTidying = a.tidy()
-	return a, nil
-}
+	boards := func(project string) board.Client {
+		return board.Client{
+			Temporal: o.Client, Store: o.Store, Project: project,
+			Apply: func(ctx context.Context) error { return o.Apply(ctx, project) },
+		}
+	}
+	reader := taskrole.Reader{Store: o.Store, Projects: o.Projects, Agents: agents, Conceal: o.Telemetry.Conceal}
+	host := &hosting.Client{
+		Store: o.Store, Projects: o.Projects, Boards: boards, Config: o.Forge,
+		Connect: sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, programs.Environ) }),
+	}
+	files := &taskfiles.Manager{Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Hosting: host, Roles: reader, Clones: o.Clones}
+	locator := locate.Locator{Store: o.Store, Projects: o.Projects, Hosting: host, Files: files, Clones: o.Clones}
+	source := &forks.Source{Client: o.Client, Store: o.Store}
+	notes := transcript.Notes{Store: o.Store, Logger: o.Logger}
 
-// Close undoes New. The workers must have stopped.
-func (a *Activities) Close() error {
-	a.stopTidying()
-	a.holds.close()
-	return a.tools.Close()
-}
-
-// Register adds the activities, under their durable names, to the worker of the task queue.
-func (a *Activities) Register(tasks worker.ActivityRegistry) {
-	add(tasks, api.PrepareActivity, step(a, a.prepare))
-	add(tasks, api.MergeActivity, step(a, a.merge))
-	add(tasks, api.RestoreActivity, step(a, a.restore))
-	add(tasks, api.SalvageActivity, step(a, a.salvage))
-	add(tasks, api.LaunchActivity, step(a, a.launchJob))
-	add(tasks, api.SurveyActivity, step(a, a.survey))
-	add(tasks, api.ArchiveActivity, step(a, a.archive))
-	add(tasks, api.LoadCardsActivity, step(a, a.loadCards))
-	add(tasks, api.SaveCardsActivity, a.saveCards)
-	add(tasks, api.FireActivity, step(a, a.fire))
-	add(tasks, api.FinishActivity, a.finish)
-	add(tasks, api.NotifyActivity, step(a, a.notify))
-}
-
-// RegisterAgents adds those that need an agent slot to the worker of an agent queue.
-func (a *Activities) RegisterAgents(agents worker.ActivityRegistry) {
-	add(agents, api.CheckActivity, step(a, inSlot(a, a.check)))
-	add(agents, api.TurnActivity, a.turn)
-}
-
-func add(r worker.ActivityRegistry, name string, fn any) {
-	r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	s := &Set{waits: &step.Waits{Store: o.Store}, slots: step.NewSlots(o.MaxAgents)}
+	s.prepare = &prepare.Activities{
+		Store: o.Store, Programs: programs, Projects: o.Projects, Agents: agents, Roles: reader,
+		Hosting: host, Files: files, Locator: locator, Forks: source, Cluster: o.Cluster, Snapshot: o.Snapshot,
+	}
+	s.turn = &turn.Activities{
+		Client: o.Client, Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Agents: agents, Roles: reader,
+		Hosting: host, Files: files, Locator: locator, Forks: source, Notes: notes, Waits: s.waits, Slots: s.slots,
+		Holds: turn.FollowHolds(o.Client, o.Logger), Tools: server, Boards: boards, Cluster: o.Cluster, OnSpend: o.Telemetry.Spent,
+	}
+	s.check = &check.Activities{
+		Store: o.Store, Programs: programs, Projects: o.Projects, Roles: reader, Files: files, Notes: notes, Waits: s.waits, Boards: boards,
+	}
+	s.merge = &merge.Activities{Files: files, Waits: s.waits}
+	s.ending = &ending.Activities{
+		Client: o.Client, Store: o.Store, Programs: programs, Projects: o.Projects, Hosting: host, Files: files, Boards: boards,
+	}
+	s.dispatch = &dispatch.Activities{Client: o.Client, Store: o.Store, Boards: boards, Collect: s.ending.Collect}
+	s.listener = &listener.Activities{
+		Client: o.Client, Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Roles: reader,
+		Hosting: host, Boards: boards, Snapshot: o.Snapshot,
+	}
+	s.notify = &notify.Activities{Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Roles: reader}
+	s.stopTidying = files.Tidy()
+	return s, nil
 }
 
 // admit makes the reading of a project, with which every root starts, refuse or warn.
@@ -132,5 +162,38 @@ func admit(o *Options, programs *program.Runner) {
 	}
 }
 
+// Close undoes New. The workers must have stopped.
+func (s *Set) Close() error {
+	s.stopTidying()
+	s.turn.Holds.Close()
+	return s.turn.Tools.Close()
+}
+
 // Backends lists the backends whose turns this worker should take now.
-func (a *Activities) Backends() []string { return a.agents.Taken() }
+func (s *Set) Backends() []string { return s.turn.Agents.Taken() }
+
+// Register adds the activities, under their durable names, to the worker of the task queue.
+func (s *Set) Register(tasks worker.ActivityRegistry) {
+	add(tasks, api.PrepareActivity, step.Wrap(s.waits, s.prepare.Prepare))
+	add(tasks, api.MergeActivity, step.Wrap(s.waits, s.merge.Merge))
+	add(tasks, api.RestoreActivity, step.Wrap(s.waits, s.ending.Restore))
+	add(tasks, api.SalvageActivity, step.Wrap(s.waits, s.ending.Salvage))
+	add(tasks, api.LaunchActivity, step.Wrap(s.waits, s.dispatch.Launch))
+	add(tasks, api.SurveyActivity, step.Wrap(s.waits, s.dispatch.Survey))
+	add(tasks, api.ArchiveActivity, step.Wrap(s.waits, s.dispatch.Archive))
+	add(tasks, api.LoadCardsActivity, step.Wrap(s.waits, s.dispatch.LoadCards))
+	add(tasks, api.SaveCardsActivity, s.dispatch.SaveCards)
+	add(tasks, api.FireActivity, step.Wrap(s.waits, s.listener.Fire))
+	add(tasks, api.FinishActivity, s.ending.Finish)
+	add(tasks, api.NotifyActivity, step.Wrap(s.waits, s.notify.Notify))
+}
+
+// RegisterAgents adds those that need an agent slot to the worker of an agent queue.
+func (s *Set) RegisterAgents(agents worker.ActivityRegistry) {
+	add(agents, api.CheckActivity, step.Wrap(s.waits, step.InSlot(s.slots, s.check.Check)))
+	add(agents, api.TurnActivity, s.turn.Turn)
+}
+
+func add(r worker.ActivityRegistry, name string, fn any) {
+	r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+}

@@ -26,14 +26,14 @@ const rescanEvery = 2 * time.Second
 // agentQueues polls the queue of each backend that the worker has.
 type agentQueues struct {
 	Options
-	activities *activities.Activities
+	activities *activities.Set
 	options    worker.Options
 	pollers    map[string]worker.Worker // by backend
 	leaving    sync.WaitGroup
 }
 
 // pollAgentQueues takes turns until stop is called, which drains every queue.
-func pollAgentQueues(o Options, a *activities.Activities, options worker.Options) (stop func(), _ error) {
+func pollAgentQueues(o Options, a *activities.Set, options worker.Options) (stop func(), _ error) {
 	q := &agentQueues{Options: o, activities: a, options: options, pollers: map[string]worker.Worker{}}
 	others, err := worker.NewFixedSizeTuner(worker.FixedSizeTunerOptions{})
 	if err != nil {

@@ -47,7 +47,7 @@ type Options struct {
 // Worker runs tasks and their agents.
 type Worker struct {
 	store      *store.Store
-	activities *activities.Activities
+	activities *activities.Set
 	stops      []func() // each drains some pollers
 	needs      []*dependency
 	draining   atomic.Bool

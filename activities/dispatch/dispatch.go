@@ -1,0 +1,146 @@
+// Package dispatch starts a board's jobs, tells boards and locks which tasks have ended,
+// and stores a board's cards.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tree"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// Activities has the activities of boards and locks.
+type Activities struct {
+	Client client.Client
+	Store  *store.Store
+	Boards func(project string) board.Client
+	// Collect waits for a task's outcome, and salvages one that was terminated.
+	Collect func(ctx context.Context, id string) (api.Outcome, error)
+}
+
+// Launch starts a job's task, and reports false if someone else got to its issue first.
+func (a *Activities) Launch(ctx context.Context, in api.Launch) (_ bool, err error) {
+	job, b := in.Job, a.Boards(in.Project)
+	origin := api.Origin{Automatic: true, Generation: job.Generation, Trigger: job.Role, Member: job.Member, Issue: job.Issue}
+	var issue api.Issue
+	if job.Issue != 0 {
+		if issue, err = b.Get(ctx, job.Issue); err != nil || issue.Status.Closed() {
+			return false, err
+		}
+		if job.Member == "" {
+			origin.Scope = job.Issue
+		}
+	}
+	if job.PreClaim {
+		binding := policy.Binding(api.Spec{ID: job.Task, Role: api.Role{Name: job.Role}, Origin: origin})
+		binding.Reviews = job.Offered == api.IssueInReview
+		if claim, err := b.Claim(ctx, binding); err != nil || claim.Card == nil {
+			return false, err
+		}
+	}
+
+	request := api.Request{Project: in.Project, Role: job.Role, Budget: new(job.Budget.USD()), Origin: origin, Title: "Look at the board"}
+	if job.Issue != 0 {
+		request.Title = policy.IssueTitle(issue.ID, issue.Title)
+	}
+	if request.Prompt, err = a.Store.PutText(ctx, roles.JobPrompt(job, issue)); err != nil {
+		return false, err
+	}
+	_, err = a.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: job.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(job.Role, request.Title),
+		// A repeat of this activity finds the task that it started, running or ended.
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, api.TaskWorkflow, api.TaskInput{Request: request})
+	return err == nil, err
+}
+
+// Survey reports which of some tasks have ended and how, and whether a project is idle.
+func (a *Activities) Survey(ctx context.Context, in api.Survey) (found api.Surveyed, err error) {
+	for _, id := range in.Tasks {
+		described, err := a.Client.DescribeWorkflowExecution(ctx, id, "")
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+			found.Ends = append(found.Ends, api.TaskEnd{Task: id})
+			continue
+		} else if err != nil {
+			return found, err
+		}
+		if status := described.GetWorkflowExecutionInfo().GetStatus(); status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+			status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+			continue
+		}
+		end, err := a.endOf(ctx, id)
+		if err != nil {
+			return found, err
+		}
+		found.Ends = append(found.Ends, end)
+	}
+	if in.Project != "" {
+		found.Idle, err = a.idle(ctx, in.Project)
+	}
+	return found, err
+}
+
+func (a *Activities) endOf(ctx context.Context, id string) (api.TaskEnd, error) {
+	s, err := tree.Reader{Client: a.Client, Store: a.Store}.State(ctx, id)
+	if err != nil {
+		return api.TaskEnd{}, err
+	}
+	outcome, err := a.Collect(ctx, id)
+	if _, unreadable := errors.AsType[*api.Error](err); unreadable && s.Outcome != nil {
+		outcome, err = *s.Outcome, nil
+	}
+	return policy.EndOf(&s, outcome), err
+}
+
+// idle compares projects here, because not every path can be put in a query.
+func (a *Activities) idle(ctx context.Context, project string) (bool, error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", api.TaskWorkflow),
+	}
+	for {
+		page, err := a.Client.ListWorkflow(ctx, request)
+		if err != nil {
+			return false, err
+		}
+		for _, run := range page.GetExecutions() {
+			if tree.Attribute(run, api.AttrProject) == project && !api.Status(tree.Attribute(run, api.AttrStatus)).Ended() {
+				return false, nil
+			}
+		}
+		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			return true, nil
+		}
+	}
+}
+
+// Archive stores the cards of closed issues.
+func (a *Activities) Archive(ctx context.Context, in api.Archive) (done struct{}, _ error) {
+	for _, card := range in.Cards {
+		if err := a.Store.PutClosed(ctx, in.Board, card); err != nil {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+// SaveCards stores a board's cards, and returns their ref.
+func (a *Activities) SaveCards(ctx context.Context, cards []api.Card) (string, error) {
+	return a.Store.PutJSON(ctx, cards)
+}
+
+// LoadCards reads what SaveCards has stored.
+func (a *Activities) LoadCards(ctx context.Context, ref string) (cards []api.Card, err error) {
+	err = a.Store.GetJSON(ctx, ref, &cards)
+	return cards, err
+}

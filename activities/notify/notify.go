@@ -1,0 +1,68 @@
+// Package notify runs a project's notify command.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/taskrole"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/projects"
+	"github.com/baton/baton/internal/store"
+)
+
+// Activities has the Notify activity.
+type Activities struct {
+	Store    *store.Store
+	Logger   *slog.Logger
+	Programs *program.Runner
+	Projects projects.Finder
+	Roles    taskrole.Reader
+}
+
+const notifyTimeout = 30 * time.Second
+
+// notification is what the notify command reads on stdin.
+type notification struct {
+	Event   string     `json:"event"` // question, approval or ended
+	TaskID  string     `json:"task_id"`
+	Root    string     `json:"root"`
+	Project string     `json:"project"`
+	Title   string     `json:"title"` // of the task, or for an approval of its parent
+	Status  api.Status `json:"status"`
+	Code    api.Code   `json:"code"`
+	Text    string     `json:"text"` // the start of the question, the step's prompt or the result
+	Branch  string     `json:"branch"`
+	USD     float64    `json:"usd"`
+}
+
+// Notify is the Notify activity. A crash can make it run twice for one event.
+func (a *Activities) Notify(ctx context.Context, n api.Notice) (done struct{}, _ error) {
+	snapshot, _, err := a.Roles.Of(ctx, n.Task)
+	if err != nil {
+		return done, err
+	}
+	outcome := lo.FromPtrOr(n.Outcome, api.Outcome{Status: api.StatusWaiting, Text: n.Text})
+	event := notification{
+		Event: cmp.Or(string(n.Need), "ended"), TaskID: cmp.Or(n.Child, n.Task.ID), Root: n.Task.Root, Project: a.Projects.Tracker().Dir(ctx, n.Task.Project),
+		Title: n.Task.Title, Status: outcome.Status, Code: outcome.Code, Branch: outcome.Branch, USD: outcome.Usage.Cost.USD(),
+	}
+	if event.Text, err = a.Store.Head(ctx, outcome.Text, api.InlineResultBytes); err != nil {
+		return done, err
+	}
+	complaint, err := a.Programs.Run(ctx, program.Spec{
+		Argv: snapshot.Settings.Notify, Dir: snapshot.Project, Stdin: string(lo.Must(json.Marshal(event))) + "\n",
+		Task: event.TaskID, Key: api.SafeName("notify " + event.TaskID), Limit: notifyTimeout, Unconfined: true,
+	})
+	if complaint != "" {
+		a.Logger.Warn("the notify command failed", "task", event.TaskID, "error", complaint)
+		return done, api.Errorf(api.CodeAgentFailed, "the notify command failed: %s", complaint)
+	}
+	return done, err
+}

@@ -1,0 +1,107 @@
+package prepare
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/activities/internal/locate"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/tools"
+	"github.com/baton/baton/internal/workspace"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// placeRoot gives a root's role its repository, and returns where it works.
+func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *roles.Snapshot, role *api.Role, fork *forked, name, unique string) (p api.Placement, err error) {
+	if fork != nil && fork.work.Travels() {
+		p.Remote = fork.remote
+		p.Workspace, err = a.placeFork(ctx, fork, name, unique)
+		return p, err
+	}
+	if fork != nil && fork.remote != (api.Remote{}) {
+		p.Remote = fork.remote
+		if p.Remote.Cloned {
+			p.Workspace, err = workspace.At(ctx, fork.work.Repo, fork.Commit, name, unique)
+		} else {
+			p.Workspace, p.Warnings, err = workspace.Locate(ctx, a.Projects.Dir(ctx, snapshot.Project), fork.Commit, name, unique)
+		}
+		return p, err
+	}
+	named, own := cmp.Or(in.Repo, role.Grant.Repo), a.Hosting.ProjectRepo(ctx, snapshot.Project, snapshot.Settings)
+	role.Grant.Repo = cmp.Or(named, own)
+	if in.PR {
+		if err := a.mayPropose(*role); err != nil {
+			return p, err
+		}
+	}
+	noForge := a.Hosting.Config.Kind == ""
+	p, r, err := a.Locator.Workspace(ctx, locate.Request{
+		Project: snapshot.Project, Repo: role.Grant.Repo, Local: noForge || strings.EqualFold(role.Grant.Repo, own),
+		Resolves: named != "" || in.PR || inTree(snapshot, *role, writesToRepo),
+		Upstream: in.Origin.Automatic && in.Base == "" && fork == nil && inTree(snapshot, *role, proposes),
+		Base:     cmp.Or(lo.FromPtr(fork).Commit, in.Base), Name: name, Unique: unique, Checkout: in.Checkout,
+	})
+	switch {
+	case err != nil:
+	case noForge && named != "":
+		p.Warnings = append(p.Warnings, locate.OnlyALabel(named))
+	case in.PR && !p.Remote.Cloned:
+		_, _, err = r.Base(ctx, p.Workspace, "", p.Remote)
+	}
+	return p, err
+}
+
+// placeFork returns a fresh workspace beside that of a task whose work travels.
+func (a *Activities) placeFork(ctx context.Context, fork *forked, name, unique string) (api.Workspace, error) {
+	ws := fork.work
+	ws.Commit = fork.Commit
+	if _, err := a.Files.BringHere(ctx, &ws); err != nil {
+		return ws, err
+	}
+	free, err := workspace.At(ctx, ws.Repo, ws.Commit, name, unique)
+	ws.Branch = free.Branch
+	return ws, err
+}
+
+// mayPropose refuses --pr where no pull request could come of it.
+func (a *Activities) mayPropose(role api.Role) error {
+	if _, err := a.Hosting.Connect(); err != nil {
+		return err
+	}
+	if role.Grant.Repo == "" {
+		return tools.NoRepo()
+	}
+	if role.Grant.ReadOnly && len(role.Team) == 0 && !role.Plan {
+		return api.Errorf(api.CodeBadArgument, "role %s is read_only, so it makes no commits for a pull request; choose another, or leave --pr out", role.Name)
+	}
+	return nil
+}
+
+// writesToRepo leaves out the tasks that a role may queue, which are placed themselves.
+func writesToRepo(role api.Role) bool { return policy.WritesToRepo(role.Grant) }
+
+// proposes counts them, because they start from their caller's files.
+func proposes(role api.Role) bool {
+	return slices.Contains(slices.Concat(role.Grant.Tools, lo.FromPtr(role.SpawnPolicy).Tools), api.PermCreatePR)
+}
+
+// inTree reports whether a root, or a role that it can delegate to, matches. A helper
+// has no more than its parent.
+func inTree(snapshot *roles.Snapshot, root api.Role, matches func(api.Role) bool) bool {
+	names := slices.Concat(root.Team, lo.Map(snapshot.Plan, func(s roles.Step, _ int) string { return s.Role }))
+	for i := 0; i < len(names); i++ {
+		if written, ok := snapshot.Role(names[i]); ok {
+			role := snapshot.Contract(written)
+			if matches(role) {
+				return true
+			}
+			names = append(names, lo.Without(role.Team, names...)...)
+		}
+	}
+	return matches(root)
+}

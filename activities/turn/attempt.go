@@ -1,0 +1,278 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/baton/baton/activities/internal/step"
+	"github.com/baton/baton/activities/internal/taskfiles"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/backends"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tools"
+	"github.com/baton/baton/policy"
+	"github.com/baton/baton/roles"
+)
+
+// unknownReset is how long a backend is parked when it does not say until when.
+const unknownReset = 5 * time.Minute
+
+// attempt is one attempt of a turn, on the worker that runs it.
+type attempt struct {
+	*Activities
+	api.TurnInput
+	runID   string
+	journal *journal
+	visit   *taskfiles.Visit
+	workdir *workdir
+	secured *api.Work // set once the work is closed, and the checkpoint says so
+
+	// running ends when the agent is to stop, and stop gives the cause.
+	running context.Context
+	stop    context.CancelCauseFunc
+	process atomic.Pointer[process.Process]
+	over    atomic.Bool // the agent has been told to end its turn
+	// refused is why the agent's latest result was not taken.
+	refused atomic.Pointer[api.Error]
+	secrets agent.Secrets
+
+	claiming sync.Mutex // guards Taken
+
+	asking    sync.Mutex
+	allowance api.Usage
+	// sharing is set once helpers draw on the task's money while its agent runs.
+	sharing atomic.Bool
+}
+
+func newAttempt(a *Activities, in api.TurnInput, runID string) *attempt {
+	t := &attempt{Activities: a, TurnInput: in, runID: runID, journal: newJournal(a.Store, in), allowance: in.Allowance}
+	t.sharing.Store(slices.ContainsFunc(in.Children, func(r api.Result) bool { return !r.Queued && !r.Status.Ended() }))
+	return t
+}
+
+func (t *attempt) thisRun() api.Run { return api.Run{ID: t.Task.ID, RunID: t.runID} }
+
+// converse runs the agent, and stores how that ended before anything else can fail.
+func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
+	t.running, t.stop = context.WithCancelCause(ctx)
+	defer t.stop(nil)
+	backend, err := backends.Of(t.Programs.Backends, t.Task.Role)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	snapshot, role, err := t.Roles.Of(ctx, t.Task)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	// It is told of the check that it will meet.
+	if policy.Answerable(t.Task, t.Holding()) {
+		role.Verify = snapshot.VerifyOf(role)
+	}
+	// Only now is the backend of a helper or a queued task known.
+	if _, err := agent.Limits(t.Task.Role.Grant.Backend, backend, role); err != nil {
+		return api.TurnResult{}, err
+	}
+	defer t.Forks.Running(t.Task.Key, t.workdir.snapshot)()
+	token, revoke := t.Tools.Admit(tools.Attempt{TurnInput: t.TurnInput, RunID: t.runID, Snapshot: snapshot, Verifies: len(role.Verify) > 0, Hide: t.secrets.Hide, Host: t})
+	defer revoke()
+	defer os.RemoveAll(t.Programs.ScratchOf(t.Task.Key))
+	turn, err := t.setUp(ctx, snapshot, role, backend, token)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	post, waiting, err := t.newPostman(ctx)
+	if err != nil {
+		return api.TurnResult{}, err
+	}
+	turn.Nudges, turn.Inbox, turn.Heard = waiting, post.inbox, post.hear
+	if turn.Message != "" {
+		t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
+	}
+	if t.workdir.tree != nil {
+		if err := t.workdir.tree.Let(t.Attempt); err != nil {
+			return api.TurnResult{}, err
+		}
+	}
+	if err := t.journal.begin(ctx, t.workdir.conflicted); err != nil {
+		return api.TurnResult{}, err
+	}
+
+	stopWatching, stopPolling, stopSaving := t.watch(ctx), post.watchInbox(), t.autosave()
+	ended := backend.Run(t.running, turn)
+	ended.Warnings = append(ended.Warnings, turn.Setup.Warnings()...)
+	t.stop(nil)
+	stopWatching()
+	stopPolling()
+	stopSaving()
+	revoke()
+
+	steady := context.WithoutCancel(ctx)
+	result, err := t.conclude(steady, ended)
+	if err == nil && result.Stop == api.StopFinished && t.visit != nil {
+		err = t.secure(ctx)
+	}
+	if err != nil {
+		return result, err
+	}
+	result.Heard = post.delivered()
+	return result, t.journal.end(steady, result)
+}
+
+func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *roles.Role, backend agent.Backend, token string) (turn agent.Turn, err error) {
+	prompt, err := t.Store.Text(ctx, t.Task.Prompt)
+	if err != nil {
+		return turn, err
+	}
+	vars := roles.Vars{Prompt: prompt, ProjectName: filepath.Base(t.Projects.Tracker().Dir(ctx, t.Task.Project))}
+	notice, err := t.issueVars(ctx, &vars)
+	if err != nil {
+		return turn, err
+	}
+	briefing, err := t.brief(ctx, role.Prompt(vars))
+	if err != nil {
+		return turn, err
+	}
+	briefing.Notice = notice
+	grant, scratch := t.Task.Role.Grant, t.Programs.ScratchOf(t.Task.Key)
+	turn = agent.Turn{
+		Role: role, Model: grant.Model, ReadOnly: grant.ReadOnly,
+		MaxCalls: t.Allowance.Calls - t.journal.progress().Used.Calls,
+		Dir:      t.workdir.dir, Scratch: scratch,
+		SystemPromptFile: filepath.Join(scratch, "system-prompt.md"), ToolsURL: t.Tools.URL(),
+		Message: briefing.Message(), Recap: briefing.Recap(),
+		Observer: t, Secrets: &t.secrets,
+	}
+	if err := t.configure(ctx, &turn, snapshot, backend); err != nil {
+		return turn, err
+	}
+	turn.Env = append(turn.Env,
+		api.EnvTaskID+"="+t.Task.ID,
+		api.EnvResumes+"="+strconv.Itoa(t.Resumes),
+		api.EnvTurn+"="+strconv.Itoa(t.Number),
+		api.EnvMCPURL+"="+turn.ToolsURL,
+		api.EnvMCPToken+"="+token,
+		api.EnvBin+"="+t.Programs.Bin,
+		api.EnvSystemPrompt+"="+turn.SystemPromptFile,
+	)
+	turn.Conversation.ID = t.journal.conversation(cmp.Or(t.Conversation.ID, uuid.NewString()))
+	if t.Conversation.Ref != "" && t.Conversation.ID == turn.Conversation.ID {
+		// One that cannot be read is gone, and the agent starts afresh from the recap.
+		turn.Conversation.Data, _ = t.Store.Get(ctx, t.Conversation.Ref)
+	}
+	if fork := t.Task.Fork; fork != nil && t.Number == 1 {
+		turn.ForkOf.ID = fork.Conversation.ID
+		turn.ForkOf.Data, _ = t.Store.Get(ctx, fork.Conversation.Ref)
+	}
+	if err := t.Waits.Outlast(ctx, func() error { return os.MkdirAll(scratch, 0o700) }); err != nil {
+		return turn, err
+	}
+	turn.Confined = t.Programs.Confined()
+	turn.Launch = t.launcher(backend, turn)
+	system := snapshot.SystemPrompt(role, vars)
+	if t.Programs.Confined() {
+		system += sandboxPrompt
+	}
+	return turn, t.Waits.Outlast(ctx, func() error { return os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600) })
+}
+
+// watch keeps the agent's time and writes its transcript, and stops the agent
+// when its time is up.
+func (t *attempt) watch(ctx context.Context) (stop func()) {
+	last := time.Now()
+	pass := func() {
+		// A gap of many ticks is a machine that slept, and the agent slept too.
+		t.journal.pass(min(time.Since(last), 8*tick))
+		last = time.Now()
+	}
+	stopTicking := step.Every(tick, func() {
+		pass()
+		if err := t.journal.flush(store.Hurry(ctx)); errors.Is(err, store.ErrSuperseded) {
+			t.stop(err)
+		} else if err != nil && ctx.Err() == nil {
+			t.Logger.Warn("cannot store a transcript yet", "task", t.Task.ID, "error", err)
+		}
+		if used := t.journal.progress().Used; used.Millis >= t.Allowance.Millis {
+			t.stop(policy.Exceeded(used, t.Allowance, t.Task.Role.Limits))
+		}
+	})
+	return func() {
+		stopTicking()
+		pass()
+	}
+}
+
+// conclude says what the end of the agent's run means for the turn.
+func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnResult, err error) {
+	r.Warnings = slices.Concat(ended.Warnings, t.journal.warnings())
+	if r.Text, err = t.Store.PutText(ctx, ended.Text); err != nil {
+		return r, err
+	}
+	if c := ended.Conversation; len(c.Data) > 0 {
+		r.Conversation.ID = c.ID
+		if r.Conversation.Ref, err = t.Store.Put(ctx, c.Data); err != nil {
+			return r, err
+		}
+	}
+
+	cause, stopped := ended.Err, errors.Is(ended.Err, context.Canceled)
+	if stopped {
+		cause = context.Cause(t.running)
+	}
+	// Its last words are not the result that it meant to give.
+	if refusal := t.refused.Load(); cause == nil && refusal != nil && !t.over.Load() {
+		cause = fmt.Errorf("the agent's result was refused, and it ended without giving another: %w", refusal)
+	}
+	failure, coded := errors.AsType[*api.Error](cause)
+	switch {
+	// An agent that has handed in its work has lost only its goodbye.
+	case cause == nil, errors.Is(cause, errNudged), t.over.Load() && (stopped || coded && failure.Code != api.CodeAgentFailed):
+		r.Stop = api.StopFinished
+	case stopped && !coded, coded && failure.Code == api.CodeWorkerLost:
+		r.Stop = api.StopInterrupted
+	case stopped:
+		r.Stop, r.Error = api.StopLimit, failure
+	default:
+		r.Stop, r.Error = api.StopFailed, api.AsError(cause)
+	}
+	if coded && failure.Code == api.CodeUsageLimit {
+		return t.park(ctx, r, ended.RetryAt)
+	}
+	return r, nil
+}
+
+// park holds back every task of this backend, this one too unless it has finished.
+func (t *attempt) park(ctx context.Context, r api.TurnResult, until time.Time) (api.TurnResult, error) {
+	now := time.Now()
+	if !until.After(now) {
+		until = now.Add(unknownReset)
+	}
+	p := api.Park{Backend: t.Task.Role.Grant.Backend, Until: until}
+	if r.Stop != api.StopFinished {
+		r.Stop, r.Error = api.StopHeld, policy.Held(api.Holds{Parked: []api.Park{p}}, p.Backend, now)
+	}
+	if err := t.Holds.park(ctx, p); err != nil {
+		return r, fmt.Errorf("report the usage limit of %s: %w", p.Backend, err)
+	}
+	return r, nil
+}
+
+// sandboxPrompt spares an agent the calls that it would spend on finding this out.
+const sandboxPrompt = `
+
+## Sandbox
+
+You run in a sandbox. Outside your working directory and $TMPDIR, which is emptied after each turn, files are read-only, and credentials are hidden. Git can read (status, diff, log, show) but not write: add, commit, stash, checkout and merge fail. Change files by editing them, also to resolve a conflict. To undo an edit, use ` + "`git show HEAD:FILE >FILE`" + `. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
+`

@@ -1,0 +1,111 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tools"
+)
+
+// This file is the attempt as its backend and its tools see it.
+
+// grace is how long an agent may go on after it was told to end its turn. It
+// covers the model call in which the agent says goodbye.
+const grace = 15 * time.Second
+
+var errOverstayed = errors.New("the agent went on after the end of its turn")
+
+// launcher returns the turn's [agent.Turn.Launch].
+func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.Context, process.Spec) (*process.Process, error) {
+	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
+		at := program.Room{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly}
+		if t.Programs.Confined() {
+			at.State = agent.ShareOf(backend, turn)
+		}
+		p, err := t.Programs.Start(ctx, spec, at)
+		if cli := t.process.Load(); cli == nil || cli.Ended() { // or this is a hook, which runs beside it
+			t.process.Store(p)
+		}
+		return p, err
+	}
+}
+
+func (t *attempt) freeze() (thaw func()) {
+	if p := t.process.Load(); p != nil {
+		return p.Freeze()
+	}
+	return func() {}
+}
+
+// Event implements [agent.Observer].
+func (t *attempt) Event(e api.Event) { t.journal.event(e) }
+
+// Conversing implements [agent.Observer].
+func (t *attempt) Conversing(id string) { t.journal.conversing(id) }
+
+// Spend implements [agent.Observer]. The agent is stopped only between calls: a
+// call that is cut short is paid for, and its tokens are never reported.
+func (t *attempt) Spend(s agent.Spend) {
+	t.journal.spend(s)
+	t.OnSpend(t.Task, s.Model, s.Usage)
+	if s.Usage.Calls == 0 {
+		return
+	}
+	if !s.Final {
+		_ = t.afford(t.running, true) // At a limit it has stopped the agent.
+	}
+	_ = t.journal.flush(store.Hurry(context.WithoutCancel(t.running))) // The next tick tries again, and says so.
+}
+
+// Report implements [tools.Host].
+func (t *attempt) Report(u tools.Usage) {
+	model := cmp.Or(u.Model, t.Task.Role.Grant.Model)
+	s := agent.Priced(t.Programs.Prices, model, int64(u.InputTokens), int64(u.OutputTokens), int64(u.CacheWriteTokens), int64(u.CacheReadTokens))
+	s.Usage.Tokens += int64(u.Tokens)
+	s.Unpriced = s.Usage.Tokens > 0 && (s.Unpriced || u.Tokens > 0)
+	if u.USD != nil {
+		s.Usage.Cost, s.Unpriced = api.FromUSD(*u.USD), false
+	}
+	t.Spend(s)
+}
+
+// EndTurn implements [tools.Host].
+func (t *attempt) EndTurn() {
+	if !t.over.Swap(true) {
+		timer := time.AfterFunc(grace, func() { t.stop(errOverstayed) })
+		context.AfterFunc(t.running, func() { timer.Stop() })
+	}
+}
+
+// Refused implements [tools.Host].
+func (t *attempt) Refused(why *api.Error) { t.refused.Store(why) }
+
+// Abandon implements [tools.Host]. The agent is stopped before it hears of it:
+// one that left because it was told to would pass for one that had finished.
+func (t *attempt) Abandon() { t.stop(store.ErrSuperseded) }
+
+// Commit implements [tools.Host].
+func (t *attempt) Commit(ctx context.Context) (string, error) {
+	return t.workdir.snapshot(ctx, t.subject())
+}
+
+// Save implements [tools.Host].
+func (t *attempt) Save(ctx context.Context) (string, error) { return t.workdir.share(ctx, t.subject()) }
+
+// Share implements [tools.Host].
+func (t *attempt) Share() api.Usage {
+	t.sharing.Store(true)
+	return t.journal.progress().Used
+}
+
+// Adopt implements [tools.Host].
+func (t *attempt) Adopt(ctx context.Context, sources []api.Source) (bool, error) {
+	return t.workdir.adopt(ctx, sources)
+}

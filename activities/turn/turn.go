@@ -1,0 +1,242 @@
+// Package turn runs a task's agent for one turn, and saves what it made.
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+
+	"github.com/baton/baton/activities/internal/forks"
+	"github.com/baton/baton/activities/internal/hosting"
+	"github.com/baton/baton/activities/internal/locate"
+	"github.com/baton/baton/activities/internal/step"
+	"github.com/baton/baton/activities/internal/taskfiles"
+	"github.com/baton/baton/activities/internal/taskrole"
+	"github.com/baton/baton/activities/internal/transcript"
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/backends"
+	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/projects"
+	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tools"
+	"github.com/baton/baton/internal/workspace"
+	"github.com/baton/baton/policy"
+)
+
+// Activities has the Turn activity.
+type Activities struct {
+	Client   client.Client
+	Store    *store.Store
+	Logger   *slog.Logger
+	Programs *program.Runner
+	Projects projects.Finder
+	Agents   backends.Set
+	Roles    taskrole.Reader
+	Hosting  *hosting.Client
+	Files    *taskfiles.Manager
+	Locator  locate.Locator
+	Forks    *forks.Source
+	Notes    transcript.Notes
+	Waits    *step.Waits
+	Slots    *step.Slots
+	Holds    *Holds
+	Tools    *tools.Server
+	Boards   func(project string) board.Client
+	// Cluster is set when other workers may share the work.
+	Cluster bool
+	// OnSpend is given each amount once, as the agent uses it.
+	OnSpend func(task api.Spec, model string, used api.Usage)
+}
+
+// tick is how often a running attempt heartbeats, keeps time and writes its transcript.
+const tick = 250 * time.Millisecond
+
+// fresh is an age at which an attempt is far from its heartbeat time-out. The server's
+// clock gives its start, so a worker whose own clock is off takes none for fresh.
+const fresh = time.Second
+
+// Turn runs one attempt of a turn. Whatever goes wrong is part of its result, so
+// that the workflow always learns what the attempt used and made.
+func (a *Activities) Turn(ctx context.Context, in api.TurnInput) (api.TurnResult, error) {
+	if !a.Slots.TryAcquire(1) {
+		return api.TurnResult{Stop: api.StopHandedBack}, nil
+	}
+	defer a.Slots.Release(1)
+	if why := a.decline(in.Task.Role.Grant.Backend); why != nil {
+		return api.TurnResult{Stop: api.StopHandedBack, Error: why}, nil
+	}
+	ctx, drain := context.WithCancel(ctx)
+	defer drain()
+	defer step.WhenWorkerStops(ctx, drain)()
+
+	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
+	// Heartbeats go on while a cancelled attempt saves its work.
+	heartbeat := func() {
+		progress := t.journal.progress()
+		progress.Waiting = a.Waits.Reason(ctx)
+		activity.RecordHeartbeat(context.WithoutCancel(ctx), progress)
+	}
+	if time.Since(activity.GetInfo(ctx).StartedTime).Abs() > fresh {
+		heartbeat() // It ends ctx at once if the workflow gave up on the attempt before it got here.
+	}
+	defer step.Every(tick, heartbeat)()
+
+	result, err := t.run(ctx)
+	result.Used, result.Lost = t.journal.progress().Used, t.journal.lost()
+	switch {
+	case err == nil:
+	case ctx.Err() != nil || errors.Is(err, store.ErrSuperseded):
+		result.Stop, result.Error = api.StopInterrupted, nil
+	default:
+		result.Stop, result.Error = api.StopFailed, api.AsError(err)
+	}
+	// A failure now may well be the drain's doing. If it is not, the next attempt meets it too.
+	if step.Draining(ctx) && (result.Stop == api.StopInterrupted || result.Stop == api.StopFailed) {
+		result.Stop, result.Error = api.StopHandedBack, nil
+	}
+	return result, nil
+}
+
+func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
+	ctx, leave, err := t.Files.Occupy(ctx, t.Task.Key, t.Attempt)
+	if err != nil {
+		return result, err
+	}
+	defer leave()
+	finished, err := t.journal.open(ctx)
+	if err != nil {
+		return result, err
+	}
+	err = t.Waits.Outlast(ctx, func() (err error) {
+		t.visit, err = t.Files.Arrive(ctx, t.Task.Key, &t.Work, t.journal.cut)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	if finished, err = t.takeOver(ctx, finished); err != nil {
+		return result, err
+	}
+	if finished == nil {
+		if held, err := t.Holds.check(ctx, t.Task.Role.Grant.Backend); held != nil || err != nil {
+			return api.TurnResult{Stop: api.StopHeld, Error: held}, err
+		}
+		if limit := t.afford(ctx, false); limit != nil {
+			return api.TurnResult{Stop: api.StopLimit, Error: limit}, ctx.Err()
+		}
+		if err := t.secureIssue(ctx); err != nil {
+			return result, err
+		}
+	}
+
+	// From here on a cancel stops only the agent: its work is still to be saved.
+	err = t.Waits.Outlast(ctx, func() (err error) {
+		t.workdir, err = t.openWorkdir(ctx, finished != nil)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	if finished != nil {
+		result = *finished
+	} else if result, err = t.converse(ctx); err != nil {
+		return result, cmp.Or(context.Cause(ctx), err)
+	}
+	if result.Stop != api.StopFinished && t.workdir.merging() {
+		return result, nil // The next attempt finds the merge as this one left it.
+	}
+	if t.secured == nil && (t.visit != nil || result.Stop != api.StopFinished) {
+		// For the next attempt, and for whoever ends the task without this result, as after a termination.
+		if err = t.secure(ctx); err == nil {
+			err = t.journal.flush(context.WithoutCancel(ctx))
+		}
+	}
+	if t.secured != nil {
+		result.Work = *t.secured
+	} else if err == nil {
+		result.Work, err = t.closeWorkdir(ctx)
+	}
+	result.Warnings = append(result.Warnings, t.workdir.warnings...)
+	return result, err
+}
+
+// closeWorkdir saves the agent's work, also after a cancel. Only the wait for a full disk ends with one.
+func (t *attempt) closeWorkdir(ctx context.Context) (work api.Work, err error) {
+	err = t.Waits.Outlast(ctx, func() (err error) {
+		work, err = t.workdir.close(workspace.Steady(ctx, workspace.Grace), t.commitMessage())
+		return err
+	})
+	return work, err
+}
+
+func (t *attempt) commitMessage() string {
+	return fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.subject(), t.Task.ID, t.Task.Role.Name, t.Number)
+}
+
+// afford returns the limit that the task has reached, if more money cannot lift
+// it. A running agent may use its last model call's tools, so for one of those
+// the limit on calls is only a backstop to the backend's own.
+func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
+	t.asking.Lock()
+	defer t.asking.Unlock()
+	check := func() *api.Error {
+		used := t.journal.progress().Used
+		if running {
+			used.Calls--
+		}
+		return policy.Exceeded(used, t.allowance, t.Task.Role.Limits)
+	}
+	limit := check()
+	shared := t.sharing.Load() && t.journal.progress().Used.Cost > 0
+	if limit == nil && !shared {
+		return nil
+	}
+	// Frozen, the agent cannot start a call that there may be no money for.
+	thaw := t.freeze()
+	if shared || limit.Code == api.CodeBudgetExhausted && t.MayAsk {
+		limit = cmp.Or(t.askForMoney(ctx), check())
+	}
+	if limit != nil && running {
+		t.stop(limit)
+	}
+	thaw()
+	return limit
+}
+
+// askForMoney has the workflow book the spending and find more if need be, and
+// takes the allowance that is left. It fails if the run can take no more signals.
+func (t *attempt) askForMoney(ctx context.Context) *api.Error {
+	const poll = 20 * time.Millisecond
+	used, c := t.journal.progress().Used, t.Client
+	sent := false
+	for ; ctx.Err() == nil; time.Sleep(poll) {
+		if !sent {
+			err := c.SignalWorkflow(ctx, t.Task.ID, t.runID, api.SpentSignal, used)
+			if sent = err == nil; !sent && api.AsError(err).Code == api.CodeHistoryLimit {
+				return api.AsError(err)
+			}
+		}
+		var allowance api.Allowance
+		answer, err := c.QueryWorkflow(ctx, t.Task.ID, t.runID, api.AllowanceQuery)
+		if err == nil && answer.Get(&allowance) == nil && allowance.Reading >= used.Cost {
+			t.allowance.Cost = allowance.Cost
+			break
+		}
+	}
+	return nil
+}
+
+// decline returns why this worker should not begin a turn that it was given.
+func (a *Activities) decline(backend string) *api.Error {
+	if a.Agents.Leaves(backend) {
+		return api.Errorf(api.CodeAgentMissing, "a worker has just lost the program of backend %s", backend)
+	}
+	return nil
+}
