@@ -81,6 +81,22 @@ linters:
           deny:
             - pkg: github.com/baton/baton
               desc: workflows may import only api and policy
+        internal:
+          files: ["${base-path}/internal/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/internal
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: internal may import only api, policy and roles
+            - pkg: go.temporal.io/sdk/activity
+              desc: internal knows no activity or worker
+            - pkg: go.temporal.io/sdk/worker
+              desc: internal knows no activity or worker
         activities:
           files: ["${base-path}/activities/**"]
           list-mode: lax
@@ -89,10 +105,24 @@ linters:
             - github.com/baton/baton/api
             - github.com/baton/baton/policy
             - github.com/baton/baton/roles
+            - github.com/baton/baton/internal
             - github.com/baton/baton/e2e/scripted
           deny:
             - pkg: github.com/baton/baton
-              desc: activities may import only api, policy and roles
+              desc: activities may import only api, policy, roles and internal
+        jobs:
+          files: ["${base-path}/activities/*/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/activities/internal
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/internal
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: a job imports no other; what several share goes in activities/internal
         worker:
           files: ["${base-path}/worker/**"]
           list-mode: lax
@@ -102,26 +132,62 @@ linters:
             - github.com/baton/baton/policy
             - github.com/baton/baton/roles
             - github.com/baton/baton/workflows
+            - github.com/baton/baton/internal
             - github.com/baton/baton/activities
             - github.com/baton/baton/e2e/scripted
           deny:
             - pkg: github.com/baton/baton
-              desc: worker may import only api, policy, roles, workflows and activities
+              desc: worker may import only api, policy, roles, workflows, internal and activities
+        settings:
+          files: ["${base-path}/worker/config/**", "${base-path}/worker/machine/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/worker/config
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/internal
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: the client links these, so they may import only api, policy, roles and internal
+            - pkg: go.temporal.io/sdk/activity
+              desc: the client knows no activity or worker
+            - pkg: go.temporal.io/sdk/worker
+              desc: the client knows no activity or worker
         starter:
-          files: ["${base-path}/starter/**"]
+          files: ["${base-path}/starter/**", "!${base-path}/starter/cli/**"]
           list-mode: lax
           allow:
             - github.com/baton/baton/starter
             - github.com/baton/baton/api
             - github.com/baton/baton/policy
             - github.com/baton/baton/roles
-            - github.com/baton/baton/workflows
-            - github.com/baton/baton/activities
+            - github.com/baton/baton/internal
+            - github.com/baton/baton/worker/config
+            - github.com/baton/baton/worker/machine
+            - github.com/baton/baton/e2e/scripted
+          deny:
+            - pkg: github.com/baton/baton
+              desc: the client may import only api, policy, roles, internal, worker/config and worker/machine
+            - pkg: go.temporal.io/sdk/activity
+              desc: the client knows no activity or worker
+            - pkg: go.temporal.io/sdk/worker
+              desc: the client knows no activity or worker
+        cli:
+          files: ["${base-path}/starter/cli/**"]
+          list-mode: lax
+          allow:
+            - github.com/baton/baton/starter
+            - github.com/baton/baton/api
+            - github.com/baton/baton/policy
+            - github.com/baton/baton/roles
+            - github.com/baton/baton/internal
             - github.com/baton/baton/worker
             - github.com/baton/baton/e2e/scripted
           deny:
             - pkg: github.com/baton/baton
-              desc: starter may import only api, policy, roles, workflows, activities and worker
+              desc: the command line reaches workflows and activities only through worker
         temporal-dev:
           files: ["${base-path}/temporal-dev/**"]
           list-mode: lax

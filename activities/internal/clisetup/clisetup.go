@@ -10,7 +10,7 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// Setups returns where a worker keeps the setups that it has unpacked.
+// Setups returns where a worker keeps its copies of the setups.
 func Setups(programs *program.Runner) agent.Setups {
 	return agent.Setups{Dir: filepath.Join(programs.Scratch, ".setups")}
 }
