@@ -1,4 +1,5 @@
-package machine
+// Package links tests what a program that uses the Go client links.
+package links
 
 import (
 	"os/exec"
@@ -9,6 +10,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	// So that go test does not answer from its cache when the client has changed.
+	_ "github.com/baton/baton/starter"
 )
 
 func TestTheClientLinksNoWorkflowActivityOrWorker(t *testing.T) {
