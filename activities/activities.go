@@ -1,4 +1,4 @@
-// Package activities joins the jobs that a workflow has a worker do for it, each of which
+// Package activities joins the kinds of work that a worker does for a workflow, each of which
 // is a package below this one, and gives them their durable names. Every activity is
 // safe to repeat.
 package activities

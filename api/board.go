@@ -9,7 +9,7 @@ const (
 	ConfigureUpdate = "configure" // BoardConfig
 	ChangeUpdate    = "change"    // Change -> the []int of the issues added or changed
 	ProposeUpdate   = "propose"   // Proposal -> Candidate
-	ReserveUpdate   = "reserve"   // Job -> Job
+	ReserveUpdate   = "reserve"   // AutoTask -> AutoTask
 	HeldSignal      = "held"      // Holding
 	EndedSignal     = "ended"     // TaskEnd
 	OverviewQuery   = "overview"  // -> Overview
@@ -38,13 +38,13 @@ type Board struct {
 	Pages     []string `json:"pages,omitempty"`
 	Abandoned []int    `json:"abandoned,omitempty"` // any other issue that is not a card was completed
 
-	Reserved []Reservation `json:"reserved,omitempty"`
-	Jobs     []Job         `json:"jobs,omitempty"`
-	Launches int           `json:"launches,omitempty"`
-	Armed    []Armed       `json:"armed,omitempty"`
-	Day      string        `json:"day,omitempty"` // in UTC
-	Spent    Money         `json:"spent_micro_usd,omitempty"`
-	Answered []Answered    `json:"answered,omitempty"`
+	Reserved  []Reservation `json:"reserved,omitempty"`
+	AutoTasks []AutoTask    `json:"jobs,omitempty"`
+	Launches  int           `json:"launches,omitempty"`
+	Armed     []Armed       `json:"armed,omitempty"`
+	Day       string        `json:"day,omitempty"` // in UTC
+	Spent     Money         `json:"spent_micro_usd,omitempty"`
+	Answered  []Answered    `json:"answered,omitempty"`
 
 	// Signals that came while the cards were being stored.
 	Holdings []Holding `json:"holdings,omitempty"`
@@ -98,9 +98,9 @@ type Armed struct {
 	Generation int    `json:"generation,omitempty"`
 }
 
-// Job is a task that no person started. The board reserves its budget out of
+// AutoTask is a task that no person started. The board reserves its budget out of
 // the day's until it ends.
-type Job struct {
+type AutoTask struct {
 	Task   string    `json:"task"`
 	Budget Money     `json:"budget_micro_usd"`
 	Since  time.Time `json:"since,omitzero"`
@@ -119,10 +119,10 @@ type Job struct {
 	Claimed    bool        `json:"claimed,omitempty"` // it has claimed an issue
 }
 
-// Launch asks for a job's task to be started.
+// Launch asks for an automatic task to be started.
 type Launch struct {
-	Project string `json:"project"`
-	Job     Job    `json:"job"`
+	Project string   `json:"project"`
+	Auto    AutoTask `json:"job"`
 }
 
 // TaskEnd tells a board or a lock how a task ended.
@@ -212,10 +212,10 @@ type CardPage struct {
 
 // Overview is a board at a glance.
 type Overview struct {
-	Config BoardConfig `json:"config"`
-	Queues []Queue     `json:"queues"`
-	Jobs   []Job       `json:"jobs"`
-	Spent  Money       `json:"spent_micro_usd"` // today
+	Config    BoardConfig `json:"config"`
+	Queues    []Queue     `json:"queues"`
+	AutoTasks []AutoTask  `json:"jobs"`
+	Spent     Money       `json:"spent_micro_usd"` // today
 	// Waiting says what waits for a person, other than blocked issues.
 	Waiting []string `json:"waiting,omitempty"`
 	Open    int      `json:"open"`

@@ -20,12 +20,12 @@ type FileDiff struct {
 	Binary  bool   `json:"binary"`
 }
 
-// Landing says how a task's branch was merged into one of the user's.
-type Landing struct {
-	Branch string      `json:"branch"`
-	Into   string      `json:"into"`
-	Result LandingKind `json:"result"`
-	Commit string      `json:"commit"` // the tip of Into
+// Merged says how a task's branch was merged into one of the user's.
+type Merged struct {
+	Branch string    `json:"branch"`
+	Into   string    `json:"into"`
+	Result MergeKind `json:"result"`
+	Commit string    `json:"commit"` // the tip of Into
 	// Verified reports whether the project's check ran on the tree of Commit, and so passed.
 	Verified bool `json:"verified"`
 	// Checkout is the directory whose files were updated, if any.
@@ -34,13 +34,13 @@ type Landing struct {
 	Warnings []string   `json:"warnings"` // never null
 }
 
-// LandingKind is what a merge came to.
-type LandingKind string
+// MergeKind is what a merge came to.
+type MergeKind string
 
 // The results of a merge.
 const (
-	LandedAlready     LandingKind = "already-merged"
-	LandedFastForward LandingKind = "fast-forward"
-	LandedMerge       LandingKind = "merged"
-	LandedSquash      LandingKind = "squashed"
+	MergeAlreadyDone MergeKind = "already-merged"
+	MergeFastForward MergeKind = "fast-forward"
+	MergeCommit      MergeKind = "merged"
+	MergeSquash      MergeKind = "squashed"
 )

@@ -15,8 +15,8 @@ type Turn struct {
 	Reopened bool `json:"reopened,omitempty"` // a retry has made children follow it
 	// Live is set while Attempt runs. Only then may its agent change the task.
 	Live bool `json:"live,omitempty"`
-	// Stalls counts the turns since the last resume that left a conflict unresolved.
-	Stalls int `json:"stalls,omitempty"`
+	// Unresolved counts the turns since the last resume that left a conflict unresolved.
+	Unresolved int `json:"stalls,omitempty"`
 
 	Say     Text     `json:"say,omitzero"`    // an answer, a follow-up, what a check found, or how the last try ended
 	News    []int    `json:"news,omitempty"`  // the children whose results its message delivers

@@ -139,7 +139,7 @@ func (w team) overview() api.Overview {
 // woken lists the members, or else the roles, whose automatic tasks are under way.
 func (w team) woken() []string {
 	w.t.Helper()
-	return lo.Map(w.overview().Jobs, func(j api.Job, _ int) string { return lo.CoalesceOrEmpty(j.Member, j.Role) })
+	return lo.Map(w.overview().AutoTasks, func(j api.AutoTask, _ int) string { return lo.CoalesceOrEmpty(j.Member, j.Role) })
 }
 
 func (w team) awaitQuiet() {

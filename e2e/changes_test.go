@@ -35,7 +35,7 @@ func TestDiffAndMergeFollowATask(t *testing.T) {
 	w.write("code", "mine\n")
 	assert.Contains(t, w.baton("merge", "--json", id).refused(1, api.CodeLocalChanges), `"code"`)
 	w.git("clean", "--force")
-	assert.Equal(t, api.LandedSquash, decode[api.Landing](w.baton("merge", "--json", "--squash", id).ok()).Result)
+	assert.Equal(t, api.MergeSquash, decode[api.Merged](w.baton("merge", "--json", "--squash", id).ok()).Result)
 	assert.Equal(t, "lead\n", w.read("lead"))
 
 	w.baton("continue", id, "more").exits(1)

@@ -213,7 +213,7 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	assert.Contains(t, w.issue("show", "1").issue().Body, "body body")
 	assert.Contains(t, w.issue("show", "2").issue().Body, "closed closed")
 	assert.Equal(t, "2", w.branchFile(w.baton("continue", "--json", "merged", "more").done().Branch, "merged"))
-	assert.Equal(t, api.LandedMerge, decode[api.Landing](w.baton("merge", "--json", "merged").ok()).Result)
+	assert.Equal(t, api.MergeCommit, decode[api.Merged](w.baton("merge", "--json", "merged").ok()).Result)
 }
 
 // An operator may restore a cluster's main database with an older visibility index, or none.

@@ -72,5 +72,5 @@ func TestAnIssuesWorkHasItsPartsAndNotWhatItDependsOn(t *testing.T) {
 	w.merge("--squash", "#1").ok()
 	assert.Equal(t, []string{"README.md", "epic", "left", "right"}, w.branchFiles("main"))
 	assert.Equal(t, "epic", w.git("log", "-1", "--format=%s"))
-	assert.Equal(t, api.LandedAlready, w.merge("#1").landing().Result)
+	assert.Equal(t, api.MergeAlreadyDone, w.merge("#1").landing().Result)
 }

@@ -37,9 +37,9 @@ func (w *world) merge(args ...string) result {
 	return w.baton(append([]string{"merge", "--json"}, args...)...)
 }
 
-func (r result) landing() api.Landing {
+func (r result) landing() api.Merged {
 	r.t.Helper()
-	return decode[api.Landing](r.ok())
+	return decode[api.Merged](r.ok())
 }
 
 func TestMergeRefusesBranchesThatAreRedTogether(t *testing.T) {
@@ -56,7 +56,7 @@ func TestMergeRefusesBranchesThatAreRedTogether(t *testing.T) {
 	app.setenv("STRAY=1")
 
 	first := app.merge(ids[0])
-	assert.Equal(t, api.LandedFastForward, first.landing().Result)
+	assert.Equal(t, api.MergeFastForward, first.landing().Result)
 	assert.True(t, first.landing().Verified)
 	assert.Contains(t, first.stderr, "Running verify")
 

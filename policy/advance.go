@@ -10,8 +10,8 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// maxStalls is how many more turns an agent gets to resolve a merge conflict.
-const maxStalls = 2
+// maxUnresolved is how many more turns an agent gets to resolve a merge conflict.
+const maxUnresolved = 2
 
 // Step is what a task does next.
 type Step int
@@ -75,7 +75,7 @@ func conclude(s *api.State) (Step, api.Ending) {
 		return StepChildren, api.Ending{}
 	case blocked:
 		return StepEnd, api.Ending{Status: api.StatusBlocked, Reason: turn.Returned.Reason, Own: true, Children: compiles(s)}
-	case !s.Work.Settled() && turn.Stalls > maxStalls:
+	case !s.Work.Settled() && turn.Unresolved > maxUnresolved:
 		return StepEnd, Stopped(unresolved(s.Work))
 	case !s.Work.Settled():
 		return another(s, api.CauseConflict, api.Text{})
@@ -119,9 +119,9 @@ func resume(s *api.State, cause api.Cause) (Step, api.Ending) {
 
 // another starts a turn that is not a resume.
 func another(s *api.State, cause api.Cause, say api.Text) (Step, api.Ending) {
-	stalls := s.Turn.Stalls
+	turns := s.Turn.Unresolved
 	nextTurn(s, cause)
-	s.Turn.Stalls, s.Turn.Say = stalls, say
+	s.Turn.Unresolved, s.Turn.Say = turns, say
 	return StepTurn, api.Ending{}
 }
 

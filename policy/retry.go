@@ -16,7 +16,7 @@ func Reopen(s *api.State, r api.Retry) {
 	s.Outcome, s.Ended, s.Status, s.WaitingOn = nil, time.Time{}, api.StatusRunning, ""
 	s.FirstBudget = lo.CoalesceOrEmpty(s.FirstBudget, s.Role.Grant.Budget)
 	s.Role.Grant.Budget, s.Share = r.Budget, r.Share
-	s.Turn.Live, s.Turn.Merged, s.Turn.Stalls, s.Turn.Checked = false, false, 0, nil
+	s.Turn.Live, s.Turn.Merged, s.Turn.Unresolved, s.Turn.Checked = false, false, 0, nil
 	s.Closing, s.Counts = false, api.Counts{}
 	// What its next ending leaves undone is said then.
 	s.Warnings, s.Lasting = lo.Slice(s.Warnings, 0, lo.FromPtrOr(s.Lasting, len(s.Warnings))), nil

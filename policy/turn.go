@@ -50,8 +50,8 @@ func Book(s *api.State, r api.TurnResult) {
 		turn.Returned = nil
 	}
 	if r.Work.Commit != "" {
-		if finished && stalled(api.Work{Unmerged: s.Work.Unmerged[:turn.Given], Marked: s.Work.Marked}, r.Work) {
-			turn.Stalls++
+		if finished && stuckOnConflict(api.Work{Unmerged: s.Work.Unmerged[:turn.Given], Marked: s.Work.Marked}, r.Work) {
+			turn.Unresolved++
 		}
 		// The turn has merged what it could, so only later sources are worth a try.
 		turn.Merged = len(s.Work.Unmerged) == turn.Given
@@ -84,8 +84,8 @@ func Merged(s *api.State, n int, work api.Work) {
 	s.Work = work
 }
 
-// stalled reports whether a turn left a conflict and got no further with it.
-func stalled(before, after api.Work) bool {
+// stuckOnConflict reports whether a turn left a conflict and got no further with it.
+func stuckOnConflict(before, after api.Work) bool {
 	progress := len(after.Unmerged) < len(before.Unmerged) || len(before.Marked) > 0
 	return len(after.Marked) > 0 || len(after.Unmerged) > 0 && !progress
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// JobPrompt returns the prompt of a task that a board starts. That of a member
+// AutoPrompt returns the prompt of a task that a board starts. That of a member
 // has the issue's number and title and never its body.
-func JobPrompt(job api.Job, issue api.Issue) string {
+func AutoPrompt(auto api.AutoTask, issue api.Issue) string {
 	switch {
-	case job.Issue == 0:
+	case auto.Issue == 0:
 		return "The project's board of issues has changed, or has just been set up. See what needs doing."
-	case job.Member != "":
+	case auto.Member != "":
 		return fmt.Sprintf("Issue #%d is waiting for you: %s\n\n"+
 			`Call track_tasks with {"claim": true} to take the next issue and read it, then %s. If you get no issue, end your turn.`,
-			issue.ID, issue.Title, duty(job.Offered))
+			issue.ID, issue.Title, duty(auto.Offered))
 	}
 	prompt := fmt.Sprintf("Issue #%d: %s\n\n%s", issue.ID, issue.Title, issue.Body)
-	if job.Offered == api.IssueInReview {
-		prompt = fmt.Sprintf("The work on this issue is in your files: %s.\n\n%s", duty(job.Offered), prompt)
+	if auto.Offered == api.IssueInReview {
+		prompt = fmt.Sprintf("The work on this issue is in your files: %s.\n\n%s", duty(auto.Offered), prompt)
 	}
 	return strings.TrimSpace(api.Head(prompt, api.MaxPromptBytes))
 }

@@ -32,7 +32,7 @@ func (c *Client) Answer(ctx context.Context, id, text string, approve *bool) (ne
 	// The task goes on from where its project is now, if the user is there.
 	if here, err := config.FindProject(c.opts.Dir); err == nil {
 		glance, cancel := context.WithTimeout(ctx, glanceAtStore)
-		_, _ = c.places().Name(glance, here)
+		_, _ = c.projects().Name(glance, here)
 		cancel()
 	}
 	// It is sent once: a second try could answer the task's next question.

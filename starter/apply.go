@@ -8,7 +8,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/internal/board"
-	"github.com/baton/baton/internal/handover"
+	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/worker/machine"
 )
 
@@ -23,7 +23,7 @@ func (c *Client) Apply(ctx context.Context, project string) (report apply.Applie
 	if err != nil {
 		return report, err
 	}
-	if err := handover.Introduce(ctx, c.store, project); err != nil {
+	if err := transfer.Introduce(ctx, c.store, project); err != nil {
 		return report, err
 	}
 	err = c.once(ctx, func(conn *connection) error {
@@ -66,7 +66,7 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 			return broken
 		case missing:
 			c.warnOfStrandedBoards(ctx, conn)
-			if err := handover.Introduce(ctx, c.store, project); err != nil {
+			if err := transfer.Introduce(ctx, c.store, project); err != nil {
 				return err
 			}
 			report, err := setup.Apply(ctx, b)

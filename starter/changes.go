@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/handover"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/starter/internal/preflight"
 )
@@ -34,7 +34,7 @@ func (c *Client) Diff(ctx context.Context, id string, o DiffOptions) (api.Diff, 
 	case w.pinned != "":
 		return workspace.DiffTo(ctx, w.State, w.pinned, workspace.DiffOptions(o))
 	}
-	return handover.Diff(ctx, c.store, c.home.Worktrees(), w.State, workspace.DiffOptions(o))
+	return transfer.Diff(ctx, c.store, c.home.Worktrees(), w.State, workspace.DiffOptions(o))
 }
 
 // work is a task's or an issue's changes, in a repository that is at hand. Its
@@ -64,7 +64,7 @@ func (c *Client) work(ctx context.Context, id, dir string) (w work, err error) {
 	case w.Work.Repo == "":
 		return w, notAllowed(id, "has no branch, because its project is not in a git repository; its changes are made directly in "+w.Project)
 	}
-	err = handover.Reach(ctx, c.places(), &w.State, c.here(dir))
+	err = transfer.Reach(ctx, c.projects(), &w.State, c.here(dir))
 	return w, err
 }
 
@@ -75,10 +75,10 @@ func (c *Client) takeBranch(ctx context.Context, conn *connection, task api.Task
 		return nil
 	}
 	s, err := conn.State(ctx, task.ID)
-	if err != nil || !handover.AtHand(ctx, c.store, s) {
+	if err != nil || !transfer.AtHand(ctx, c.store, s) {
 		return err
 	}
-	err = handover.Fetch(ctx, c.store, &s, "")
+	err = transfer.Fetch(ctx, c.store, &s, "")
 	if err != nil && !store.IsOutage(err) && ctx.Err() == nil {
 		c.warn("the task's branch was not fetched: " + err.Error())
 		return nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
-	"github.com/baton/baton/internal/handover"
+	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -48,7 +48,7 @@ func (c *Client) issueWork(ctx context.Context, number int, dir string) (w work,
 	case err != nil:
 		return w, err
 	case w.Outcome == nil && w.Work.Repo != "" && w.Taken.Issue == number:
-		err = handover.Reach(ctx, c.places(), &w.State, here)
+		err = transfer.Reach(ctx, c.projects(), &w.State, here)
 	case len(done.Own) == 0:
 		return w, api.Errorf(api.CodeNotAllowed, "issue %d has no branch, because no task has left work on it; `baton issue show %[1]d` says how it stands", number)
 	default:
@@ -56,11 +56,11 @@ func (c *Client) issueWork(ctx context.Context, number int, dir string) (w work,
 			Spec:  api.Spec{ID: fmt.Sprintf("#%d", number), Project: here, Role: api.Role{Name: done.Issue.WorkedBy}},
 			Taken: api.Taken{Claim: api.Claim{Issue: number}, Title: done.Issue.Title}, Outcome: &api.Outcome{},
 		}
-		err = handover.Gather(ctx, c.store, &w.State, name, done)
+		err = transfer.CombineIssue(ctx, c.store, &w.State, name, done)
 		w.pinned = w.Work.Commit
 	}
 	if err == nil {
-		err = handover.Found(ctx, &w.State, done)
+		err = transfer.StartAtIssue(ctx, &w.State, done)
 	}
 	return w, err
 }

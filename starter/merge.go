@@ -45,26 +45,26 @@ type MergeOptions struct {
 // The project's check runs on the merged tree first, in this process. A merge that
 // fails it (verify-failed), conflicts (merge-conflict) or would overwrite a local
 // file or edit (local-changes) changes nothing.
-func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Landing, error) {
+func (c *Client) Merge(ctx context.Context, id string, o MergeOptions) (api.Merged, error) {
 	w, err := c.work(ctx, id, o.Dir)
 	if err == nil {
 		err = w.mergeable(o.Partial)
 	}
 	if err != nil {
-		return api.Landing{}, err
+		return api.Merged{}, err
 	}
-	land := workspace.LandOptions{Dir: o.Dir, Into: o.Into, Squash: o.Squash, Message: o.Message, Commit: w.pinned}
+	options := workspace.MergeOptions{Dir: o.Dir, Into: o.Into, Squash: o.Squash, Message: o.Message, Commit: w.pinned}
 	check := mergeCheck{home: c.home, task: w.State, note: lo.Ternary(o.Note != nil, o.Note, func(string) {})}
 	if !o.NoVerify {
-		land.Check = check.run
+		options.Check = check.run
 	}
-	landing, err := workspace.Land(ctx, w.State, land)
+	merged, err := workspace.Merge(ctx, w.State, options)
 	if err != nil {
-		return landing, cmp.Or(ctx.Err(), err)
+		return merged, cmp.Or(ctx.Err(), err)
 	}
-	landing.Verified = check.passed && landing.Result != api.LandedAlready
-	landing.Warnings = lo.Union(landing.Warnings, check.warnings)
-	return landing, nil
+	merged.Verified = check.passed && merged.Result != api.MergeAlreadyDone
+	merged.Warnings = lo.Union(merged.Warnings, check.warnings)
+	return merged, nil
 }
 
 func (w work) mergeable(partial bool) error {

@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/handover"
+	"github.com/baton/baton/internal/transfer"
 )
 
 // Retry goes on with a root, or a task that queue_task made, which did not end
@@ -88,7 +88,7 @@ func (c *Client) reopen(ctx context.Context, id string, decide func(s api.State,
 			retry.Terminated = api.Run{ID: id, RunID: run.GetExecution().GetRunId()}
 		}
 
-		if retry.Mended, err = handover.Mended(ctx, c.store, s); err != nil {
+		if retry.Mended, err = transfer.Mended(ctx, c.store, s); err != nil {
 			return err
 		}
 

@@ -15,7 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/handover"
+	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
@@ -81,10 +81,10 @@ func (c *Client) offer(ctx context.Context, id string, req api.Request) (*api.Pl
 	if !c.store.Remote() || req.Fork != "" {
 		return nil, nil
 	}
-	if err := handover.Introduce(ctx, c.store, req.Project); err != nil {
+	if err := transfer.Introduce(ctx, c.store, req.Project); err != nil {
 		return nil, err
 	}
-	checkout, err := handover.Offer(ctx, c.store, id, req)
+	checkout, err := transfer.Offer(ctx, c.store, id, req)
 	if req.Repo != "" && hasCode(err, api.CodeBadArgument) {
 		return nil, nil // The base may be a branch of that other repository.
 	}

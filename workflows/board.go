@@ -124,9 +124,9 @@ func (b *board) errand(ctx workflow.Context, name string, do func(workflow.Conte
 func (b *board) act(ctx workflow.Context) {
 	issues.Dispatch(&b.Board, b.idle && !b.unsettled, workflow.Now(ctx))
 	b.idle = false
-	for _, job := range b.Jobs {
-		if job.Unlaunched {
-			b.errand(ctx, "launch "+job.Task, func(ctx workflow.Context) { b.launch(ctx, job) })
+	for _, auto := range b.AutoTasks {
+		if auto.Unlaunched {
+			b.errand(ctx, "launch "+auto.Task, func(ctx workflow.Context) { b.launch(ctx, auto) })
 		}
 	}
 	if closed := issues.Closed(&b.Board, issues.PageCards); len(closed) > 0 {
@@ -134,16 +134,16 @@ func (b *board) act(ctx workflow.Context) {
 	}
 }
 
-func (b *board) launch(ctx workflow.Context, job api.Job) {
-	exists, err := call[bool](ctx, api.LaunchActivity, api.Launch{Project: b.Project, Job: job})
+func (b *board) launch(ctx workflow.Context, auto api.AutoTask) {
+	exists, err := call[bool](ctx, api.LaunchActivity, api.Launch{Project: b.Project, Auto: auto})
 	switch {
 	case err != nil && b.leaving: // The next run launches it.
 	case err != nil:
-		b.ended(ctx, api.TaskEnd{Task: job.Task, Status: api.StatusFailed, Code: err.Code, Text: api.Inline(api.Title(err.Message))})
+		b.ended(ctx, api.TaskEnd{Task: auto.Task, Status: api.StatusFailed, Code: err.Code, Text: api.Inline(api.Title(err.Message))})
 	case exists:
-		issues.Launched(&b.Board, job.Task)
+		issues.Launched(&b.Board, auto.Task)
 	default:
-		b.ended(ctx, api.TaskEnd{Task: job.Task})
+		b.ended(ctx, api.TaskEnd{Task: auto.Task})
 	}
 }
 
@@ -163,7 +163,7 @@ func (b *board) setAlarms(ctx workflow.Context, selector workflow.Selector) {
 	b.due.at(ctx, selector, issues.NextChange(&b.Board, now), func() {})
 
 	awaitsIdle := issues.AwaitsIdle(&b.Board, now)
-	if b.errands["survey"] || len(b.Jobs) == 0 && !awaitsIdle {
+	if b.errands["survey"] || len(b.AutoTasks) == 0 && !awaitsIdle {
 		b.survey.clear()
 		return
 	}
@@ -172,10 +172,10 @@ func (b *board) setAlarms(ctx workflow.Context, selector workflow.Selector) {
 	})
 }
 
-// takeSurvey finds the jobs that were terminated, and whether the project is idle.
+// takeSurvey finds the automatic tasks that were terminated, and whether the project is idle.
 func (b *board) takeSurvey(ctx workflow.Context) {
-	jobs := lo.Reject(b.Jobs, func(j api.Job, _ int) bool { return j.Unlaunched })
-	survey := api.Survey{Tasks: lo.Map(jobs, func(j api.Job, _ int) string { return j.Task })}
+	autos := lo.Reject(b.AutoTasks, func(j api.AutoTask, _ int) bool { return j.Unlaunched })
+	survey := api.Survey{Tasks: lo.Map(autos, func(j api.AutoTask, _ int) string { return j.Task })}
 	if issues.AwaitsIdle(&b.Board, workflow.Now(ctx)) {
 		survey.Project = b.Project
 	}
@@ -183,7 +183,7 @@ func (b *board) takeSurvey(ctx workflow.Context) {
 	found, _ := call[api.Surveyed](ctx, api.SurveyActivity, survey) // A failed survey is taken again.
 	b.idle = found.Idle
 	for _, end := range found.Ends {
-		if slices.ContainsFunc(jobs, func(j api.Job) bool { return j.Task == end.Task && over(end, j.Since, workflow.Now(ctx)) }) {
+		if slices.ContainsFunc(autos, func(j api.AutoTask) bool { return j.Task == end.Task && over(end, j.Since, workflow.Now(ctx)) }) {
 			b.ended(ctx, end)
 		}
 	}

@@ -73,7 +73,7 @@ func TestAnIssueThatAlwaysFailsIsTriedFiveTimes(t *testing.T) {
 	env := skipping(24 * time.Hour)
 	var launches []time.Duration
 	env.RegisterActivityWithOptions(func(_ context.Context, l api.Launch) (bool, error) {
-		launches = append(launches, l.Job.Since.Sub(noon))
+		launches = append(launches, l.Auto.Since.Sub(noon))
 		return false, temporal.NewNonRetryableApplicationError("the role is broken", "", nil)
 	}, activity.RegisterOptions{Name: api.LaunchActivity})
 

@@ -170,8 +170,8 @@ func TestACrowdedBoardDoesNotWaitForALaunch(t *testing.T) {
 	env.ExecuteWorkflow(api.BoardWorkflow, staffedBoard(api.Card{ID: 1, Status: api.IssueOpen, Role: "dev"}))
 
 	next := nextRun[api.Board](t, env)
-	require.Len(t, next.Jobs, 1)
-	assert.True(t, next.Jobs[0].Unlaunched)
+	require.Len(t, next.AutoTasks, 1)
+	assert.True(t, next.AutoTasks[0].Unlaunched)
 	assert.Zero(t, next.Cards[0].Failures)
 }
 

@@ -104,7 +104,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return "", err
 		}
 		// No turn has run in a plan's worktree, or on a worker that is new to the task.
-		if _, err := a.Files.Furnish(ctx, in.Task, tree, nil, note); err != nil {
+		if _, err := a.Files.SetUp(ctx, in.Task, tree, nil, note); err != nil {
 			return "", err
 		}
 		steady := workspace.Steady(ctx, workspace.Grace)
@@ -119,7 +119,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return err
 		})
 		if err == nil {
-			_, err = a.Files.Furnish(ctx, in.Task, tree, nil, note) // if one of the setup's files has been hidden
+			_, err = a.Files.SetUp(ctx, in.Task, tree, nil, note) // if one of the setup's files has been hidden
 		}
 		if err != nil {
 			return "", err

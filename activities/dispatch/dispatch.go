@@ -1,4 +1,4 @@
-// Package dispatch starts a board's jobs, tells boards and locks which tasks have ended,
+// Package dispatch starts a board's automatic tasks, tells boards and locks which tasks have ended,
 // and stores a board's cards.
 package dispatch
 
@@ -29,36 +29,36 @@ type Activities struct {
 	Collect func(ctx context.Context, id string) (api.Outcome, error)
 }
 
-// Launch starts a job's task, and reports false if someone else got to its issue first.
+// Launch starts an automatic task, and reports false if someone else got to its issue first.
 func (a *Activities) Launch(ctx context.Context, in api.Launch) (_ bool, err error) {
-	job, b := in.Job, a.Boards(in.Project)
-	origin := api.Origin{Automatic: true, Generation: job.Generation, Trigger: job.Role, Member: job.Member, Issue: job.Issue}
+	auto, b := in.Auto, a.Boards(in.Project)
+	origin := api.Origin{Automatic: true, Generation: auto.Generation, Trigger: auto.Role, Member: auto.Member, Issue: auto.Issue}
 	var issue api.Issue
-	if job.Issue != 0 {
-		if issue, err = b.Get(ctx, job.Issue); err != nil || issue.Status.Closed() {
+	if auto.Issue != 0 {
+		if issue, err = b.Get(ctx, auto.Issue); err != nil || issue.Status.Closed() {
 			return false, err
 		}
-		if job.Member == "" {
-			origin.Scope = job.Issue
+		if auto.Member == "" {
+			origin.Scope = auto.Issue
 		}
 	}
-	if job.PreClaim {
-		binding := policy.Binding(api.Spec{ID: job.Task, Role: api.Role{Name: job.Role}, Origin: origin})
-		binding.Reviews = job.Offered == api.IssueInReview
+	if auto.PreClaim {
+		binding := policy.Binding(api.Spec{ID: auto.Task, Role: api.Role{Name: auto.Role}, Origin: origin})
+		binding.Reviews = auto.Offered == api.IssueInReview
 		if claim, err := b.Claim(ctx, binding); err != nil || claim.Card == nil {
 			return false, err
 		}
 	}
 
-	request := api.Request{Project: in.Project, Role: job.Role, Budget: new(job.Budget.USD()), Origin: origin, Title: "Look at the board"}
-	if job.Issue != 0 {
+	request := api.Request{Project: in.Project, Role: auto.Role, Budget: new(auto.Budget.USD()), Origin: origin, Title: "Look at the board"}
+	if auto.Issue != 0 {
 		request.Title = policy.IssueTitle(issue.ID, issue.Title)
 	}
-	if request.Prompt, err = a.Store.PutText(ctx, roles.JobPrompt(job, issue)); err != nil {
+	if request.Prompt, err = a.Store.PutText(ctx, roles.AutoPrompt(auto, issue)); err != nil {
 		return false, err
 	}
 	_, err = a.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: job.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(job.Role, request.Title),
+		ID: auto.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(auto.Role, request.Title),
 		// A repeat of this activity finds the task that it started, running or ended.
 		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 	}, api.TaskWorkflow, api.TaskInput{Request: request})

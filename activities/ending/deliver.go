@@ -65,7 +65,7 @@ func (a *Activities) ship(ctx context.Context, s *api.State, ending api.Ending) 
 	if s.Work.Commit == s.Remote.Start && s.Pull.URL == "" {
 		return lo.Ternary[error](pull.Title != "", hosting.ErrNoCommits, nil)
 	}
-	p, err := a.Hosting.Publish(ctx, hosting.Shipment{
+	p, err := a.Hosting.Publish(ctx, hosting.Delivery{
 		Task: s.Spec, Work: s.Work.Workspace, Branch: branch, Issue: issue, Pull: pull,
 		Merge: func(ctx context.Context, pushed api.Source) (string, error) {
 			s.Work.Unmerged = lo.Union(s.Work.Unmerged, []api.Source{pushed})

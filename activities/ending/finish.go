@@ -161,7 +161,7 @@ func (a *Activities) pushHome(ctx context.Context, s *api.State, ending api.Endi
 // carry reports whether the branch of a task's issue now stands for the task's work.
 func (a *Activities) carry(ctx context.Context, s *api.State, branch string) bool {
 	if !s.Work.Travels() {
-		return workspace.Carry(ctx, s.Work.Workspace, branch) == nil
+		return workspace.FastForward(ctx, s.Work.Workspace, branch) == nil
 	}
 	// The board has the branch's tip, and no worker's ref counts.
 	return workspace.History(s.Work.Repo).Contains(ctx, s.Work.Commit, s.Taken.Tip) &&

@@ -92,7 +92,7 @@ func (a *Activities) Restore(ctx context.Context, r api.Retry) (s api.State, err
 		s.Work.Commit = cmp.Or(r.Mended, s.Work.Commit)
 		return s, a.Store.PutEnded(ctx, s.Key, false)
 	}
-	s.Work.Commit = workspace.Latest(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
+	s.Work.Commit = workspace.LatestTip(ctx, s.Work.Repo, api.Source{Branch: s.Work.Branch, Commit: s.Work.Commit})
 	if r.FollowUp.Len() == 0 {
 		err = a.redoLost(ctx, &s)
 	}

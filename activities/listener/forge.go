@@ -36,7 +36,7 @@ type watch struct {
 	roles.Watch
 	host    forge.Forge
 	board   board.Client
-	memory  store.Lookout
+	memory  store.ForgeMemory
 	trusted map[string]bool // the collaborators that this firing has met
 }
 
@@ -45,7 +45,7 @@ func (f *firing) watchForge(ctx context.Context) (err error) {
 	if w.host, err = f.Hosting.Connect(); err != nil {
 		return err
 	}
-	if w.memory, err = f.Store.Lookout(ctx, f.Listener); err != nil {
+	if w.memory, err = f.Store.ForgeMemory(ctx, f.Listener); err != nil {
 		return err
 	}
 	maps.DeleteFunc(w.memory.Strangers, func(_ string, at time.Time) bool { return f.At.Sub(at) > askAgain })
@@ -61,7 +61,7 @@ func (f *firing) watchForge(ctx context.Context) (err error) {
 	if n := len(f.passedOver); n > maxPassedOver {
 		f.passedOver = append(f.passedOver[:maxPassedOver], fmt.Sprintf("%d more", n-maxPassedOver))
 	}
-	return errors.Join(err, f.Store.PutLookout(ctx, f.Listener, w.memory))
+	return errors.Join(err, f.Store.PutForgeMemory(ctx, f.Listener, w.memory))
 }
 
 // compare reads the board, then the forge's issues, then its pull requests. In that

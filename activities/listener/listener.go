@@ -145,17 +145,17 @@ func (f *firing) drain(ctx context.Context, events []store.Event) error {
 }
 
 // overlaps reports whether an event has to give way to a task that still runs. The
-// event's own job, left by a firing that died, is not one.
+// event's own task, left by a firing that died, is not one.
 func (f *firing) overlaps(ctx context.Context, e store.Event) (bool, error) {
 	if f.file.AllowOverlap {
 		return false, nil
 	}
 	overview, err := f.Boards(f.Listener.Project).Overview(ctx)
-	job, found := lo.Find(overview.Jobs, func(j api.Job) bool {
+	auto, found := lo.Find(overview.AutoTasks, func(j api.AutoTask) bool {
 		return strings.EqualFold(j.Listener, f.Listener.Name) && j.Task != f.taskID(e)
 	})
 	if found {
-		f.result.Waiting = fmt.Sprintf("task %s is still running, and allow_overlap is not set", job.Task)
+		f.result.Waiting = fmt.Sprintf("task %s is still running, and allow_overlap is not set", auto.Task)
 	}
 	return found, err
 }
@@ -171,27 +171,27 @@ func (f *firing) admit(ctx context.Context, e store.Event) (bool, error) {
 		return false, err
 	}
 	b := f.Boards(f.Listener.Project)
-	job, err := b.Reserve(ctx, api.Job{Task: f.taskID(e), Budget: role.Grant.Budget, Listener: f.Listener.Name})
+	auto, err := b.Reserve(ctx, api.AutoTask{Task: f.taskID(e), Budget: role.Grant.Budget, Listener: f.Listener.Name})
 	if err != nil && api.AsError(err).Code == api.CodeOverBudget {
 		f.result.Waiting = err.Error()
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	failure := f.startTask(ctx, job, e)
+	failure := f.startTask(ctx, auto, e)
 	if failure == nil {
 		return true, nil
 	}
 	// A start that failed may still have happened. If even that cannot be told,
 	// the board finds out by itself.
-	exists, running, err := f.find(ctx, job.Task)
+	exists, running, err := f.find(ctx, auto.Task)
 	if err == nil && !running {
-		err = b.Ended(ctx, api.TaskEnd{Task: job.Task})
+		err = b.Ended(ctx, api.TaskEnd{Task: auto.Task})
 	}
 	return exists, errors.Join(lo.Ternary(exists, nil, failure), err)
 }
 
-func (f *firing) startTask(ctx context.Context, job api.Job, e store.Event) error {
+func (f *firing) startTask(ctx context.Context, auto api.AutoTask, e store.Event) error {
 	event, err := f.Store.Text(ctx, e.Text)
 	if err != nil {
 		return err
@@ -199,13 +199,13 @@ func (f *firing) startTask(ctx context.Context, job api.Job, e store.Event) erro
 	prompt, title := f.file.Request(f.Listener.Project, event)
 	request := api.Request{
 		Project: f.Listener.Project, Role: f.file.Snapshot.Roles[0].Name, Title: title, Snapshot: f.Listener.Snapshot,
-		Budget: new(job.Budget.USD()), Origin: api.Origin{Automatic: true, Event: e.Text},
+		Budget: new(auto.Budget.USD()), Origin: api.Origin{Automatic: true, Event: e.Text},
 	}
 	if request.Prompt, err = f.Store.PutText(ctx, prompt); err != nil {
 		return err
 	}
 	_, err = f.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: job.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(request.Role, title),
+		ID: auto.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(request.Role, title),
 		WorkflowIDReusePolicy:                    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, api.TaskWorkflow, api.TaskInput{Request: request})

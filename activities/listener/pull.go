@@ -30,7 +30,7 @@ func (w *watch) followPull(ctx context.Context, c api.Card, urgent bool) (told b
 	last := w.memory.Pulls[c.ID]
 	defer func() { w.passedOver = append(w.passedOver, w.memory.Pulls[c.ID].PassedOver...) }()
 	seen := store.SeenPull{Card: fmt.Sprint(c.PR, c.Status, c.Token, c.Followed.Version, w.Authors), Changed: w.At, Looked: w.At}
-	if !urgent && seen.Card == last.Card && !issues.LookAgain(last.Changed, last.Looked, w.At) {
+	if !urgent && seen.Card == last.Card && !issues.PullDue(last.Changed, last.Looked, w.At) {
 		return false, nil
 	}
 	news, note, err := w.look(ctx, c, number, &seen)

@@ -75,7 +75,7 @@ func (a *Activities) Prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	}
 
 	name, unique := api.SafeName(in.ID), in.RunID[len(in.RunID)-8:]
-	place, err := a.placeRoot(ctx, in.Request, snapshot, &role, fork, name, unique)
+	place, err := a.locateRoot(ctx, in.Request, snapshot, &role, fork, name, unique)
 	if err != nil {
 		return p, projects.RefuseUnreachable(err)
 	}

@@ -16,11 +16,11 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// placeRoot gives a root's role its repository, and returns where it works.
-func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *roles.Snapshot, role *api.Role, fork *forked, name, unique string) (p api.Placement, err error) {
+// locateRoot gives a root's role its repository, and returns where it works.
+func (a *Activities) locateRoot(ctx context.Context, in api.Request, snapshot *roles.Snapshot, role *api.Role, fork *forked, name, unique string) (p api.Placement, err error) {
 	if fork != nil && fork.work.Travels() {
 		p.Remote = fork.remote
-		p.Workspace, err = a.placeFork(ctx, fork, name, unique)
+		p.Workspace, err = a.locateFork(ctx, fork, name, unique)
 		return p, err
 	}
 	if fork != nil && fork.remote != (api.Remote{}) {
@@ -56,8 +56,8 @@ func (a *Activities) placeRoot(ctx context.Context, in api.Request, snapshot *ro
 	return p, err
 }
 
-// placeFork returns a fresh workspace beside that of a task whose work travels.
-func (a *Activities) placeFork(ctx context.Context, fork *forked, name, unique string) (api.Workspace, error) {
+// locateFork returns a fresh workspace beside that of a task whose work travels.
+func (a *Activities) locateFork(ctx context.Context, fork *forked, name, unique string) (api.Workspace, error) {
 	ws := fork.work
 	ws.Commit = fork.Commit
 	if _, err := a.Files.BringHere(ctx, &ws); err != nil {

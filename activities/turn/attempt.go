@@ -34,11 +34,11 @@ const unknownReset = 5 * time.Minute
 type attempt struct {
 	*Activities
 	api.TurnInput
-	runID   string
-	journal *journal
-	visit   *taskfiles.Visit
-	workdir *workdir
-	secured *api.Work // set once the work is closed, and the checkpoint says so
+	runID    string
+	recorder *recorder
+	visit    *taskfiles.Visit
+	workdir  *workdir
+	secured  *api.Work // set once the work is closed, and the checkpoint says so
 
 	// running ends when the agent is to stop, and stop gives the cause.
 	running context.Context
@@ -58,7 +58,7 @@ type attempt struct {
 }
 
 func newAttempt(a *Activities, in api.TurnInput, runID string) *attempt {
-	t := &attempt{Activities: a, TurnInput: in, runID: runID, journal: newJournal(a.Store, in), allowance: in.Allowance}
+	t := &attempt{Activities: a, TurnInput: in, runID: runID, recorder: newRecorder(a.Store, in), allowance: in.Allowance}
 	t.sharing.Store(slices.ContainsFunc(in.Children, func(r api.Result) bool { return !r.Queued && !r.Status.Ended() }))
 	return t
 }
@@ -93,7 +93,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 	if err != nil {
 		return api.TurnResult{}, err
 	}
-	post, waiting, err := t.newPostman(ctx)
+	post, waiting, err := t.newInbox(ctx)
 	if err != nil {
 		return api.TurnResult{}, err
 	}
@@ -102,11 +102,11 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 		t.Event(api.Event{Kind: api.EventMessage, Text: turn.Message})
 	}
 	if t.workdir.tree != nil {
-		if err := t.workdir.tree.Let(t.Attempt); err != nil {
+		if err := t.workdir.tree.BeginAttempt(t.Attempt); err != nil {
 			return api.TurnResult{}, err
 		}
 	}
-	if err := t.journal.begin(ctx, t.workdir.conflicted); err != nil {
+	if err := t.recorder.begin(ctx, t.workdir.conflicted); err != nil {
 		return api.TurnResult{}, err
 	}
 
@@ -128,7 +128,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 		return result, err
 	}
 	result.Heard = post.delivered()
-	return result, t.journal.end(steady, result)
+	return result, t.recorder.end(steady, result)
 }
 
 func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *roles.Role, backend agent.Backend, token string) (turn agent.Turn, err error) {
@@ -149,7 +149,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 	grant, scratch := t.Task.Role.Grant, t.Programs.ScratchOf(t.Task.Key)
 	turn = agent.Turn{
 		Role: role, Model: grant.Model, ReadOnly: grant.ReadOnly,
-		MaxCalls: t.Allowance.Calls - t.journal.progress().Used.Calls,
+		MaxCalls: t.Allowance.Calls - t.recorder.progress().Used.Calls,
 		Dir:      t.workdir.dir, Scratch: scratch,
 		SystemPromptFile: filepath.Join(scratch, "system-prompt.md"), ToolsURL: t.Tools.URL(),
 		Message: briefing.Message(), Recap: briefing.Recap(),
@@ -167,7 +167,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		api.EnvBin+"="+t.Programs.Bin,
 		api.EnvSystemPrompt+"="+turn.SystemPromptFile,
 	)
-	turn.Conversation.ID = t.journal.conversation(cmp.Or(t.Conversation.ID, uuid.NewString()))
+	turn.Conversation.ID = t.recorder.conversation(cmp.Or(t.Conversation.ID, uuid.NewString()))
 	if t.Conversation.Ref != "" && t.Conversation.ID == turn.Conversation.ID {
 		// One that cannot be read is gone, and the agent starts afresh from the recap.
 		turn.Conversation.Data, _ = t.Store.Get(ctx, t.Conversation.Ref)
@@ -194,17 +194,17 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 	last := time.Now()
 	pass := func() {
 		// A gap of many ticks is a machine that slept, and the agent slept too.
-		t.journal.pass(min(time.Since(last), 8*tick))
+		t.recorder.pass(min(time.Since(last), 8*tick))
 		last = time.Now()
 	}
 	stopTicking := step.Every(tick, func() {
 		pass()
-		if err := t.journal.flush(store.Hurry(ctx)); errors.Is(err, store.ErrSuperseded) {
+		if err := t.recorder.flush(store.Hurry(ctx)); errors.Is(err, store.ErrSuperseded) {
 			t.stop(err)
 		} else if err != nil && ctx.Err() == nil {
 			t.Logger.Warn("cannot store a transcript yet", "task", t.Task.ID, "error", err)
 		}
-		if used := t.journal.progress().Used; used.Millis >= t.Allowance.Millis {
+		if used := t.recorder.progress().Used; used.Millis >= t.Allowance.Millis {
 			t.stop(policy.Exceeded(used, t.Allowance, t.Task.Role.Limits))
 		}
 	})
@@ -216,7 +216,7 @@ func (t *attempt) watch(ctx context.Context) (stop func()) {
 
 // conclude says what the end of the agent's run means for the turn.
 func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnResult, err error) {
-	r.Warnings = slices.Concat(ended.Warnings, t.journal.warnings())
+	r.Warnings = slices.Concat(ended.Warnings, t.recorder.warnings())
 	if r.Text, err = t.Store.PutText(ctx, ended.Text); err != nil {
 		return r, err
 	}

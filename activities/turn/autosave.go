@@ -27,9 +27,9 @@ func (t *attempt) autosave() (stop func()) {
 		}
 		commit, err := t.workdir.peek(ctx, t.commitMessage()+" It was interrupted.")
 		if err == nil && !workspace.History(t.Work.Repo).SameFiles(ctx, last, commit) {
-			if err = t.workdir.visit.SendDraft(ctx, commit); err == nil {
+			if err = t.workdir.visit.SendSnapshot(ctx, commit); err == nil {
 				last = commit
-				t.journal.update(func(c *store.Checkpoint) { c.Saved = commit })
+				t.recorder.update(func(c *store.Checkpoint) { c.Saved = commit })
 			}
 		}
 		if err != nil && ctx.Err() == nil {
@@ -47,7 +47,7 @@ func (t *attempt) secure(ctx context.Context) error {
 	work, err := t.closeWorkdir(ctx)
 	if err == nil {
 		t.secured = &work
-		t.journal.update(func(c *store.Checkpoint) { c.Close(work) })
+		t.recorder.update(func(c *store.Checkpoint) { c.Close(work) })
 	}
 	return err
 }

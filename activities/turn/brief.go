@@ -19,8 +19,8 @@ func (t *attempt) brief(ctx context.Context, prompt string) (b roles.Briefing, e
 	b = roles.Briefing{
 		Prompt:      prompt,
 		Cause:       t.Cause,
-		Interrupted: t.journal.interrupted,
-		Lost:        t.journal.lost() > 0,
+		Interrupted: t.recorder.interrupted,
+		Lost:        t.recorder.lost() > 0,
 		Remembers:   t.Task.Role.Grant.Backend != api.BackendCommand,
 		ResumesLeft: t.Task.Role.Limits.Resumes - t.Resumes,
 		Merge:       t.workdir.merge,

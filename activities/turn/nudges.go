@@ -29,8 +29,8 @@ const (
 
 var errNudged = errors.New("a nudge interrupted the turn")
 
-// postman carries nudges to one attempt's agent.
-type postman struct {
+// inbox carries nudges to one attempt's agent.
+type inbox struct {
 	*attempt
 	inbox chan agent.Nudge
 	due   atomic.Bool // the task may have a nudge that has not been seen
@@ -40,9 +40,9 @@ type postman struct {
 	heard []string
 }
 
-// newPostman returns a postman, and the nudges that wait already.
-func (t *attempt) newPostman(ctx context.Context) (p *postman, waiting []agent.Nudge, err error) {
-	p = &postman{attempt: t, inbox: make(chan agent.Nudge, api.MaxNudges)}
+// newInbox returns an inbox, and the nudges that wait already.
+func (t *attempt) newInbox(ctx context.Context) (p *inbox, waiting []agent.Nudge, err error) {
+	p = &inbox{attempt: t, inbox: make(chan agent.Nudge, api.MaxNudges)}
 	for _, n := range t.Nudges {
 		nudge, err := p.open(ctx, n)
 		if err != nil {
@@ -53,7 +53,7 @@ func (t *attempt) newPostman(ctx context.Context) (p *postman, waiting []agent.N
 	return p, waiting, nil
 }
 
-func (p *postman) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
+func (p *inbox) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
 	text, err := p.Store.Text(ctx, n.Text)
 	if err == nil {
 		p.seen.Store(n.ID, n.Text.Preview)
@@ -66,7 +66,7 @@ func (p *postman) open(ctx context.Context, n api.Nudge) (agent.Nudge, error) {
 }
 
 // watchInbox passes nudges on until the agent is to stop, and stop waits for that.
-func (p *postman) watchInbox() (stop func()) {
+func (p *inbox) watchInbox() (stop func()) {
 	looked := time.Now()
 	stopFollowing := step.Every(inboxEvery, p.follow)
 	stopLooking := step.Every(inboxEvery, func() {
@@ -82,7 +82,7 @@ func (p *postman) watchInbox() (stop func()) {
 }
 
 // follow sets due at each nudge in the task's history, and when it can read no more.
-func (p *postman) follow() {
+func (p *inbox) follow() {
 	defer p.due.Store(true)
 	events := p.Client.GetWorkflowHistory(p.running, p.Task.ID, p.runID, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
@@ -98,7 +98,7 @@ func (p *postman) follow() {
 
 // poll passes on the nudges that have come since the attempt began. One that
 // cannot be read now is tried at the next poll, or the next turn.
-func (p *postman) poll() {
+func (p *inbox) poll() {
 	var inbox []api.Nudge
 	answer, err := p.Client.QueryWorkflow(p.running, p.Task.ID, p.runID, api.InboxQuery)
 	if err != nil || answer.Get(&inbox) != nil {
@@ -126,7 +126,7 @@ func (p *postman) poll() {
 
 // hear records a delivery. The turn's result says so for certain, and the Update
 // lets the sender know sooner.
-func (p *postman) hear(id string) {
+func (p *inbox) hear(id string) {
 	p.mu.Lock()
 	p.heard = append(p.heard, id)
 	p.mu.Unlock()
@@ -135,7 +135,7 @@ func (p *postman) hear(id string) {
 	go steer.Update(p.running, p.Client, p.thisRun(), api.HeardUpdate, api.Heard{Attempt: p.Attempt, ID: id}) //nolint:errcheck // See above.
 }
 
-func (p *postman) delivered() []string {
+func (p *inbox) delivered() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.heard)

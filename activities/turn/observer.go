@@ -25,9 +25,9 @@ var errOverstayed = errors.New("the agent went on after the end of its turn")
 // launcher returns the turn's [agent.Turn.Launch].
 func (t *attempt) launcher(backend agent.Backend, turn agent.Turn) func(context.Context, process.Spec) (*process.Process, error) {
 	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-		at := program.Room{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly}
+		at := program.Scope{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly}
 		if t.Programs.Confined() {
-			at.State = agent.ShareOf(backend, turn)
+			at.State = agent.StateAccessOf(backend, turn)
 		}
 		p, err := t.Programs.Start(ctx, spec, at)
 		if cli := t.process.Load(); cli == nil || cli.Ended() { // or this is a hook, which runs beside it
@@ -45,15 +45,15 @@ func (t *attempt) freeze() (thaw func()) {
 }
 
 // Event implements [agent.Observer].
-func (t *attempt) Event(e api.Event) { t.journal.event(e) }
+func (t *attempt) Event(e api.Event) { t.recorder.event(e) }
 
 // Conversing implements [agent.Observer].
-func (t *attempt) Conversing(id string) { t.journal.conversing(id) }
+func (t *attempt) Conversing(id string) { t.recorder.conversing(id) }
 
 // Spend implements [agent.Observer]. The agent is stopped only between calls: a
 // call that is cut short is paid for, and its tokens are never reported.
 func (t *attempt) Spend(s agent.Spend) {
-	t.journal.spend(s)
+	t.recorder.spend(s)
 	t.OnSpend(t.Task, s.Model, s.Usage)
 	if s.Usage.Calls == 0 {
 		return
@@ -61,7 +61,7 @@ func (t *attempt) Spend(s agent.Spend) {
 	if !s.Final {
 		_ = t.afford(t.running, true) // At a limit it has stopped the agent.
 	}
-	_ = t.journal.flush(store.Hurry(context.WithoutCancel(t.running))) // The next tick tries again, and says so.
+	_ = t.recorder.flush(store.Hurry(context.WithoutCancel(t.running))) // The next tick tries again, and says so.
 }
 
 // Report implements [tools.Host].
@@ -97,12 +97,14 @@ func (t *attempt) Commit(ctx context.Context) (string, error) {
 }
 
 // Save implements [tools.Host].
-func (t *attempt) Save(ctx context.Context) (string, error) { return t.workdir.share(ctx, t.subject()) }
+func (t *attempt) Save(ctx context.Context) (string, error) {
+	return t.workdir.commitForOthers(ctx, t.subject())
+}
 
-// Share implements [tools.Host].
-func (t *attempt) Share() api.Usage {
+// ShareWithHelpers implements [tools.Host].
+func (t *attempt) ShareWithHelpers() api.Usage {
 	t.sharing.Store(true)
-	return t.journal.progress().Used
+	return t.recorder.progress().Used
 }
 
 // Adopt implements [tools.Host].

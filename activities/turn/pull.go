@@ -19,7 +19,7 @@ import (
 // Propose implements [tools.Host].
 func (t *attempt) Propose(ctx context.Context, pull api.Pull) (p tools.Proposed, err error) {
 	before, taken := t.Pull, t.Holding()
-	s := hosting.Shipment{Task: t.Task, Work: t.Work.Workspace, Pull: pull, Merge: t.mergePushed}
+	s := hosting.Delivery{Task: t.Task, Work: t.Work.Workspace, Pull: pull, Merge: t.mergePushed}
 	if s.Branch, s.Issue, err = t.Hosting.HeadOf(ctx, t.Task, taken, before); err != nil {
 		return p, err
 	}

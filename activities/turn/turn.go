@@ -79,7 +79,7 @@ func (a *Activities) Turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 	t := newAttempt(a, in, activity.GetInfo(ctx).WorkflowExecution.RunID)
 	// Heartbeats go on while a cancelled attempt saves its work.
 	heartbeat := func() {
-		progress := t.journal.progress()
+		progress := t.recorder.progress()
 		progress.Waiting = a.Waits.Reason(ctx)
 		activity.RecordHeartbeat(context.WithoutCancel(ctx), progress)
 	}
@@ -89,7 +89,7 @@ func (a *Activities) Turn(ctx context.Context, in api.TurnInput) (api.TurnResult
 	defer step.Every(tick, heartbeat)()
 
 	result, err := t.run(ctx)
-	result.Used, result.Lost = t.journal.progress().Used, t.journal.lost()
+	result.Used, result.Lost = t.recorder.progress().Used, t.recorder.lost()
 	switch {
 	case err == nil:
 	case ctx.Err() != nil || errors.Is(err, store.ErrSuperseded):
@@ -110,12 +110,12 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 		return result, err
 	}
 	defer leave()
-	finished, err := t.journal.open(ctx)
+	finished, err := t.recorder.open(ctx)
 	if err != nil {
 		return result, err
 	}
 	err = t.Waits.Outlast(ctx, func() (err error) {
-		t.visit, err = t.Files.Arrive(ctx, t.Task.Key, &t.Work, t.journal.cut)
+		t.visit, err = t.Files.Arrive(ctx, t.Task.Key, &t.Work, t.recorder.cut)
 		return err
 	})
 	if err != nil {
@@ -155,7 +155,7 @@ func (t *attempt) run(ctx context.Context) (result api.TurnResult, err error) {
 	if t.secured == nil && (t.visit != nil || result.Stop != api.StopFinished) {
 		// For the next attempt, and for whoever ends the task without this result, as after a termination.
 		if err = t.secure(ctx); err == nil {
-			err = t.journal.flush(context.WithoutCancel(ctx))
+			err = t.recorder.flush(context.WithoutCancel(ctx))
 		}
 	}
 	if t.secured != nil {
@@ -187,14 +187,14 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 	t.asking.Lock()
 	defer t.asking.Unlock()
 	check := func() *api.Error {
-		used := t.journal.progress().Used
+		used := t.recorder.progress().Used
 		if running {
 			used.Calls--
 		}
 		return policy.Exceeded(used, t.allowance, t.Task.Role.Limits)
 	}
 	limit := check()
-	shared := t.sharing.Load() && t.journal.progress().Used.Cost > 0
+	shared := t.sharing.Load() && t.recorder.progress().Used.Cost > 0
 	if limit == nil && !shared {
 		return nil
 	}
@@ -214,7 +214,7 @@ func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
 // takes the allowance that is left. It fails if the run can take no more signals.
 func (t *attempt) askForMoney(ctx context.Context) *api.Error {
 	const poll = 20 * time.Millisecond
-	used, c := t.journal.progress().Used, t.Client
+	used, c := t.recorder.progress().Used, t.Client
 	sent := false
 	for ; ctx.Err() == nil; time.Sleep(poll) {
 		if !sent {

@@ -34,7 +34,7 @@ type workdir struct {
 	warnings   []string
 }
 
-// openWorkdir opens the task's worktree, furnishes it if it is new, and merges in what
+// openWorkdir opens the task's worktree, sets it up if it is new, and merges in what
 // is waiting, up to one conflict. If the agent has already finished the turn, there
 // is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openWorkdir(ctx context.Context, finished bool) (_ *workdir, err error) {
@@ -53,7 +53,7 @@ func (t *attempt) openWorkdir(ctx context.Context, finished bool) (_ *workdir, e
 		return nil, err
 	}
 	if !finished {
-		if d.warnings, err = t.Files.Furnish(ctx, t.Task, d.tree, d.work.Unmerged, t.preface(ctx)); err != nil {
+		if d.warnings, err = t.Files.SetUp(ctx, t.Task, d.tree, d.work.Unmerged, t.preface(ctx)); err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		if err := d.tree.Restore(steady, d.blobs, d.work.Kept); err != nil {
@@ -61,7 +61,7 @@ func (t *attempt) openWorkdir(ctx context.Context, finished bool) (_ *workdir, e
 		}
 	}
 	d.dir = d.tree.Dir()
-	d.conflicted = lo.Union(d.work.Marked, t.journal.checkpoint.Conflicted)
+	d.conflicted = lo.Union(d.work.Marked, t.recorder.checkpoint.Conflicted)
 	switch {
 	case d.readOnly:
 		return d, d.openReadOnly(steady, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
@@ -161,7 +161,7 @@ func (d *workdir) snapshot(ctx context.Context, message string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return commit, d.visit.SendDraft(ctx, commit)
+	return commit, d.visit.SendSnapshot(ctx, commit)
 }
 
 // peek returns a commit of the files as they are, while the agent runs.
@@ -174,9 +174,9 @@ func (d *workdir) peek(ctx context.Context, message string) (string, error) {
 	return d.tree.Snapshot(ctx, message)
 }
 
-// share returns a commit for other tasks to start from. It is on the task's own branch
+// commitForOthers returns a commit for other tasks to start from. It is on the task's own branch
 // if it can be, so that their work merges back as no more than what they changed.
-func (d *workdir) share(ctx context.Context, message string) (string, error) {
+func (d *workdir) commitForOthers(ctx context.Context, message string) (string, error) {
 	if d.tree == nil || d.readOnly || d.merging() {
 		return d.snapshot(ctx, message)
 	}
@@ -215,8 +215,8 @@ func (d *workdir) adopt(ctx context.Context, sources []api.Source) (conflicts bo
 // preface is [transcript.Notes.Aside] for the time before the attempt's agent starts.
 func (t *attempt) preface(ctx context.Context) (note func(string)) {
 	return t.Notes.Aside(ctx, t.Task, t.Number, t.Attempt, func() int {
-		t.journal.parts++
-		return t.journal.parts - 1
+		t.recorder.parts++
+		return t.recorder.parts - 1
 	})
 }
 

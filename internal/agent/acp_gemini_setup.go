@@ -37,10 +37,10 @@ func decodeCommentedJSON(data []byte, o *object) error {
 }
 
 func (g gemini) read(s *Setup) error {
-	s.own.Home = g.home(s.place.env())
+	s.own.Home = g.home(s.start.env())
 	project, own := s.collectors(unvetted)
 	names := []string{geminiMemory}
-	for _, dir := range lo.Uniq([]string{s.own.Home, filepath.Join(s.place.Dir, geminiFolder)}) {
+	for _, dir := range lo.Uniq([]string{s.own.Home, filepath.Join(s.start.Dir, geminiFolder)}) {
 		more, err := lo.Ternary(dir == s.own.Home, own, project).geminiFolder(dir)
 		if err != nil {
 			return err
@@ -50,11 +50,11 @@ func (g gemini) read(s *Setup) error {
 	s.freezeScripts(project, own, geminiFolder)
 	own.Unused = append(own.Unused, existing(filepath.Join(s.own.Home, "extensions"), filepath.Join(s.own.Home, "agents"))...)
 	if !s.Trusted {
-		project.Withheld = append(project.Withheld, lo.Map(existing(filepath.Join(s.place.Dir, geminiFolder, ".env")), func(path string, _ int) string { return project.name(path) })...)
+		project.Withheld = append(project.Withheld, lo.Map(existing(filepath.Join(s.start.Dir, geminiFolder, ".env")), func(path string, _ int) string { return project.name(path) })...)
 	}
 
 	own.geminiInstructions(names, s.own.Home)
-	if !s.place.NoDocuments {
+	if !s.start.NoDocuments {
 		project.geminiInstructions(names, slices.Concat(project.chain(), project.subdirs(names...))...)
 	}
 	return nil
@@ -142,12 +142,12 @@ func (c *collector) geminiRules(dir string, excluded []string) error {
 
 // login reads the first .env that the CLI would find, of those that may be obeyed.
 func (g gemini) login(s *Setup) (login, error) {
-	env := s.place.env()
+	env := s.start.env()
 	settings, err := readSettings(filepath.Join(g.home(env), geminiSettings), decodeCommentedJSON)
 	l := login{settings: settings.take(geminiLoginKeys...)}
 	dirs := []string{filepath.Dir(g.home(env))}
-	if s.Trusted && s.place.Trusted {
-		dirs = append(upward(s.place.Dir), dirs...)
+	if s.Trusted && s.start.Trusted {
+		dirs = append(upward(s.start.Dir), dirs...)
 	}
 	files := existing(lo.FlatMap(dirs, func(dir string, _ int) []string {
 		return []string{filepath.Join(dir, geminiFolder, ".env"), filepath.Join(dir, ".env")}

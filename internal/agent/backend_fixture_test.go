@@ -105,7 +105,7 @@ func (b asConfigured) Run(ctx context.Context, turn Turn) Result {
 		}
 	}
 	if err == nil && turn.Setup.Top == "" {
-		turn.Setup, err = Setups{turn.Scratch}.Open(nil, b.Backend, Place{Dir: turn.Dir, Environ: turn.Env})
+		turn.Setup, err = Setups{turn.Scratch}.Open(nil, b.Backend, Start{Dir: turn.Dir, Environ: turn.Env})
 	}
 	if err != nil {
 		return Result{Err: err}

@@ -272,7 +272,7 @@ func TestClaudeStoppedKeepsItsWordsAndConversation(t *testing.T) {
 func TestClaudeChargesWhatIsBooked(t *testing.T) {
 	t.Parallel()
 	models := []string{"haiku", "sonnet", "opus", "fable"}
-	for name := range DefaultPrices() {
+	for name := range defaultPrices() {
 		if claudeModel.MatchString(name) {
 			models = append(models, name)
 		}

@@ -26,7 +26,7 @@ func (c claude) login(s *Setup) (login, error) {
 	l := login{env: map[string]string{}, settings: object{}, helpers: map[string]helper{}}
 	sources, err := c.sources(s)
 	for _, source := range sources {
-		if trusted := s.Trusted && s.place.Trusted; !source.users && !trusted {
+		if trusted := s.Trusted && s.start.Trusted; !source.users && !trusted {
 			continue
 		}
 		settings := source.settings.take(claudeLogin...)
@@ -40,13 +40,13 @@ func (c claude) login(s *Setup) (login, error) {
 		for _, key := range claudeHelpers {
 			if command := field[string](settings.take(key), key); command != "" {
 				// In a project that is not trusted, even the user's `python3 -m x` could run its files.
-				l.helpers[key] = helper{command, lo.Ternary(source.users, homeOf(s.place.env()), s.place.Dir)}
+				l.helpers[key] = helper{command, lo.Ternary(source.users, homeOf(s.start.env()), s.start.Dir)}
 			}
 		}
 		maps.Copy(l.settings, settings)
 	}
 	// The CLI itself is found on the worker's PATH.
-	if path, ok := l.env["PATH"]; ok && !lo.HasKey(s.place.RoleEnv, "PATH") {
+	if path, ok := l.env["PATH"]; ok && !lo.HasKey(s.start.RoleEnv, "PATH") {
 		l.settings["env"] = marshal(map[string]string{"PATH": path})
 	}
 	delete(l.env, "PATH")

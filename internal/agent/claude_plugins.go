@@ -24,7 +24,7 @@ func (c *collector) claudePlugins(enabled object) {
 			continue
 		}
 		found, ok := lo.Find(field[[]installation](field[object](list, "plugins"), id), func(i installation) bool {
-			return (i.ProjectPath == "" || inside(i.ProjectPath, c.s.place.Dir)) && filepath.IsAbs(i.InstallPath) && isDir(i.InstallPath)
+			return (i.ProjectPath == "" || inside(i.ProjectPath, c.s.start.Dir)) && filepath.IsAbs(i.InstallPath) && isDir(i.InstallPath)
 		})
 		if name, _, _ := strings.Cut(id, "@"); ok {
 			c.claudePlugin(name, found.InstallPath)

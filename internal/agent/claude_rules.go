@@ -39,7 +39,7 @@ func claudeRules(lists object, root string) (rules []string, _ error) {
 // the project's files: the workspace, the checkout, and the frozen copy.
 func (s *Setup) denials(turn Turn, tools toolSet) (rules []string) {
 	st := stageOf(turn)
-	tops := lo.Uniq(lo.Compact([]string{s.topOf(turn.Dir), s.topOf(s.place.Dir), st.project()}))
+	tops := lo.Uniq(lo.Compact([]string{s.topOf(turn.Dir), s.topOf(s.start.Dir), st.project()}))
 	for _, rule := range slices.Concat(s.Rules, tools.deny) {
 		m := fileRule.FindStringSubmatch(rule)
 		switch {
@@ -73,7 +73,7 @@ func (s *Setup) inCheckout(pattern string) []string {
 	case s.Top == "" || pattern[0] == '!':
 		return nil
 	case strings.HasPrefix(pattern, "~/"):
-		home, _ := filepath.EvalSymlinks(homeOf(s.place.env()))
+		home, _ := filepath.EvalSymlinks(homeOf(s.start.env()))
 		pattern = globQuote.Replace(home) + pattern[1:]
 	case pattern[0] != '/':
 		pattern = strings.TrimPrefix(pattern, "./")

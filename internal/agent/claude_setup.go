@@ -68,10 +68,10 @@ type claudeSource struct {
 // sources returns the settings files, each outranking those before it.
 func (c claude) sources(s *Setup) (sources []claudeSource, _ error) {
 	paths := []string{
-		filepath.Join(c.home(s.place.env()), claudeSettings),
-		filepath.Join(s.place.Dir, claudeDir, claudeSettings),
-		filepath.Join(s.topOf(s.place.Dir), claudeDir, claudeLocalSettings),
-		filepath.Join(s.place.Dir, claudeDir, claudeLocalSettings),
+		filepath.Join(c.home(s.start.env()), claudeSettings),
+		filepath.Join(s.start.Dir, claudeDir, claudeSettings),
+		filepath.Join(s.topOf(s.start.Dir), claudeDir, claudeLocalSettings),
+		filepath.Join(s.start.Dir, claudeDir, claudeLocalSettings),
 	}
 	for i, path := range lo.Uniq(paths) {
 		settings, err := readSettings(path, decodeJSON)
@@ -84,7 +84,7 @@ func (c claude) sources(s *Setup) (sources []claudeSource, _ error) {
 }
 
 func (c claude) read(s *Setup) error {
-	s.own.Home = filepath.Clean(c.home(s.place.env()))
+	s.own.Home = filepath.Clean(c.home(s.start.env()))
 	project, own := s.collectors(vetClaudeFile)
 	project.followsLinks, own.followsLinks = true, true
 	sources, err := c.sources(s)
@@ -109,9 +109,9 @@ func (c claude) read(s *Setup) error {
 	}
 	s.freezeScripts(project, own, claudeDir)
 
-	account := readClaudeAccount(s.place.env())
+	account := readClaudeAccount(s.start.env())
 	known := field[map[string]object](account, "projects")
-	approvals := lo.Assign(known[s.Top], known[s.place.Dir])
+	approvals := lo.Assign(known[s.Top], known[s.start.Dir])
 	own.claudeTrees(s.own.Home)
 	own.claudePlugins(plugins)
 	own.claudeInstructions(s.own.Home, "rules", "CLAUDE.md")
@@ -124,7 +124,7 @@ func (c claude) read(s *Setup) error {
 		}
 	}
 	servers := lo.Assign(field[object](account, "mcpServers"), field[object](approvals, "mcpServers"))
-	own.Unused = append(own.Unused, servers.named("the MCP servers of "+claudeAccountFile(s.place.env()))...)
+	own.Unused = append(own.Unused, servers.named("the MCP servers of "+claudeAccountFile(s.start.env()))...)
 	own.Unused = append(own.Unused, existing(filepath.Join(s.own.Home, "agents"))...)
 	return nil
 }
@@ -141,7 +141,7 @@ func (source claudeSource) sort(s *Setup, project *collector) error {
 			return errBadSettings(source.path, err)
 		}
 	}
-	rules, err := claudeRules(permissions.take("deny", "ask"), lo.Ternary(source.users, s.own.Home, s.place.Dir))
+	rules, err := claudeRules(permissions.take("deny", "ask"), lo.Ternary(source.users, s.own.Home, s.start.Dir))
 	if err != nil {
 		return errBadSettings(source.path, err)
 	}
@@ -176,7 +176,7 @@ func (c *collector) claudeProject(own *collector) (outside []string) {
 			c.claudeTrees(filepath.Join(dir, claudeDir))
 		}
 	}
-	if c.s.place.NoDocuments {
+	if c.s.start.NoDocuments {
 		c.Unused = append(c.Unused, "the project's instructions, since the instructions setting is empty")
 		return nil
 	}

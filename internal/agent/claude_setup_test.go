@@ -263,7 +263,7 @@ func TestClaudeReachesTheCloudOfItsSettings(t *testing.T) {
 	r.write(filepath.Join(homeOf(r.Env), ".claude/settings.json"), strings.ReplaceAll(`{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1",
 		"ANTHROPIC_BEDROCK_BASE_URL": "CLOUD", "HTTPS_PROXY": "CLOUD", "AWS_EC2_METADATA_DISABLED": "true"}}`, "CLOUD", cloud.URL))
 	backend, worker := Backends(nil, nil)[api.BackendClaude], slices.Concat(r.Env, []string{"AWS_BEARER_TOKEN_BEDROCK=dummy"})
-	r.Setup = lo.Must(Setups{t.TempDir()}.Open(nil, backend, Place{Dir: r.Dir, Environ: worker}))
+	r.Setup = lo.Must(Setups{t.TempDir()}.Open(nil, backend, Start{Dir: r.Dir, Environ: worker}))
 	r.Env = Environment(worker, backend, []string{api.EnvMCPToken}, r.Setup.login.env)
 	require.Error(t, backend.Run(t.Context(), r.Turn).Err)
 	require.Empty(t, r.model.Requests())

@@ -91,7 +91,7 @@ func importing(paths []string) frozenFile {
 // claudeDocuments lists the documents that are left to the CLI, but that it may not load
 // unasked, such as AGENTS.md. It loads a file once, however often that is imported.
 func (s *Setup) claudeDocuments(st stage) (paths []string) {
-	for _, doc := range s.place.Documents {
+	for _, doc := range s.start.Documents {
 		if name := s.told(doc); name != "" && filepath.Base(name) != "CLAUDE.md" {
 			paths = append(paths, st.project(name))
 		}

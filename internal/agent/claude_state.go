@@ -18,7 +18,7 @@ func (claude) State(env []string) []string {
 	return []string{filepath.Join(home, ".claude"), filepath.Join(home, ".claude.json")}
 }
 
-func (c claude) share(turn Turn) Share {
+func (c claude) stateAccess(turn Turn) StateAccess {
 	files := conversationsOf(turn)
 	dir, own := filepath.Dir(string(files.root)), files.root.join(files.here)
 	// The CLI has a way of its own to name a very long or unusual path. An agent
@@ -29,7 +29,7 @@ func (c claude) share(turn Turn) Share {
 	}
 	st := stageOf(turn)
 	frozen := turn.Setup.homeOr(c, turn)
-	s := st.share(turn, frozen)
+	s := st.stateAccess(turn, frozen)
 	s.Private = append(s.Private, dir)
 	// It renews the login. The conversations are named by the link that leads to them.
 	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(frozen, strings.TrimPrefix(own, dir)))

@@ -60,7 +60,7 @@ func (o object) toml() (frozenFile, error) {
 func unvetted(_ *collector, _ string, f frozenFile) []byte { return append([]byte{}, f.Data...) }
 
 func (c codex) read(s *Setup) error {
-	s.own.Home = filepath.Clean(c.home(s.place.env()))
+	s.own.Home = filepath.Clean(c.home(s.start.env()))
 	project, own := s.collectors(unvetted)
 	chain := project.chain()
 	var profiles object
@@ -82,13 +82,13 @@ func (c codex) read(s *Setup) error {
 	s.freezeScripts(project, own, codexDir)
 
 	own.first(s.own.Home, "AGENTS.override.md", "AGENTS.md")
-	own.skills(filepath.Join(homeOf(s.place.env()), ".agents", "skills"))
+	own.skills(filepath.Join(homeOf(s.start.env()), ".agents", "skills"))
 	names := field[[]string](s.codexSettings(), "project_doc_fallback_filenames")
 	for _, dir := range chain {
-		if dir != homeOf(s.place.env()) {
+		if dir != homeOf(s.start.env()) {
 			project.skills(filepath.Join(dir, ".agents", "skills"))
 		}
-		if !s.place.NoDocuments {
+		if !s.start.NoDocuments {
 			project.first(dir, append([]string{"AGENTS.override.md", "AGENTS.md"}, names...)...)
 		}
 	}
@@ -134,7 +134,7 @@ func (c *collector) codexFolder(dir string, config object) error {
 	if c.top == "" {
 		config.take(codexLogin...)
 		kept, config = config, config.take(codexRoleKeys...)
-		c.add(codexPath(dir, field[string](kept, "model_instructions_file"), c.s.place.env()))
+		c.add(codexPath(dir, field[string](kept, "model_instructions_file"), c.s.start.env()))
 	} else {
 		kept = config.take(codexManners...)
 	}
@@ -203,12 +203,12 @@ type codexAuthCommand struct {
 }
 
 func (c codex) login(s *Setup) (login, error) {
-	home := c.home(s.place.env())
+	home := c.home(s.start.env())
 	config, err := readSettings(filepath.Join(home, codexSettings), decodeTOML)
 	l := login{settings: config.take(codexLogin...)}
 	provider := field[object](field[object](l.settings, "model_providers"), field[string](l.settings, "model_provider"))
 	if auth := field[codexAuthCommand](provider, "auth"); auth.Command != "" {
-		l.helpers = map[string]helper{"auth": {roles.CommandLine(append([]string{auth.Command}, auth.Args...)), codexPath(home, auth.Cwd, s.place.env())}}
+		l.helpers = map[string]helper{"auth": {roles.CommandLine(append([]string{auth.Command}, auth.Args...)), codexPath(home, auth.Cwd, s.start.env())}}
 	}
 	l.env = readDotenv(filepath.Join(home, ".env"))
 	maps.DeleteFunc(l.env, func(name, _ string) bool {

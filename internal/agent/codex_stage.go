@@ -150,7 +150,7 @@ func (s *Setup) codexHidden(turn Turn) (paths []string) {
 		rule = codexPath(globQuote.Replace(filepath.Join(s.Top, s.Subdir)), rule, turn.Env)
 		paths = append(paths, rule)
 		for _, rest := range s.inCheckout(rule) {
-			paths = append(paths, filepath.Join(s.topOf(turn.Dir), rest), filepath.Join(s.topOf(s.place.Dir), rest))
+			paths = append(paths, filepath.Join(s.topOf(turn.Dir), rest), filepath.Join(s.topOf(s.start.Dir), rest))
 		}
 	}
 	// For a path that is missing, Codex would leave a file in its place.

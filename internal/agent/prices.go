@@ -19,8 +19,8 @@ type Price struct {
 // family's, such as "sonnet".
 type Prices map[string]Price
 
-// DefaultPrices returns the list prices. Claude's are as Claude Code charges them.
-func DefaultPrices() Prices {
+// defaultPrices returns the list prices. Claude's are as Claude Code charges them.
+func defaultPrices() Prices {
 	return Prices{
 		"claude-fable-5-2":  {8, 40, 10, 0.20},
 		"claude-haiku-4-5":  {1, 5, 1.25, 0.10},
@@ -83,7 +83,7 @@ func modelName(model string) string {
 type tariff struct{ operator, list Prices }
 
 func newTariff(operator Prices) tariff {
-	t := tariff{operator: Prices{}, list: DefaultPrices()}
+	t := tariff{operator: Prices{}, list: defaultPrices()}
 	for model, price := range operator {
 		t.operator[modelName(model)] = price
 	}

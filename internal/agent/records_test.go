@@ -42,7 +42,7 @@ func TestLinksAmongConversationsAreNotFollowed(t *testing.T) {
 		},
 		"gemini": {
 			file: func(turn Turn) string {
-				place := geminiPlace(filepath.Join(geminiDir(turn.Env), "tmp"), turn.Dir)
+				place := geminiProjectDir(filepath.Join(geminiDir(turn.Env), "tmp"), turn.Dir)
 				return ".gemini/tmp/" + filepath.Base(place) + "/chats/session-0-" + id[:8] + ".jsonl"
 			},
 			read: func(turn Turn) []byte {

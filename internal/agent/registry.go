@@ -33,7 +33,7 @@ var packages = map[string]string{api.BackendClaude: "@anthropic-ai/claude-code",
 var claudeAlias = regexp.MustCompile(`^(?i)(haiku|sonnet|opus|opusplan|fable)(\[.*\])?$`)
 
 // Backends returns every backend by name. The prices are the operator's,
-// and are laid over [DefaultPrices].
+// and are laid over [defaultPrices].
 func Backends(prices Prices, custom map[string]Custom) map[string]Backend {
 	t := newTariff(prices)
 	backends := map[string]Backend{api.BackendCommand: command{}}

@@ -41,8 +41,8 @@ func configurableOf(b Backend) (c configurable, kind string) {
 	return nil, ""
 }
 
-// Place is where a person would start a CLI.
-type Place struct {
+// Start is where a person would start a CLI.
+type Start struct {
 	Dir     string // the project, on this machine
 	Trusted bool
 	// Environ is the worker's environment, and RoleEnv is laid over it.
@@ -53,7 +53,7 @@ type Place struct {
 	NoDocuments bool
 }
 
-func (p Place) env() []string { return slices.Concat(p.Environ, entries(p.RoleEnv)) }
+func (p Start) env() []string { return slices.Concat(p.Environ, entries(p.RoleEnv)) }
 
 // Setup is what a person has configured for one CLI, less all that would widen a role.
 // The zero Setup gives the agent nothing.
@@ -71,7 +71,7 @@ type Setup struct {
 	OwnRef string `json:"own"`
 
 	own   layer // has absolute paths
-	place Place
+	start Start
 	login login
 	// hooksOff has the keys of the hooks that the user has switched off in Codex.
 	hooksOff []string
@@ -113,14 +113,14 @@ type login struct {
 
 // ofLogin tells which variables of the settings are part of the login.
 func (s *Setup) ofLogin(b Backend) func(name, value string) bool {
-	own := b.Variables(slices.Concat(s.place.env(), s.Env()))
+	own := b.Variables(slices.Concat(s.start.env(), s.Env()))
 	return func(name, _ string) bool {
 		return lists(own, name) || secretName.MatchString(name) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 	}
 }
 
-func readSetup(c configurable, b Backend, p Place) (_ *Setup, err error) {
-	s := &Setup{Top: p.Dir, Trusted: p.Trusted, place: p}
+func readSetup(c configurable, b Backend, p Start) (_ *Setup, err error) {
+	s := &Setup{Top: p.Dir, Trusted: p.Trusted, start: p}
 	for _, dir := range upward(p.Dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			s.Top, s.Subdir = dir, strings.TrimPrefix(p.Dir[len(dir):], "/")
@@ -188,12 +188,12 @@ type Setups struct{ Dir string }
 type Frozen map[string]*Setup
 
 // setupKey is the same on every machine. A role may point its CLI at another account.
-func setupKey(c configurable, kind string, p Place) string {
+func setupKey(c configurable, kind string, p Start) string {
 	return kind + ":" + c.home(append([]string{"HOME=~"}, entries(p.RoleEnv)...))
 }
 
 // Freeze adds to frozen what the backend's CLI would load in a place now.
-func (k Setups) Freeze(frozen Frozen, b Backend, p Place) error {
+func (k Setups) Freeze(frozen Frozen, b Backend, p Start) error {
 	c, kind := configurableOf(b)
 	if c == nil || frozen[setupKey(c, kind, p)] != nil {
 		return nil
@@ -229,7 +229,7 @@ func (k Setups) prune() {
 }
 
 // Open returns the setup for a turn. What was not frozen, or was on another machine, is read now.
-func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
+func (k Setups) Open(frozen Frozen, b Backend, p Start) (s Setup, err error) {
 	c, kind := configurableOf(b)
 	if c == nil {
 		return s, nil
@@ -250,14 +250,14 @@ func (k Setups) Open(frozen Frozen, b Backend, p Place) (s Setup, err error) {
 			s.own, s.Rules = now.own, slices.Concat(s.Rules, now.Rules)
 		}
 	}
-	s.place = p
+	s.start = p
 	s.login, err = c.login(&s)
 	s.login.env = lo.Assign(s.own.Env, lo.PickBy(s.login.env, s.ofLogin(b)))
 	return s, err
 }
 
-// A Survey is what becomes of a person's setup under Baton.
-type Survey struct {
+// A SetupReport is what becomes of a person's setup under Baton.
+type SetupReport struct {
 	// Login says what the CLI logs in with or, unless LoggedIn, how to give it a login.
 	Login    string
 	LoggedIn bool
@@ -266,7 +266,7 @@ type Survey struct {
 }
 
 // Examine reads a setup without starting its CLI. It returns nil for a backend that has none.
-func Examine(b Backend, p Place, passEnv []string) (*Survey, error) {
+func Examine(b Backend, p Start, passEnv []string) (*SetupReport, error) {
 	c, _ := configurableOf(b)
 	if c == nil {
 		return nil, nil
@@ -275,7 +275,7 @@ func Examine(b Backend, p Place, passEnv []string) (*Survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{Unused: lo.Uniq(slices.Concat(s.own.Unused, s.Project.Unused)), Warnings: s.Warnings()}
+	survey := &SetupReport{Unused: lo.Uniq(slices.Concat(s.own.Unused, s.Project.Unused)), Warnings: s.Warnings()}
 	survey.Login, survey.LoggedIn = c.account(s, Environment(p.Environ, b, passEnv, s.login.env))
 	return survey, nil
 }

@@ -137,8 +137,8 @@ func (c *collector) add(path string) bool {
 	}
 	f, err := readRegular(path, maxTextBytes)
 	// The tree may have been given its documents earlier, by `baton apply`.
-	for _, doc := range c.s.place.Documents {
-		if filepath.Join(c.s.place.Dir, doc.Path) == path {
+	for _, doc := range c.s.start.Documents {
+		if filepath.Join(c.s.start.Dir, doc.Path) == path {
 			f, err = frozenFile{Data: []byte(doc.Text)}, nil
 		}
 	}
@@ -228,14 +228,14 @@ func (c *collector) skills(dir string) {
 
 // chain lists the directories from the top of the checkout down to the project.
 func (c *collector) chain() []string {
-	dirs := lo.Filter(upward(c.s.place.Dir), func(dir string, _ int) bool { return inside(c.top, dir) })
+	dirs := lo.Filter(upward(c.s.start.Dir), func(dir string, _ int) bool { return inside(c.top, dir) })
 	slices.Reverse(dirs)
 	return dirs
 }
 
 // subdirs lists the directories below the project that have any of the names.
 func (c *collector) subdirs(names ...string) (below []string) {
-	queue := []string{c.s.place.Dir}
+	queue := []string{c.s.start.Dir}
 	for i := 0; i < len(queue); i++ {
 		if i == maxDirs {
 			c.Lost = append(c.Lost, fmt.Sprintf("the project has over %d directories, so agents get no instructions from those as deep as %s; import them from the top", maxDirs, c.name(queue[i])))

@@ -69,8 +69,8 @@ func (d *desk) write(files map[string]string) {
 
 func (d *desk) backend() Backend { return Backends(nil, d.custom)[d.name] }
 
-func (d *desk) place() Place {
-	return Place{Dir: d.checkout, Trusted: d.trusted, Environ: []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH")}, Documents: d.documents}
+func (d *desk) place() Start {
+	return Start{Dir: d.checkout, Trusted: d.trusted, Environ: []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH")}, Documents: d.documents}
 }
 
 // freeze does what the start of a root does, with the default instructions setting.

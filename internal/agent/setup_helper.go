@@ -67,7 +67,7 @@ func (h helper) serve(ctx context.Context, turn Turn, setting string) (pipe stri
 func (h helper) run(ctx context.Context, turn Turn, setting string) []byte {
 	var key bytes.Buffer
 	s := &turn.Setup
-	env := slices.Concat(s.place.Environ, s.Env(), entries(s.place.RoleEnv))
+	env := slices.Concat(s.start.Environ, s.Env(), entries(s.start.RoleEnv))
 	p, err := process.Start(ctx, process.Spec{Argv: []string{"/bin/sh", "-c", h.command}, Dir: h.dir, Env: env, Stdout: &key, Mark: turn.Scratch})
 	var code int
 	if err == nil {

@@ -64,7 +64,7 @@ func (h hooks) mapScripts(f scriptFinder) hooks {
 }
 
 func (s *Setup) finder(to func(string, bool) string) scriptFinder {
-	return scriptFinder{dir: filepath.Join(s.Top, s.Subdir), top: s.Top, home: homeOf(s.place.env()), config: s.own.Home, to: to}
+	return scriptFinder{dir: filepath.Join(s.Top, s.Subdir), top: s.Top, home: homeOf(s.start.env()), config: s.own.Home, to: to}
 }
 
 var (
@@ -93,7 +93,7 @@ func (s *Setup) freezeScripts(project, own *collector, configDir string) {
 	}
 	walked := map[string]bool{}
 	f = s.finder(func(path string, run bool) string {
-		c, dir := project, filepath.Join(s.place.Dir, configDir)
+		c, dir := project, filepath.Join(s.start.Dir, configDir)
 		if inside(s.own.Home, path) {
 			c, dir = own, s.own.Home
 		}
@@ -164,7 +164,7 @@ func (s *Setup) runnable(turn Turn, scripts frozenFiles) frozenFiles {
 // so that one which goes by its own place finds the task's files and packages.
 func (st stage) layScripts(turn Turn) error {
 	s := &turn.Setup
-	if err := s.runnable(turn, s.Project.Scripts).lay(st.hooks(), s.topOf(s.place.Dir)); err != nil {
+	if err := s.runnable(turn, s.Project.Scripts).lay(st.hooks(), s.topOf(s.start.Dir)); err != nil {
 		return err
 	}
 	for _, dir := range lo.Uniq(lo.FlatMap(lo.Keys(s.Project.Scripts), func(name string, _ int) []string { return upward(filepath.Dir(name)) })) {

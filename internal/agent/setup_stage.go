@@ -40,7 +40,7 @@ func (st stage) lay(turn Turn, own, project frozenFiles) error {
 	if err == nil {
 		err = cmp.Or(
 			lo.Assign(s.own.Files, s.runnable(turn, s.own.Scripts), own).lay(st.own(), "/"),
-			lo.Assign(s.Project.Files, project).lay(st.project(), s.topOf(s.place.Dir)),
+			lo.Assign(s.Project.Files, project).lay(st.project(), s.topOf(s.start.Dir)),
 			os.MkdirAll(st.project(s.Subdir), 0o700),
 			st.layScripts(turn),
 		)
@@ -51,9 +51,9 @@ func (st stage) lay(turn Turn, own, project frozenFiles) error {
 	return nil
 }
 
-// share gives a confined agent a directory of state in which it can change none of its setup.
-func (st stage) share(turn Turn, home string) Share {
-	s := Share{Private: []string{st.own(home)}, Readable: []string{string(st)}}
+// stateAccess gives a confined agent a directory of state in which it can change none of its setup.
+func (st stage) stateAccess(turn Turn, home string) StateAccess {
+	s := StateAccess{Private: []string{st.own(home)}, Readable: []string{string(st)}}
 	entries, _ := os.ReadDir(st.own(home))
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink == 0 {

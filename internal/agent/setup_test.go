@@ -105,7 +105,7 @@ func TestWhatIsFrozenHasNoSecretAndNothingFromOutside(t *testing.T) {
 	require.NoError(t, os.Symlink(top+"/home", dir+"/.claude/rules"))
 	require.NoError(t, os.Symlink(".", dir+"/.claude/skills/a/loop"))
 	require.NoError(t, syscall.Mkfifo(dir+"/pipe", 0o600))
-	frozen, backend, place := Frozen{}, Backends(nil, nil)[api.BackendClaude], Place{Dir: dir, Trusted: true, Environ: []string{"HOME=" + top + "/home"}}
+	frozen, backend, place := Frozen{}, Backends(nil, nil)[api.BackendClaude], Start{Dir: dir, Trusted: true, Environ: []string{"HOME=" + top + "/home"}}
 
 	require.NoError(t, Setups{t.TempDir()}.Freeze(frozen, backend, place))
 
@@ -128,7 +128,7 @@ func TestCopiesOfTheUsersFilesGoWhenUnused(t *testing.T) {
 	k, backend := Setups{t.TempDir()}, Backends(nil, nil)[api.BackendClaude]
 	freeze := func(text string) string {
 		frozen, home := Frozen{}, writeTree(t, map[string]string{".claude/CLAUDE.md": text})
-		require.NoError(t, k.Freeze(frozen, backend, Place{Dir: t.TempDir(), Environ: []string{"HOME=" + home}}))
+		require.NoError(t, k.Freeze(frozen, backend, Start{Dir: t.TempDir(), Environ: []string{"HOME=" + home}}))
 		return filepath.Join(k.Dir, lo.Values(frozen)[0].OwnRef)
 	}
 	old, recent := freeze("old"), freeze("recent")

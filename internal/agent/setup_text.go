@@ -129,7 +129,7 @@ func (c *collector) instruct(path string) (names, outside []string) {
 				if c.followsLinks {
 					c.rebase(path)
 				}
-				mapImports(c.Files[c.name(path)].text(), path, homeOf(c.s.place.env()), func(target string) string {
+				mapImports(c.Files[c.name(path)].text(), path, homeOf(c.s.start.env()), func(target string) string {
 					next = append(next, target)
 					return ""
 				})
@@ -143,7 +143,7 @@ func (c *collector) instruct(path string) (names, outside []string) {
 // rebase rewrites the imports of a file that is reached by a link, whose copy lies where the link is.
 func (c *collector) rebase(path string) {
 	f, resolved := c.Files[c.name(path)], realPath(path)
-	f.Data = mapImports(f.Data, resolved, homeOf(c.s.place.env()), func(target string) string {
+	f.Data = mapImports(f.Data, resolved, homeOf(c.s.start.env()), func(target string) string {
 		written, _ := filepath.Rel(filepath.Dir(resolved), target)
 		if existing(target) == nil || realPath(filepath.Join(filepath.Dir(path), written)) == realPath(target) {
 			return ""
@@ -157,7 +157,7 @@ func (c *collector) rebase(path string) {
 // ownInstructions returns the user's instruction files with their imports pointed at the frozen copies.
 func (s *Setup) ownInstructions(st stage) frozenFiles {
 	return lo.SliceToMap(s.own.Told, func(path string) (string, frozenFile) {
-		return path, frozenFile{Data: mapImports(s.own.Files[path].Data, path, homeOf(s.place.env()), func(target string) string {
+		return path, frozenFile{Data: mapImports(s.own.Files[path].Data, path, homeOf(s.start.env()), func(target string) string {
 			return lo.Ternary(lo.HasKey(s.own.Files, target), st.own(target), "")
 		})}
 	})

@@ -77,9 +77,9 @@ func (c Client) Overview(ctx context.Context) (o api.Overview, err error) {
 }
 
 // Reserve takes a task's budget out of the day's, before the task is started by
-// a listener or by another automatic task. The job has the budget that it got.
-func (c Client) Reserve(ctx context.Context, job api.Job) (reserved api.Job, err error) {
-	err = c.update(ctx, api.ReserveUpdate, job, &reserved)
+// a listener or by another automatic task. The result has the budget that it got.
+func (c Client) Reserve(ctx context.Context, auto api.AutoTask) (reserved api.AutoTask, err error) {
+	err = c.update(ctx, api.ReserveUpdate, auto, &reserved)
 	return reserved, err
 }
 

@@ -117,7 +117,7 @@ func (c *collector) stored(ctx context.Context, s api.State) error {
 // withEnded calls f if the task with that key ended long enough ago. A retry that starts
 // meanwhile waits for f before it touches the task's files.
 func (c *collector) withEnded(ctx context.Context, key string, f func(api.State) error) error {
-	release, err := keylock.Take(c.Scratch, key)
+	release, err := keylock.TryWrite(c.Scratch, key)
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func (c *collector) sweepScratch(ctx context.Context) {
 			err = c.withEnded(ctx, key, remove)
 		} else if err = c.old(size.Modified, false); err == nil {
 			var release func()
-			if release, err = keylock.Take(c.Scratch, key); err == nil {
+			if release, err = keylock.TryWrite(c.Scratch, key); err == nil {
 				err = remove(api.State{})
 				release()
 			}

@@ -14,13 +14,13 @@ import (
 	"github.com/baton/baton/internal/sleep"
 )
 
-// ErrHeld is the error of [Take] for a task that something is at work on.
-var ErrHeld = errors.New("a worker is using it")
+// errHeld is the error of [TryWrite] for a task that something is at work on.
+var errHeld = errors.New("a worker is using it")
 
-// Share waits until nobody has taken the key. Any number may share one.
-func Share(ctx context.Context, scratch, key string) (release func(), err error) {
+// Read waits until nobody has taken the key. Any number may share one.
+func Read(ctx context.Context, scratch, key string) (release func(), err error) {
 	for {
-		if release, err = lock(scratch, key, syscall.LOCK_SH); !errors.Is(err, ErrHeld) {
+		if release, err = lock(scratch, key, syscall.LOCK_SH); !errors.Is(err, errHeld) {
 			return release, err
 		}
 		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
@@ -29,8 +29,8 @@ func Share(ctx context.Context, scratch, key string) (release func(), err error)
 	}
 }
 
-// Take gives the caller the key to itself, or fails at once.
-func Take(scratch, key string) (release func(), err error) {
+// TryWrite gives the caller the key to itself, or fails at once.
+func TryWrite(scratch, key string) (release func(), err error) {
 	return lock(scratch, key, syscall.LOCK_EX)
 }
 
@@ -47,7 +47,7 @@ func lock(scratch, key string, how int) (release func(), err error) {
 		if err := syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB); err != nil {
 			_ = f.Close()
 			if errors.Is(err, syscall.EWOULDBLOCK) {
-				return nil, ErrHeld
+				return nil, errHeld
 			}
 			return nil, err
 		}

@@ -45,7 +45,7 @@ func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, er
 	// The dot keeps it apart from every task's key. The note comes before all that
 	// it stands for, and goes after, so a kill leaves nothing that cannot be found.
 	key := "merge." + strings.ToLower(rand.Text()[:8])
-	release, err := keylock.Take(r.Scratch, key)
+	release, err := keylock.TryWrite(r.Scratch, key)
 	if err != nil {
 		return "", nil, err
 	}
@@ -69,7 +69,7 @@ func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, er
 		line, _, _ := strings.Cut(text, "\n") // The output of a failure is in the refusal.
 		t.Note(line)
 	}
-	if _, err := r.Furnish(ctx, p, workspace.Furnishing{Project: t.Project}, t.Workspace, note); err != nil {
+	if _, err := r.SetUp(ctx, p, workspace.Setup{Project: t.Project}, t.Workspace, note); err != nil {
 		return "", warnings, err
 	}
 	complaint, err = r.RunNoted(ctx, "verify", note, p)
@@ -85,7 +85,7 @@ func trialBranch(key string) string { return "baton-" + key }
 func ScrapKilled(ctx context.Context, r *program.Runner) (err error) {
 	notes, _ := os.ReadDir(trials(r)) // There is none before the first trial.
 	for _, note := range notes {
-		if release, held := keylock.Take(r.Scratch, note.Name()); held == nil {
+		if release, held := keylock.TryWrite(r.Scratch, note.Name()); held == nil {
 			err = errors.Join(err, scrapTrial(ctx, r, note.Name()))
 			release()
 		}
@@ -106,7 +106,7 @@ func scrapTrial(ctx context.Context, r *program.Runner, key string) error {
 			return err
 		}
 	}
-	if err := errors.Join(os.RemoveAll(r.ScratchOf(key)), r.Workspaces.Scrap(ctx, key, string(repo), trialBranch(key))); err != nil {
+	if err := errors.Join(os.RemoveAll(r.ScratchOf(key)), r.Workspaces.RemoveWithBranch(ctx, key, string(repo), trialBranch(key))); err != nil {
 		return err
 	}
 	return os.Remove(note)
@@ -116,5 +116,5 @@ func scrapTrial(ctx context.Context, r *program.Runner, key string) error {
 // and not merged into a branch of the user's.
 func UnderReview(ctx context.Context, dir, tip string) bool {
 	branch := workspace.BranchOf(ctx, dir, "")
-	return (branch == "" || strings.HasPrefix(branch, "baton")) && workspace.SharedWithHead(ctx, dir, tip) == tip
+	return (branch == "" || strings.HasPrefix(branch, "baton")) && workspace.MergeBaseWithHead(ctx, dir, tip) == tip
 }

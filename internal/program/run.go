@@ -50,7 +50,7 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 		Role: &roles.Role{Command: p.Argv}, Dir: p.Dir, Message: p.Stdin, Observer: unobserved{},
 		Env: append(agent.Environment(environ, backend, r.PassEnv, p.Env), api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-			return r.Start(ctx, spec, Room{Key: p.Key, Project: p.Project, Tree: p.Tree, Unconfined: p.Unconfined})
+			return r.Start(ctx, spec, Scope{Key: p.Key, Project: p.Project, Tree: p.Tree, Unconfined: p.Unconfined})
 		},
 	})
 	switch {

@@ -26,13 +26,13 @@ type Config struct {
 	// Dir is for the sandbox's own few files.
 	Dir      string
 	Writable []string
-	// Hidden stays hidden even where a [Cell] names the same path.
+	// Hidden stays hidden even where [Paths] name the same path.
 	Hidden []string
 }
 
-// A Cell is what one program gets beside a read-only view of the machine. Of two
+// Paths are what one program gets beside a read-only view of the machine. Of two
 // paths that hold a file, the longer decides.
-type Cell struct {
+type Paths struct {
 	// Workspace is writable unless ReadOnly is set.
 	Workspace string
 	ReadOnly  bool
@@ -54,7 +54,7 @@ type Cell struct {
 type Sandbox struct {
 	Config
 	bwrap string
-	// overlays is set if a cache can be lent with its content, which takes bubblewrap 0.11.
+	// overlays is set if a cache can be overlaid with its content, which takes bubblewrap 0.11.
 	overlays bool
 
 	mu       sync.Mutex
@@ -71,7 +71,7 @@ func Open(c Config) (*Sandbox, error) {
 		return nil, errors.New("bwrap is not on the worker's PATH; install the package bubblewrap")
 	}
 	s := &Sandbox{Config: c, bwrap: bwrap, overlays: true, reserved: map[string]int{}}
-	// An overlay of its own, since there may be no cache to lend yet.
+	// An overlay of its own, since there may be no cache to overlay yet.
 	if s.try("--overlay-src", c.Dir, "--tmp-overlay", "/tmp") != nil {
 		s.overlays = false
 		if err := s.try(); err != nil {
@@ -82,7 +82,7 @@ func Open(c Config) (*Sandbox, error) {
 }
 
 func (s *Sandbox) try(flags ...string) error {
-	argv, err := s.command(Cell{}, nil)
+	argv, err := s.command(Paths{}, nil)
 	if err != nil {
 		return err
 	}
@@ -96,9 +96,9 @@ func (s *Sandbox) try(flags ...string) error {
 	return nil
 }
 
-// Command returns the start of a command line whose rest runs in the cell, in the
+// Command returns the start of a command line whose rest runs confined to c, in the
 // caller's directory and with next to none of its environment.
-func (s *Sandbox) Command(c Cell) ([]string, error) {
+func (s *Sandbox) Command(c Paths) ([]string, error) {
 	argv, err := s.command(c, nil)
 	env := []string{"/usr/bin/env", "-i"}
 	for _, name := range []string{"PATH", "HOME", "LANG"} {
@@ -107,7 +107,7 @@ func (s *Sandbox) Command(c Cell) ([]string, error) {
 	return append(env, argv...), err
 }
 
-func (s *Sandbox) command(c Cell, reachable []string) ([]string, error) {
+func (s *Sandbox) command(c Paths, reachable []string) ([]string, error) {
 	v, err := s.view(c, reachable)
 	if err != nil {
 		return nil, err
@@ -122,8 +122,8 @@ func (s *Sandbox) command(c Cell, reachable []string) ([]string, error) {
 	return append(argv, v.flags()...), nil
 }
 
-// Confine returns a spec that runs the same program in the cell. It is to be started.
-func (s *Sandbox) Confine(spec process.Spec, c Cell) (process.Spec, error) {
+// Confine returns a spec that runs the same program confined to c. It is to be started.
+func (s *Sandbox) Confine(spec process.Spec, c Paths) (process.Spec, error) {
 	program, err := process.Locate(spec)
 	if err != nil {
 		return spec, err
@@ -153,7 +153,7 @@ func (s *Sandbox) Confine(spec process.Spec, c Cell) (process.Spec, error) {
 
 // reserve makes the missing directories of c.Reserved, since only what exists can be
 // mounted on. Removing one would undo every such mount, so its last user does that.
-func (s *Sandbox) reserve(c Cell) (release func()) {
+func (s *Sandbox) reserve(c Paths) (release func()) {
 	var held []string
 	release = func() {
 		s.mu.Lock()

@@ -24,7 +24,7 @@ func open(t *testing.T, c Config) *Sandbox {
 	return s
 }
 
-func start(ctx context.Context, t *testing.T, s *Sandbox, c Cell, script string, env ...string) (*process.Process, *strings.Builder) {
+func start(ctx context.Context, t *testing.T, s *Sandbox, c Paths, script string, env ...string) (*process.Process, *strings.Builder) {
 	t.Helper()
 	var out strings.Builder
 	spec, err := s.Confine(process.Spec{
@@ -45,7 +45,7 @@ func TestSandboxPaths(t *testing.T) {
 	require.NoError(t, os.Symlink(other, work+"/link"))
 	s := open(t, Config{Hidden: []string{work + "/a/b/secret"}, Writable: []string{other + "/new/cache"}})
 
-	p, out := start(t.Context(), t, s, Cell{Workspace: work, Readable: []string{work + "/link"}}, `
+	p, out := start(t.Context(), t, s, Paths{Workspace: work, Readable: []string{work + "/link"}}, `
 		ls a/b/secret
 		mv a moved 2>/dev/null && echo made way for another secret
 		test -e link/file && echo a link of its own showed a directory
@@ -58,14 +58,14 @@ func TestSandboxPaths(t *testing.T) {
 	require.Equal(t, 7, code)
 	require.FileExists(t, other+"/new/cache/x")
 
-	_, err = s.Command(Cell{Workspace: work, Writable: []string{work + "/link"}})
+	_, err = s.Command(Paths{Workspace: work, Writable: []string{work + "/link"}})
 	require.Equal(t, api.CodeNoSandbox, api.AsError(err).Code)
 }
 
 func TestSandboxFreezeAndSweep(t *testing.T) {
 	t.Parallel()
 	work := t.TempDir()
-	p, _ := start(t.Context(), t, open(t, Config{}), Cell{Workspace: work}, `while :; do echo >>beats; sleep 0.01; done`)
+	p, _ := start(t.Context(), t, open(t, Config{}), Paths{Workspace: work}, `while :; do echo >>beats; sleep 0.01; done`)
 	beats := func() int {
 		data, _ := os.ReadFile(filepath.Join(work, "beats"))
 		return len(data)
@@ -108,7 +108,7 @@ func TestSandboxLendsBuildCaches(t *testing.T) {
 				s.Writable = []string{caches}
 			}
 
-			p, out := start(t.Context(), t, s, Cell{Workspace: t.TempDir()}, `cd ~/.cache/go-build; echo new >>entry; cat entry`)
+			p, out := start(t.Context(), t, s, Paths{Workspace: t.TempDir()}, `cd ~/.cache/go-build; echo new >>entry; cat entry`)
 			_, err := p.Wait()
 			require.NoError(t, err)
 

@@ -17,7 +17,7 @@ type access int
 
 const (
 	reachable access = iota // readable, if all that covers it is a temporary directory
-	lent                    // writable, but what is written is dropped
+	overlaid                // writable, but what is written is dropped
 	temporary               // empty and writable
 	hidden                  // empty and read-only
 	private                 // like temporary, but nothing in it is reachable
@@ -27,7 +27,9 @@ const (
 	secret   // hidden, whatever else is said
 )
 
-func (a access) empty() bool { return a != reachable && a != lent && a != readable && a != writable }
+func (a access) empty() bool {
+	return a != reachable && a != overlaid && a != readable && a != writable
+}
 
 type mount struct {
 	access
@@ -44,7 +46,7 @@ type view struct {
 	overlays bool
 }
 
-func (s *Sandbox) view(c Cell, needed []string) (v *view, err error) {
+func (s *Sandbox) view(c Paths, needed []string) (v *view, err error) {
 	v = &view{mounts: map[string]mount{"/": {access: readable}}, overlays: s.overlays}
 	if v.blank, err = s.standIn(nil); err != nil {
 		return nil, err
@@ -74,7 +76,7 @@ func (s *Sandbox) view(c Cell, needed []string) (v *view, err error) {
 	}
 
 	v.add(reachable, slices.Concat(needs(s.Environ), needed, systemPaths)...)
-	v.add(lent, caches(s.Environ)...)
+	v.add(overlaid, caches(s.Environ)...)
 	v.add(temporary, "/tmp", "/var/tmp", "/run", "/var/run", process.Getenv(s.Environ, "TMPDIR"))
 	v.add(hidden, slices.Concat(credentials(s.Environ), c.Hidden)...)
 	v.add(private, c.Private...)
@@ -164,9 +166,9 @@ func (v *view) flags() (flags []string) {
 			flags = append(flags, "--ro-bind", m.source, path)
 		case m.access == writable:
 			flags = append(flags, "--bind", path, path)
-		case m.access == lent && v.overlays:
+		case m.access == overlaid && v.overlays:
 			flags = append(flags, "--overlay-src", path, "--tmp-overlay", path)
-		case m.access == lent:
+		case m.access == overlaid:
 			v.mounts[path] = mount{access: temporary}
 			flags = append(flags, "--tmpfs", path)
 		case !m.empty():
@@ -193,7 +195,7 @@ func redundant(inner, outer access) bool {
 	switch inner {
 	case reachable:
 		return outer != temporary
-	case lent:
+	case overlaid:
 		return outer != readable && outer != reachable && outer != temporary
 	case readable:
 		return outer == readable || outer == reachable

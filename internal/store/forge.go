@@ -8,9 +8,9 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// Lookout is what a forge listener remembers in order to call the forge less.
+// ForgeMemory is what a forge listener remembers in order to call the forge less.
 // Losing it repeats nothing: what was acted on is on the board.
-type Lookout struct {
+type ForgeMemory struct {
 	Repo      SeenRepo             `json:"repo"`
 	Strangers map[string]time.Time `json:"strangers"` // when each was last found not to be a collaborator
 	Pulls     map[int]SeenPull     `json:"pulls"`     // by the number of the board's issue
@@ -33,15 +33,15 @@ type SeenPull struct {
 	PassedOver []string  `json:"passed_over,omitempty"`
 }
 
-// Lookout returns a listener's memory, whose maps are never nil.
-func (s *Store) Lookout(ctx context.Context, l api.Listener) (Lookout, error) {
-	o := Lookout{Strangers: map[string]time.Time{}, Pulls: map[int]SeenPull{}}
+// ForgeMemory returns a listener's memory, whose maps are never nil.
+func (s *Store) ForgeMemory(ctx context.Context, l api.Listener) (ForgeMemory, error) {
+	o := ForgeMemory{Strangers: map[string]time.Time{}, Pulls: map[int]SeenPull{}}
 	_, err := s.getRecord(ctx, stateKey(l, "lookout.json"), &o)
 	return o, err
 }
 
-// PutLookout replaces a listener's memory.
-func (s *Store) PutLookout(ctx context.Context, l api.Listener, o Lookout) error {
+// PutForgeMemory replaces a listener's memory.
+func (s *Store) PutForgeMemory(ctx context.Context, l api.Listener, o ForgeMemory) error {
 	return s.putRecord(ctx, stateKey(l, "lookout.json"), o)
 }
 

@@ -29,7 +29,7 @@ func (c *caller) handOff(ctx context.Context, h api.Handoff) (reply, error) {
 	}
 	// This comes last, because a fork cannot be given back.
 	if isNew && err == nil {
-		h.Placement, err = c.Place(ctx, child, h.Repo != nil)
+		h.Placement, err = c.Locate(ctx, child, h.Repo != nil)
 	}
 	var r reply
 	if err == nil {
@@ -71,7 +71,7 @@ func (c *caller) clear(ctx context.Context, child api.Spec, preClaim bool) error
 		}
 	}
 	if child.Origin.Automatic {
-		if _, err := b.Reserve(ctx, api.Job{Task: child.ID, Budget: child.Role.Grant.Budget}); err != nil {
+		if _, err := b.Reserve(ctx, api.AutoTask{Task: child.ID, Budget: child.Role.Grant.Budget}); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,7 @@ func (c *caller) spawn(ctx context.Context, sp api.Spawn) (r reply, err error) {
 	if sp.Commit, err = c.Save(ctx); err != nil {
 		return r, err
 	}
-	sp.Attempt, sp.Used = c.TurnInput.Attempt, c.Share()
+	sp.Attempt, sp.Used = c.TurnInput.Attempt, c.ShareWithHelpers()
 	return c.update(ctx, api.SpawnUpdate, sp, lo.Ternary(sp.Async, "Started. Collect it with subagent_wait before you finish.", "Started. "+endTurn))
 }
 

@@ -75,9 +75,9 @@ type Host interface {
 	Commit(context.Context) (string, error)
 	// Save is Commit, on the task's own branch if it can be.
 	Save(context.Context) (string, error)
-	// Share returns what the agent has used. From then on its allowance follows
+	// ShareWithHelpers returns what the agent has used. From then on its allowance follows
 	// what its helpers reserve.
-	Share() api.Usage
+	ShareWithHelpers() api.Usage
 	// Adopt merges work into the agent's files, and reports whether any conflicts.
 	Adopt(context.Context, []api.Source) (conflicts bool, err error)
 	// ForkOf returns a task's conversation and files as they are now.
@@ -94,9 +94,9 @@ type Host interface {
 
 	// Forge returns the worker's forge, and its settings.
 	Forge() (forge.Forge, forge.Config, error)
-	// Place resolves the repository of a task that this one is about to queue. It
+	// Locate resolves the repository of a task that this one is about to queue. It
 	// returns nil if there is nothing to resolve.
-	Place(ctx context.Context, child api.Spec, named bool) (*api.Placement, error)
+	Locate(ctx context.Context, child api.Spec, named bool) (*api.Placement, error)
 	// Propose saves the task's work, and makes it a pull request or adds it to its own.
 	Propose(context.Context, api.Pull) (Proposed, error)
 	// PullNumber returns that of the task's pull request or its issue's, or zero.

@@ -13,10 +13,10 @@ import (
 // This file is for work that travels, where a repository's branch and worktree are
 // only what a task looked like when it was last here.
 
-// Holds reports whether the task's worktree is as that attempt left it, with all of ws.Commit.
-func (m *Manager) Holds(ctx context.Context, key string, ws api.Workspace, attempt int) bool {
+// LeftBy reports whether the task's worktree is as that attempt left it, with all of ws.Commit.
+func (m *Manager) LeftBy(ctx context.Context, key string, ws api.Workspace, attempt int) bool {
 	t, err := m.find(key, ws)
-	return err == nil && t.intact() && readLine(t.note(tenantNote)) == strconv.Itoa(attempt) &&
+	return err == nil && t.intact() && readLine(t.note(attemptNote)) == strconv.Itoa(attempt) &&
 		repository(ws.Repo).run(ctx, "merge-base", "--is-ancestor", ws.Commit, t.ref()) == nil
 }
 
@@ -34,7 +34,7 @@ func (m *Manager) Align(ctx context.Context, key string, ws api.Workspace) (err 
 		}
 		return repository(ws.Repo).run(ctx, "update-ref", t.ref(), ws.Commit)
 	}
-	if err := os.RemoveAll(t.note(tenantNote)); err != nil {
+	if err := os.RemoveAll(t.note(attemptNote)); err != nil {
 		return err
 	}
 	if err := t.repair(ctx); err != nil {
@@ -93,7 +93,7 @@ func Adopt(ctx context.Context, ws api.Workspace) (err error) {
 			return nil
 		}
 	}
-	if Carry(ctx, ws, ws.Branch) != nil {
+	if FastForward(ctx, ws, ws.Branch) != nil {
 		return api.Errorf(api.CodeLocalChanges, "your branch %s is checked out or has other commits, so it does not have the task's work; `git merge %.12s` there takes it", ws.Branch, ws.Commit)
 	}
 	return nil

@@ -30,7 +30,7 @@ func pack(items []item) (archive []byte, unread []item, err error) {
 		case it.stamp.isLink():
 			h.Typeflag = tar.TypeSymlink
 			h.Linkname, err = os.Readlink(it.from)
-		case it.stamp.isDir() && it.fate == fateHistory:
+		case it.stamp.isDir() && it.why == asHistory:
 			h.Typeflag = tar.TypeDir
 		default:
 			data, err = readStart(it.from, it.stamp.Size)

@@ -15,44 +15,44 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// A Shelf keeps git bundles, each under the commit that it brings.
-type Shelf interface {
+// A BundleStore keeps git bundles, each under the commit that it brings.
+type BundleStore interface {
 	Has(ctx context.Context, commit string) (bool, error)
 	Put(ctx context.Context, commit string, from *os.File) error
 	Get(ctx context.Context, commit string, to *os.File) (found bool, err error)
 }
 
-// A Relay passes commits between one repository and others that share only a shelf
-// and an upstream with it. Each prerequisite of a bundle is itself on the shelf or
+// A Relay passes commits between one repository and others that share only a store
+// and an upstream with it. Each prerequisite of a bundle is itself in the store or
 // upstream, so a commit's ID is all that a receiver needs. It moves no ref, and
-// returns the shelf's errors as they are.
+// returns the store's errors as they are.
 type Relay struct {
-	Repo  string
-	Shelf Shelf
+	Repo    string
+	Bundles BundleStore
 	// Fetch, unless it is nil, brings the upstream's latest history into Repo.
 	Fetch func(context.Context) error
 
 	unpacking []string // the commits whose bundles wait for a prerequisite
 }
 
-// Send shelves a commit, less the history of bases, which any receiver must be able to get.
+// Send stores a commit, less the history of bases, which any receiver must be able to get.
 func (r Relay) Send(ctx context.Context, commit string, bases []string) error {
 	if slices.Contains(bases, commit) {
 		return nil
 	}
 	// A bundle is never replaced: its receivers may be reading it.
-	if has, err := r.Shelf.Has(ctx, commit); has || err != nil {
+	if has, err := r.Bundles.Has(ctx, commit); has || err != nil {
 		return err
 	}
 	return withTempFile(func(file *os.File) error {
 		if err := r.pack(ctx, file, commit, bases); err != nil {
 			return err
 		}
-		return r.Shelf.Put(ctx, commit, file)
+		return r.Bundles.Put(ctx, commit, file)
 	})
 }
 
-// SendUnpushed shelves what a commit has and the remote origin lacks.
+// SendUnpushed stores what a commit has and the remote origin lacks.
 func (r Relay) SendUnpushed(ctx context.Context, commit string) error {
 	out, err := repository(r.Repo).output(ctx, "rev-list", "--boundary", commit, "--not", "--remotes=origin", "--")
 	if out == "" {
@@ -63,7 +63,7 @@ func (r Relay) SendUnpushed(ctx context.Context, commit string) error {
 }
 
 // pack writes the header itself, because git bundle wants a ref, and would name as
-// prerequisites whichever commits border on the new ones, shelved or not.
+// prerequisites whichever commits border on the new ones, stored or not.
 func (r Relay) pack(ctx context.Context, file *os.File, commit string, bases []string) (err error) {
 	defer classify(&err)
 	header := "# v3 git bundle\n@object-format=" + lo.Ternary(len(commit) == 40, "sha1", "sha256") + "\n"
@@ -80,7 +80,7 @@ func (r Relay) pack(ctx context.Context, file *os.File, commit string, bases []s
 }
 
 // Receive gets those of commits that the repository lacks. It fails with not-found
-// for one that is neither on the shelf nor upstream.
+// for one that is neither in the store nor upstream.
 func (r Relay) Receive(ctx context.Context, commits ...string) error {
 	lacking, err := r.lacking(ctx, commits)
 	for i, commit := range lacking {
@@ -93,20 +93,20 @@ func (r Relay) Receive(ctx context.Context, commits ...string) error {
 }
 
 func (r Relay) receive(ctx context.Context, commit string) error {
-	var shelved bool
+	var stored bool
 	failure := withTempFile(func(file *os.File) (err error) {
-		// Bundles need each other if a commit of the upstream was shelved after one that
+		// Bundles need each other if a commit of the upstream was stored after one that
 		// builds on it. The upstream breaks the circle.
 		if slices.Contains(r.unpacking, commit) {
 			return nil
 		}
-		if shelved, err = r.Shelf.Get(ctx, commit, file); !shelved {
+		if stored, err = r.Bundles.Get(ctx, commit, file); !stored {
 			return err
 		}
 		r.unpacking = append(slices.Clip(r.unpacking), commit)
 		return r.unpack(ctx, file)
 	})
-	if shelved && failure == nil || failure != nil && api.AsError(failure).Code != api.CodeNotFound {
+	if stored && failure == nil || failure != nil && api.AsError(failure).Code != api.CodeNotFound {
 		return failure
 	}
 	if r.Fetch != nil {

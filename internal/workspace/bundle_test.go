@@ -46,12 +46,12 @@ func TestBundlesThatNeedEachOther(t *testing.T) {
 		git -C mine rev-parse HEAD~ HEAD`))
 	pushed, private := ids[0], ids[1]
 	shelf := &shortShelf{bundles: map[string][]byte{}}
-	sender := Relay{Repo: filepath.Join(dir, "mine", ".git"), Shelf: shelf}
+	sender := Relay{Repo: filepath.Join(dir, "mine", ".git"), Bundles: shelf}
 	require.NoError(t, sender.SendUnpushed(ctx, private))
 	require.NoError(t, sender.Send(ctx, pushed, []string{private}))
 
 	stale := Mirror{Dir: filepath.Join(dir, "stale"), Source: filepath.Join(dir, "origin")}
-	requireCode(t, Relay{Repo: stale.Repo(), Shelf: shelf}.Receive(ctx, pushed), api.CodeNotFound, "neither in the store")
-	require.NoError(t, Relay{Repo: stale.Repo(), Shelf: shelf, Fetch: stale.Fetch}.Receive(ctx, pushed))
+	requireCode(t, Relay{Repo: stale.Repo(), Bundles: shelf}.Receive(ctx, pushed), api.CodeNotFound, "neither in the store")
+	require.NoError(t, Relay{Repo: stale.Repo(), Bundles: shelf, Fetch: stale.Fetch}.Receive(ctx, pushed))
 	require.True(t, History(stale.Repo()).Has(ctx, pushed))
 }

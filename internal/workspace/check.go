@@ -13,20 +13,20 @@ import (
 // checkingNote holds the commit that a check runs on. With it, no file is anybody's work.
 const checkingNote = "baton-checking"
 
-// The rooms of a worktree's attic. In each, a file has the path that it had in the worktree.
+// Where a worktree's files are set aside. In each, a file has the path that it had in the worktree.
 const (
-	// hiddenRoom holds what a check must not see, while it runs.
-	hiddenRoom = "hidden"
-	// displacedRoom holds the files whose place a merge has taken.
-	displacedRoom = "displaced"
-	// originalsRoom holds those that cannot go back, such as one that a filter changed.
-	originalsRoom = "originals"
+	// asideHidden holds what a check must not see, while it runs.
+	asideHidden = "hidden"
+	// asideDisplaced holds the files whose place a merge has taken.
+	asideDisplaced = "displaced"
+	// asideOriginals holds those that cannot go back, such as one that a filter changed.
+	asideOriginals = "originals"
 )
 
 // BeginCheck leaves in the worktree only what a check may go by: commit's files,
 // dependencies, and what the setup made. It returns those of the agent's files that it
 // has hidden and are no build's. If the agent has changed one of the setup's, the tree is
-// to be furnished again. [Tree.EndCheck] must follow, or the next Open does that.
+// to be set up again. [Tree.EndCheck] must follow, or the next Open does that.
 func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, err error) {
 	if err := t.EndCheck(ctx); err != nil {
 		return nil, err
@@ -35,13 +35,13 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 		return nil, err
 	}
 	defer classify(&err)
-	left, looks, err := t.survey(ctx)
+	left, scans, err := t.leftovers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	given := t.gifts()
+	given := t.provided()
 	altered := func(l leftover) bool { return l.needed && !l.stamp.isDir() && !given.untouched(l.path, l.stamp) }
-	hide, stay := lo.FilterReject(left, func(l leftover, _ int) bool { return l.fate < fateDependency || altered(l) })
+	hide, stay := lo.FilterReject(left, func(l leftover, _ int) bool { return l.why < asDependency || altered(l) })
 	t.stripped = slices.ContainsFunc(hide, altered)
 	// A directory in which nothing stays goes as one.
 	staying := pathSet{t.ws.Subdir: true}
@@ -49,7 +49,7 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 	for _, l := range stay {
 		staying.addAbove(l.path)
 	}
-	for _, l := range looks {
+	for _, l := range scans {
 		for p := range l.index {
 			staying.addAbove(path.Join(l.prefix, p))
 		}
@@ -59,11 +59,11 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 		for dir := path.Dir(p); dir != "." && !staying[dir]; dir = path.Dir(dir) {
 			p = dir
 		}
-		if l.fate.kept() || l.fate == fateGiven {
+		if l.why.kept() || l.why == asProvided {
 			hidden = append(hidden, p)
 		}
 		if exists(filepath.Join(t.top, p)) {
-			if err := move(filepath.Join(t.top, p), filepath.Join(t.attic, hiddenRoom, p)); err != nil {
+			if err := move(filepath.Join(t.top, p), filepath.Join(t.aside, asideHidden, p)); err != nil {
 				return nil, err
 			}
 		}
@@ -71,7 +71,7 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 	if err := writeLine(t.note(checkingNote), commit); err != nil {
 		return nil, err
 	}
-	for _, l := range looks {
+	for _, l := range scans {
 		if err := l.dropOriginals(ctx); err != nil {
 			return nil, err
 		}
@@ -80,12 +80,12 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 }
 
 // dropOriginals replaces the files that a filter changed by what the branch gives for them.
-func (l *look) dropOriginals(ctx context.Context) error {
-	room := filepath.Join(l.attic, originalsRoom, l.prefix)
-	if !exists(room) {
+func (l *scan) dropOriginals(ctx context.Context) error {
+	dir := filepath.Join(l.aside, asideOriginals, l.prefix)
+	if !exists(dir) {
 		return nil
 	}
-	altered := lo.Filter(lo.Keys(l.files), func(p string, _ int) bool { return sameBytes(filepath.Join(room, p), l.abs(p), false) })
+	altered := lo.Filter(lo.Keys(l.files), func(p string, _ int) bool { return sameBytes(filepath.Join(dir, p), l.abs(p), false) })
 	for _, p := range altered {
 		if err := os.Remove(l.abs(p)); err != nil {
 			return err
@@ -103,27 +103,27 @@ func (t *Tree) EndCheck(ctx context.Context) (err error) {
 		if _, err := t.Discard(ctx, commit); err != nil {
 			return err
 		}
-		if err := t.disown(ctx, false); err != nil {
+		if err := t.markProvided(ctx, false); err != nil {
 			return err
 		}
 	}
 	if err := os.RemoveAll(t.note(checkingNote)); err != nil {
 		return err
 	}
-	return t.bringBack(hiddenRoom, ".", true)
+	return t.bringBack(asideHidden, ".", true)
 }
 
-// bringBack moves what a room of the attic has at p into the worktree. Where something
+// bringBack moves what was set aside in dir at p into the worktree. Where something
 // has taken a file's place, that gives way only if force is set.
-func (t *Tree) bringBack(room, p string, force bool) error {
-	from, to := filepath.Join(t.attic, room, p), filepath.Join(t.top, p)
+func (t *Tree) bringBack(dir, p string, force bool) error {
+	from, to := filepath.Join(t.aside, dir, p), filepath.Join(t.top, p)
 	switch {
 	case !exists(from):
 		return nil
 	case isDir(from) && isDir(to):
 		names, err := readNames(from)
 		for _, name := range names {
-			if err := t.bringBack(room, path.Join(p, name), force); err != nil {
+			if err := t.bringBack(dir, path.Join(p, name), force); err != nil {
 				return err
 			}
 		}
@@ -135,21 +135,21 @@ func (t *Tree) bringBack(room, p string, force bool) error {
 	return nil
 }
 
-// survey returns every file that is on no branch, and a look at the checkout and at each submodule.
-func (c checkout) survey(ctx context.Context) ([]leftover, []*look, error) {
-	l, err := c.lookAround(ctx, true)
+// leftovers returns every file that is on no branch, and a scan of the checkout and of each submodule.
+func (c checkout) leftovers(ctx context.Context) ([]leftover, []*scan, error) {
+	l, err := c.scanAtHead(ctx, true)
 	if err != nil {
 		return nil, nil, err
 	}
-	left, looks := slices.Clone(l.left), []*look{l}
+	left, scans := slices.Clone(l.left), []*scan{l}
 	for _, m := range l.modules {
 		if m.populated() {
-			more, inner, err := m.survey(ctx)
+			more, inner, err := m.leftovers(ctx)
 			if err != nil {
 				return nil, nil, err
 			}
-			left, looks = append(left, more...), append(looks, inner...)
+			left, scans = append(left, more...), append(scans, inner...)
 		}
 	}
-	return left, looks, nil
+	return left, scans, nil
 }

@@ -28,8 +28,8 @@ type checkout struct {
 	box     *sandbox.Sandbox // nil if agents are not confined
 	// prefix is its path in the task's worktree, whose git directory is notes.
 	prefix, notes string
-	// attic holds the task's files that have to be out of the worktree.
-	attic string
+	// aside holds the task's files that have to be out of the worktree.
+	aside string
 }
 
 func (c checkout) git() git {
@@ -42,8 +42,8 @@ func (c checkout) git() git {
 func (c checkout) note(name string) string { return filepath.Join(c.gitDir, name) }
 func (c checkout) merging() bool           { return exists(c.note("MERGE_HEAD")) }
 
-// holds reports whether dir is a directory of the checkout, with no symbolic link on the way.
-func (c checkout) holds(dir string) bool {
+// hasDir reports whether dir is a directory of the checkout, with no symbolic link on the way.
+func (c checkout) hasDir(dir string) bool {
 	path := filepath.Join(c.top, dir)
 	resolved, _ := filepath.EvalSymlinks(path)
 	return resolved == path && isDir(path)
@@ -93,7 +93,7 @@ func (c checkout) commit(ctx context.Context, branch, message string) (s snapsho
 	// The commits that a half-done rebase has yet to replay are not in the files. They
 	// are merged, which local files would stop if they were hidden; they are dropped afterwards.
 	rebased := c.rebased()
-	l, err := c.look(ctx, sight{g: c.git(), head: s.before.head, allLocal: rebased != ""})
+	l, err := c.scan(ctx, scanOptions{g: c.git(), head: s.before.head, allLocal: rebased != ""})
 	if err != nil {
 		return s, err
 	}
@@ -123,10 +123,10 @@ func (c checkout) rebased() string {
 
 // commit returns a commit of the files, which is the head if it would add nothing.
 // It uses plumbing, which no hook, template or setting gets a say in.
-func (l *look) commit(ctx context.Context, message string) (string, error) {
+func (l *scan) commit(ctx context.Context, message string) (string, error) {
 	parents := strings.Fields(l.head + " " + readLine(l.note("MERGE_HEAD")))
 	onlyHead := l.head != "" && len(parents) == 1
-	if onlyHead && l.ledger.Commit == l.head && l.asRecorded() {
+	if onlyHead && l.cache.Commit == l.head && l.asRecorded() {
 		return l.head, l.record(l.head, nil)
 	}
 	tree, err := l.stage(ctx)
@@ -171,22 +171,22 @@ func (c checkout) quit(ctx context.Context) error {
 	return nil
 }
 
-// lookAround is a look at the files as they stand to HEAD.
-func (c checkout) lookAround(ctx context.Context, deep bool) (*look, error) {
+// scanAtHead is a scan of the files as they stand to HEAD.
+func (c checkout) scanAtHead(ctx context.Context, deep bool) (*scan, error) {
 	head, err := c.git().resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	return c.look(ctx, sight{g: c.git(), head: head, deep: deep})
+	return c.scan(ctx, scanOptions{g: c.git(), head: head, deep: deep})
 }
 
 // differs reports whether HEAD, the index or the files are not commit's, in submodules too.
 func (c checkout) differs(ctx context.Context, commit string) (bool, error) {
-	l, err := c.lookAround(ctx, false)
+	l, err := c.scanAtHead(ctx, false)
 	if err != nil || l.head != commit || c.merging() || len(l.changed())+len(l.gone())+len(l.stranded) > 0 {
 		return true, err
 	}
-	if l.ledger.Commit != commit || !l.asRecorded() {
+	if l.cache.Commit != commit || !l.asRecorded() {
 		if err := c.git().run(ctx, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", commit, "--"); err != nil {
 			return true, lo.Ternary(exitCode(err) == 1, nil, err)
 		}
@@ -206,7 +206,7 @@ func (c checkout) differs(ctx context.Context, commit string) (bool, error) {
 // reset moves HEAD to commit and makes the files match, in submodules too. It removes
 // what a save would have committed, and nothing that is for no branch.
 func (c checkout) reset(ctx context.Context, commit string) error {
-	l, err := c.lookAround(ctx, false)
+	l, err := c.scanAtHead(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -225,7 +225,7 @@ func (c checkout) reset(ctx context.Context, commit string) error {
 	}
 	// Removing an untracked .gitignore uncovers more to remove.
 	for again := len(l.files) > 0; again; {
-		if l, err = c.lookAround(ctx, false); err != nil {
+		if l, err = c.scanAtHead(ctx, false); err != nil {
 			return err
 		}
 		if again, err = l.removeNew(); err != nil {
@@ -242,7 +242,7 @@ func (c checkout) reset(ctx context.Context, commit string) error {
 
 // removeNew removes the files that the index lacks, with the repositories that they are
 // in and the directories that they leave empty. It reports whether ignore rules went too.
-func (l *look) removeNew() (rules bool, err error) {
+func (l *scan) removeNew() (rules bool, err error) {
 	dirs := pathSet{}
 	for p := range l.files {
 		if !lo.HasKey(l.index, p) {

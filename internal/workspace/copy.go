@@ -82,7 +82,7 @@ func (t *Tree) unoccupied(p string) bool {
 	for dir != "." && !exists(filepath.Join(t.top, dir)) {
 		dir = path.Dir(dir)
 	}
-	return dir != p && t.holds(dir)
+	return dir != p && t.hasDir(dir)
 }
 
 func linkTarget(path string) string {

@@ -15,13 +15,13 @@ const (
 
 var bulkCommands = []string{"clone", "fetch", "push", "pack-objects", "index-pack", "repack", "checkout", "reset"}
 
-// A reprieve is the time that each run of git has once its caller is cancelled.
-type reprieve struct {
+// A gracePeriod is the time that each run of git has once its caller is cancelled.
+type gracePeriod struct {
 	cancelled <-chan struct{}
 	grace     time.Duration
 }
 
-type reprieveKey struct{}
+type graceKey struct{}
 
 // Steady returns a context for work on files that a cancel of ctx should not leave
 // half done. After one the work goes on, but ends at a run of git that takes longer than grace.
@@ -29,14 +29,14 @@ func Steady(ctx context.Context, grace time.Duration) context.Context {
 	if ctx.Done() == nil {
 		return ctx
 	}
-	return context.WithValue(context.WithoutCancel(ctx), reprieveKey{}, reprieve{ctx.Done(), grace})
+	return context.WithValue(context.WithoutCancel(ctx), graceKey{}, gracePeriod{ctx.Done(), grace})
 }
 
 // Hurried is [Steady] for a task that has been cancelled already.
 func Hurried(ctx context.Context, grace time.Duration) context.Context {
 	cancelled := make(chan struct{})
 	close(cancelled)
-	return context.WithValue(ctx, reprieveKey{}, reprieve{cancelled, grace})
+	return context.WithValue(ctx, graceKey{}, gracePeriod{cancelled, grace})
 }
 
 // Grace is for an activity whose task's end saves whatever the activity could not.
@@ -52,7 +52,7 @@ func bounded(ctx context.Context, command string) (context.Context, func()) {
 		return fmt.Errorf("it was stopped after %s; look for a filter or a merge driver that hangs", d)
 	}
 	ctx, release := context.WithTimeoutCause(ctx, limit, overdue(limit))
-	r, ok := ctx.Value(reprieveKey{}).(reprieve)
+	r, ok := ctx.Value(graceKey{}).(gracePeriod)
 	if !ok {
 		return ctx, release
 	}

@@ -33,11 +33,11 @@ func (t *Tree) confineDrivers(ctx context.Context) error {
 		key, command, _ := strings.Cut(record, "\n")
 		if command != "" && !lfs.MatchString(command) {
 			if confine == nil {
-				cell, err := t.Cell(ctx, t.ws.Repo)
+				paths, err := t.SandboxPaths(ctx, t.ws.Repo)
 				if err != nil {
 					return err
 				}
-				if confine, err = t.box.Command(cell); err != nil {
+				if confine, err = t.box.Command(paths); err != nil {
 					return err
 				}
 			}

@@ -27,15 +27,15 @@ const (
 	maxKeptFiles = 10_000
 )
 
-// keptNote holds the [keeping] that the worktree's files were last packed as, or restored from.
+// keptNote holds the [keptState] that the worktree's files were last packed as, or restored from.
 const keptNote = "baton-kept"
 
-type keeping struct {
+type keptState struct {
 	Kept api.Kept
 	Sum  [sha256.Size]byte // of the files' names and stamps
 }
 
-// originalsDir is where an archive has the files of the attic.
+// originalsDir is where an archive has the files that were set aside.
 const originalsDir = "baton-originals"
 
 // Blobs is where archives are stored.
@@ -52,21 +52,21 @@ type item struct {
 
 // current reports whether the worktree has the files that the task keeps, or later ones.
 func (t *Tree) current(kept api.Kept) bool {
-	noted, _ := readNote[keeping](t.note(keptNote))
-	return noted.Kept.Ref == kept.Ref || exists(t.note(tenantNote))
+	noted, _ := readNote[keptState](t.note(keptNote))
+	return noted.Kept.Ref == kept.Ref || exists(t.note(attemptNote))
 }
 
 // Keep stores the agent's files that the last [Tree.Save] left off the branch. before is
 // what the task has kept so far. The errors of blobs are returned as they are.
 func (t *Tree) Keep(ctx context.Context, blobs Blobs, before api.Kept) (api.Kept, error) {
-	if !t.current(before) || exists(t.note(vacantNote)) {
+	if !t.current(before) || exists(t.note(unusedNote)) {
 		return before, nil
 	}
-	all := append(lo.Map(t.left, func(l leftover, _ int) item { return item{l, filepath.Join(t.top, l.path)} }), t.atticItems()...)
-	all = lo.Filter(all, func(it item, _ int) bool { return it.fate.kept() || it.unignored })
+	all := append(lo.Map(t.left, func(l leftover, _ int) item { return item{l, filepath.Join(t.top, l.path)} }), t.asideItems()...)
+	all = lo.Filter(all, func(it item, _ int) bool { return it.why.kept() || it.unignored })
 	slices.SortFunc(all, func(a, b item) int { return cmp.Compare(a.path, b.path) })
-	now := keeping{Sum: sha256.Sum256(fmt.Append(nil, all))}
-	noted, _ := readNote[keeping](t.note(keptNote))
+	now := keptState{Sum: sha256.Sum256(fmt.Append(nil, all))}
+	noted, _ := readNote[keptState](t.note(keptNote))
 	if len(all) == 0 && noted.Kept.Ref == "" {
 		return api.Kept{}, nil
 	} else if noted.Sum == now.Sum && noted.Kept.Ref == before.Ref && !slices.ContainsFunc(all, item.recent) {
@@ -110,17 +110,17 @@ func (it item) unit() string {
 	return it.path
 }
 
-func (t *Tree) atticItems() (items []item) {
-	for _, room := range []string{originalsRoom, displacedRoom} {
-		top := filepath.Join(t.attic, room)
-		_ = filepath.WalkDir(top, func(from string, _ fs.DirEntry, _ error) error { // A room need not exist.
+func (t *Tree) asideItems() (items []item) {
+	for _, dir := range []string{asideOriginals, asideDisplaced} {
+		top := filepath.Join(t.aside, dir)
+		_ = filepath.WalkDir(top, func(from string, _ fs.DirEntry, _ error) error { // It need not exist.
 			st, err := stampOf(from)
 			switch p := strings.TrimPrefix(from, top+"/"); {
 			case err != nil || st.isDir():
 			case st.isFile() || st.isLink():
-				items = append(items, item{leftover{path: path.Join(originalsDir, p), stamp: st, fate: fateIgnored}, from})
+				items = append(items, item{leftover{path: path.Join(originalsDir, p), stamp: st, why: asIgnored}, from})
 			default:
-				items = append(items, item{leftover{path: p, stamp: st, fate: fateSpecial, unignored: true}, from})
+				items = append(items, item{leftover{path: p, stamp: st, why: asSpecial, unignored: true}, from})
 			}
 			return nil
 		})
@@ -128,11 +128,11 @@ func (t *Tree) atticItems() (items []item) {
 	return lo.UniqBy(items, func(it item) string { return it.path })
 }
 
-// choose fills the room that there is, with the smallest of each fate first.
+// choose fills the room that there is, with the smallest of each kind first.
 func choose(all []item) (chosen, dropped []item) {
-	units := lo.PartitionBy(lo.Filter(all, func(it item, _ int) bool { return it.fate.kept() }), item.unit)
+	units := lo.PartitionBy(lo.Filter(all, func(it item, _ int) bool { return it.why.kept() }), item.unit)
 	slices.SortStableFunc(units, func(a, b []item) int {
-		return cmp.Or(cmp.Compare(a[0].fate, b[0].fate), cmp.Compare(lo.SumBy(a, item.size), lo.SumBy(b, item.size)))
+		return cmp.Or(cmp.Compare(a[0].why, b[0].why), cmp.Compare(lo.SumBy(a, item.size), lo.SumBy(b, item.size)))
 	})
 	var bytes int64
 	for _, unit := range units {
@@ -162,13 +162,13 @@ func warnings(all, dropped []item) (list []string) {
 			list = append(list, api.Clip(what+": "+some(outline(items)), 1000))
 		}
 	}
-	leftOff := func(fates ...fate) []item {
-		return lo.Filter(all, func(it item, _ int) bool { return it.unignored && slices.Contains(fates, it.fate) })
+	leftOff := func(reasons ...exclusion) []item {
+		return lo.Filter(all, func(it item, _ int) bool { return it.unignored && slices.Contains(reasons, it.why) })
 	}
-	add("these look like secrets, so they are kept with the task and left off its branch", leftOff(fateSecret))
-	add("git refuses these names, so the files are kept with the task and left off its branch", leftOff(fateRefused))
-	add("these are dependencies, caches or the setup's, so they are left off the branch", leftOff(fateDependency, fateBuild, fateGiven))
-	add("these are pipes, sockets or devices, which no branch can hold", leftOff(fateSpecial))
+	add("these look like secrets, so they are kept with the task and left off its branch", leftOff(asSecret))
+	add("git refuses these names, so the files are kept with the task and left off its branch", leftOff(asRefused))
+	add("these are dependencies, caches or the setup's, so they are left off the branch", leftOff(asDependency, asBuild, asProvided))
+	add("these are pipes, sockets or devices, which no branch can hold", leftOff(asSpecial))
 	add("the branch has other contents for these, from a filter or a merge, so the agent's own are kept with the task",
 		lo.Filter(all, func(it item, _ int) bool { return strings.HasPrefix(it.path, originalsDir+"/") }))
 	add(fmt.Sprintf("these are on no branch and are not kept, because they cannot be read or would pass the limit of %s in %s files",
@@ -176,7 +176,7 @@ func warnings(all, dropped []item) (list []string) {
 	return list
 }
 
-// Restore gives a furnished worktree the files that its task keeps, unless it has them.
+// Restore gives a worktree that is set up the files that its task keeps, unless it has them.
 // The errors of blobs are returned as they are.
 func (t *Tree) Restore(ctx context.Context, blobs Blobs, kept api.Kept) (err error) {
 	if t.current(kept) {
@@ -189,27 +189,27 @@ func (t *Tree) Restore(ctx context.Context, blobs Blobs, kept api.Kept) (err err
 		}
 	}
 	defer classify(&err)
-	left, looks, err := t.survey(ctx)
+	left, scans, err := t.leftovers(ctx)
 	if err != nil {
 		return err
 	}
 	// What is here of the agent's is from before another worker went on.
 	replaceable := pathSet{}
 	for _, l := range left {
-		if replaceable[l.path] = l.needed; l.fate.kept() && !l.needed {
+		if replaceable[l.path] = l.needed; l.why.kept() && !l.needed {
 			err = cmp.Or(err, removeAll(filepath.Join(t.top, l.path)))
 		}
 	}
-	if err = cmp.Or(err, removeAll(t.attic)); err != nil {
+	if err = cmp.Or(err, removeAll(t.aside)); err != nil {
 		return err
 	}
 	// Git would take orders from a repository where the index has a gitlink.
 	closed := pathSet{".git": true}
-	for _, l := range looks {
+	for _, l := range scans {
 		for p, e := range l.index {
 			if p = path.Join(l.prefix, p); e.Mode == gitlinkMode {
 				closed[p+"/.git"] = true
-				closed[p] = !slices.ContainsFunc(looks, func(inner *look) bool { return inner.prefix == p })
+				closed[p] = !slices.ContainsFunc(scans, func(inner *scan) bool { return inner.prefix == p })
 			}
 		}
 	}
@@ -218,9 +218,9 @@ func (t *Tree) Restore(ctx context.Context, blobs Blobs, kept api.Kept) (err err
 		if !inAttic && !closed.covers(p) && (replaceable[p] || t.unoccupied(p)) {
 			return extract(t.top, p, h, from)
 		}
-		return extract(filepath.Join(t.attic, originalsRoom), p, h, from)
+		return extract(filepath.Join(t.aside, asideOriginals), p, h, from)
 	})
-	return cmp.Or(err, writeNote(t.note(keptNote), keeping{Kept: lo.Ternary(err == nil, kept, api.Kept{})}))
+	return cmp.Or(err, writeNote(t.note(keptNote), keptState{Kept: lo.Ternary(err == nil, kept, api.Kept{})}))
 }
 
 // Unpack makes dir hold the files of an archive that [Tree.Keep] stored, unless dir exists.

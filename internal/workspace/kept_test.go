@@ -19,7 +19,7 @@ import (
 // turn runs a script as an agent, saves its work, and returns what is kept beside the branch.
 func (f *fixture) turn(tree *Tree, blobs Blobs, script string) api.Kept {
 	f.t.Helper()
-	require.NoError(f.t, tree.Let(1))
+	require.NoError(f.t, tree.BeginAttempt(1))
 	sh(f.t, tree.Dir(), script)
 	f.save(tree)
 	kept, err := tree.Keep(f.t.Context(), blobs, api.Kept{})
@@ -73,8 +73,8 @@ func TestOnlyTheAgentsFilesAreKeptOrHiddenFromACheck(t *testing.T) {
 		tree := f.open("k")
 		f.furnish(tree, "mkdir dist; echo setup | tee setup.gen dist/setup", ".env")
 		if !listed { // as an earlier build left it
-			require.NoError(t, os.Remove(tree.note(givenNote)))
-			ended, _ := stampOf(tree.note(furnishedNote))
+			require.NoError(t, os.Remove(tree.note(providedNote)))
+			ended, _ := stampOf(tree.note(setupDoneNote))
 			require.Eventually(t, func() bool { return ended.asOf(time.Now()) == ended }, time.Minute, time.Millisecond)
 		}
 		const list = "echo $(find . -name '*.gen' -o -name '.env' -o -path './dist/*' | sort)"
@@ -148,7 +148,7 @@ func TestWorktreeThatWasDeletedAndWrittenToIsNotAnEdit(t *testing.T) {
 	f := newFixture(t, "")
 	tree := f.open("k")
 	assert.False(t, f.Intact("k", f.ws("k")))
-	require.NoError(t, tree.Let(1))
+	require.NoError(t, tree.BeginAttempt(1))
 	assert.True(t, f.Intact("k", f.ws("k")))
 
 	sh(t, f.dir, "rm -r k; mkdir k; echo 1 >k/late")
@@ -165,15 +165,15 @@ func TestUntouchedFilesAreNotRead(t *testing.T) {
 	settled, _ := stampOf(tree.note(readyNote))
 	require.Eventually(t, func() bool { return settled.asOf(time.Now()) == settled }, time.Minute, time.Millisecond)
 	f.save(tree)
-	book, _ := readNote[ledger](tree.note(ledgerNote))
-	for p, r := range book.Files {
+	cache, _ := readNote[statCache](tree.note(statCacheNote))
+	for p, r := range cache.Files {
 		r.Raw = "" // which only a read fills in again
-		book.Files[p] = r
+		cache.Files[p] = r
 	}
-	require.NoError(t, writeNote(tree.note(ledgerNote), book))
+	require.NoError(t, writeNote(tree.note(statCacheNote), cache))
 
 	sh(t, tree.Dir(), "echo 2 >a")
-	l, err := tree.lookAround(t.Context(), false)
+	l, err := tree.scanAtHead(t.Context(), false)
 	require.NoError(t, err)
 	assert.NotEmpty(t, l.files["a"].Raw)
 	assert.Empty(t, l.files["b"].Raw)

@@ -18,52 +18,52 @@ import (
 const (
 	// localNote lists the local files. An entry may be a whole directory.
 	localNote = "baton-local"
-	// givenNote holds a [gift] for each other file that the setup or a check has left.
-	givenNote = "baton-given"
+	// providedNote holds a [providedFile] for each other file that the setup or a check has left.
+	providedNote = "baton-given"
 )
 
-// gifts are a worktree's files that are neither the branch's nor the agent's.
-type gifts struct {
+// provided holds a worktree's files that are neither the branch's nor the agent's.
+type provided struct {
 	local pathSet
-	files map[string]gift
+	files map[string]providedFile
 	// before is when the setup ended, in a worktree that has no list of what it made.
 	before int64
 }
 
-// A gift is a file as a program of the operator's left it.
-type gift struct {
+// A providedFile is a file as a program of the operator's left it.
+type providedFile struct {
 	Size, Modified int64
 	Setup          bool
 }
 
-func (c checkout) gifts() (g gifts) {
+func (c checkout) provided() (g provided) {
 	g.local = newPathSet(splitRecords(readLine(filepath.Join(c.notes, localNote))))
 	var listed bool
-	if g.files, listed = readNote[map[string]gift](filepath.Join(c.notes, givenNote)); !listed {
-		furnished, _ := stampOf(filepath.Join(c.notes, furnishedNote))
-		g.before = furnished.Changed
+	if g.files, listed = readNote[map[string]providedFile](filepath.Join(c.notes, providedNote)); !listed {
+		done, _ := stampOf(filepath.Join(c.notes, setupDoneNote))
+		g.before = done.Changed
 	}
 	return g
 }
 
-func (g gifts) untouched(p string, st stamp) bool {
+func (g provided) untouched(p string, st stamp) bool {
 	was, given := g.files[p]
 	return !st.isDir() && (given && was.Size == st.Size && was.Modified == st.Modified || st.Changed <= g.before)
 }
 
-// disown records that none of the files that are now on no branch is the agent's.
-func (t *Tree) disown(ctx context.Context, setup bool) error {
-	left, _, err := t.survey(ctx)
+// markProvided records that none of the files that are now on no branch is the agent's.
+func (t *Tree) markProvided(ctx context.Context, setup bool) error {
+	left, _, err := t.leftovers(ctx)
 	if err != nil {
 		return err
 	}
-	before, files := t.gifts(), map[string]gift{}
+	before, files := t.provided(), map[string]providedFile{}
 	for _, l := range left {
 		if !l.stamp.isDir() {
-			files[l.path] = gift{l.stamp.Size, l.stamp.Modified, setup || l.needed || l.stamp.Changed <= before.before}
+			files[l.path] = providedFile{l.stamp.Size, l.stamp.Modified, setup || l.needed || l.stamp.Changed <= before.before}
 		}
 	}
-	return writeNote(t.note(givenNote), files)
+	return writeNote(t.note(providedNote), files)
 }
 
 func (t *Tree) local() []string { return splitRecords(readLine(t.note(localNote))) }
@@ -99,9 +99,9 @@ func (t *Tree) merge(ctx context.Context, branch, commit, message string) ([]str
 	stay, displaced := lo.FilterReject(t.left, func(l leftover, _ int) bool { return unaffected(l.path, 0) })
 	for _, l := range displaced {
 		switch at := filepath.Join(t.top, l.path); {
-		case !t.holds(path.Dir(l.path)) || !exists(at):
-		case l.fate.kept():
-			err = cmp.Or(err, move(at, filepath.Join(t.attic, displacedRoom, l.path)))
+		case !t.hasDir(path.Dir(l.path)) || !exists(at):
+		case l.why.kept():
+			err = cmp.Or(err, move(at, filepath.Join(t.aside, asideDisplaced, l.path)))
 			stay = append(stay, l) // It comes back if the merge is undone.
 		default:
 			err = cmp.Or(err, removeAll(at))

@@ -2,7 +2,7 @@
 // work between tasks by merging.
 //
 // In the user's repository it writes objects, the tasks' branches and its own
-// worktrees' entries. Only [Land] writes the user's files, index or branches, and
+// worktrees' entries. Only [Merge] writes the user's files, index or branches, and
 // nothing writes their configuration. Any step may be killed and repeated. The
 // caller guarantees that nothing else of a task, its agent included, runs during
 // a call for that task. It needs git 2.34 or later.
@@ -25,11 +25,11 @@ const (
 	// readyNote exists from the end of the checkout to the start of the
 	// removal. Without it, the files are not anybody's work.
 	readyNote = "baton-ready"
-	// vacantNote exists until an agent first runs in the worktree.
-	vacantNote = "baton-vacant"
-	// tenantNote holds the number of the attempt whose agent last ran there, for as
+	// unusedNote exists until an agent first runs in the worktree.
+	unusedNote = "baton-vacant"
+	// attemptNote holds the number of the attempt whose agent last ran there, for as
 	// long as no other worker may have gone on with the task.
-	tenantNote = "baton-tenant"
+	attemptNote = "baton-tenant"
 	// mergingNote exists while Baton merges into a saved tree. With it, any
 	// change to the files is git's and not an agent's.
 	mergingNote = "baton-merging"
@@ -86,9 +86,9 @@ func (m *Manager) Open(ctx context.Context, key string, ws api.Workspace) (_ *Tr
 	return t, nil
 }
 
-// Let records that an attempt's agent is about to run in the worktree.
-func (t *Tree) Let(attempt int) error {
-	return cmp.Or(writeLine(t.note(tenantNote), strconv.Itoa(attempt)), os.RemoveAll(t.note(vacantNote)))
+// BeginAttempt records that an attempt's agent is about to run in the worktree.
+func (t *Tree) BeginAttempt(attempt int) error {
+	return cmp.Or(writeLine(t.note(attemptNote), strconv.Itoa(attempt)), os.RemoveAll(t.note(unusedNote)))
 }
 
 // Intact reports whether the task still has the worktree that its agent last ran in.
@@ -97,7 +97,7 @@ func (m *Manager) Intact(key string, ws api.Workspace) bool {
 	return err == nil && t.intact()
 }
 
-func (t *Tree) intact() bool { return t.ready() && !exists(t.note(vacantNote)) && !t.Wiped() }
+func (t *Tree) intact() bool { return t.ready() && !exists(t.note(unusedNote)) && !t.Wiped() }
 
 // Release removes the task's worktree, and returns the tip of the task's branch, which
 // exists afterwards even if no worktree ever did. Unless keep is nil, the worktree is
@@ -150,7 +150,7 @@ func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 	t := &Tree{ws: ws, free: m.free, checkout: checkout{
 		box:    m.box,
 		top:    filepath.Join(dir, key),
-		attic:  filepath.Join(dir, "."+key+".attic"),
+		aside:  filepath.Join(dir, "."+key+".attic"),
 		copies: []string{ws.Repo},
 		spare:  filepath.Join(ws.Repo, "baton"),
 	}}

@@ -123,7 +123,7 @@ func (t *Tree) Marked(files []string) []string {
 	var marked []string
 	for _, file := range files {
 		path := filepath.Join(t.top, t.ws.Subdir, file)
-		if t.holds(filepath.Dir(filepath.Join(t.ws.Subdir, file))) && isFile(path) && marker.MatchString(readLine(path)) {
+		if t.hasDir(filepath.Dir(filepath.Join(t.ws.Subdir, file))) && isFile(path) && marker.MatchString(readLine(path)) {
 			marked = append(marked, file)
 		}
 	}
@@ -157,7 +157,7 @@ func (t *Tree) mergeSource(ctx context.Context, source api.Source) ([]string, er
 }
 
 func (t *Tree) endMerge() error {
-	if err := t.bringBack(displacedRoom, ".", false); err != nil {
+	if err := t.bringBack(asideDisplaced, ".", false); err != nil {
 		return err
 	}
 	return os.Remove(t.note(mergingNote))
@@ -208,7 +208,7 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 // withoutPhantoms runs f without the files that git takes for changed and are not, as
 // when they were committed with other line endings than their attributes now ask for.
 func (c checkout) withoutPhantoms(ctx context.Context, f func() error) error {
-	l, err := c.lookAround(ctx, false)
+	l, err := c.scanAtHead(ctx, false)
 	if err != nil {
 		return err
 	}

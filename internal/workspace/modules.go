@@ -38,7 +38,7 @@ func (c checkout) modules(ctx context.Context) ([]module, error) {
 			continue
 		}
 		// If a file or a link has taken its place, git records that instead.
-		if c.unlock(dir); c.holds(dir) {
+		if c.unlock(dir); c.hasDir(dir) {
 			m := c.module(names[dir], dir, id)
 			m.conflicted = stage != "0"
 			modules = append(modules, m)
@@ -91,26 +91,26 @@ func (c checkout) module(name, dir, gitlink string) module {
 		box:     c.box,
 		prefix:  path.Join(c.prefix, dir),
 		notes:   c.notes,
-		attic:   c.attic,
+		aside:   c.aside,
 	}}
 	if cloned := filepath.Join(m.top, ".git"); isDir(cloned) && !exists(m.gitDir) {
 		m.gitDir = cloned
 	}
-	var places []string
+	var gitDirs []string
 	for _, repo := range c.copies {
-		places = append(places, filepath.Join(repo, "modules", name))
+		gitDirs = append(gitDirs, filepath.Join(repo, "modules", name))
 		if filepath.Base(repo) == ".git" { // a clone that `git submodule add` found in place
-			places = append(places, filepath.Join(filepath.Dir(repo), dir, ".git"))
+			gitDirs = append(gitDirs, filepath.Join(filepath.Dir(repo), dir, ".git"))
 		}
 		for _, entry := range entries(repo) { // each of the user's worktrees has its own
 			if readLine(filepath.Join(entry, "locked")) != lockReason {
-				places = append(places, filepath.Join(entry, "modules", name))
+				gitDirs = append(gitDirs, filepath.Join(entry, "modules", name))
 			}
 		}
 	}
-	for _, place := range append(places, m.spare) {
-		if isDir(filepath.Join(place, "objects")) && !slices.Contains(m.copies, place) {
-			m.copies = append(m.copies, place)
+	for _, gitDir := range append(gitDirs, m.spare) {
+		if isDir(filepath.Join(gitDir, "objects")) && !slices.Contains(m.copies, gitDir) {
+			m.copies = append(m.copies, gitDir)
 		}
 	}
 	return m

@@ -180,13 +180,13 @@ func holdsFor(t *testing.T, cases map[string]oddity, second int, released bool) 
 	want, wantKept, wantChecked := f.contents(f.root.Commit), files{}, []string{}
 	tree := f.open("k")
 	if released {
-		require.NoError(t, os.Remove(tree.note(ledgerNote)))
+		require.NoError(t, os.Remove(tree.note(statCacheNote)))
 	}
 
 	var kept api.Kept
 	var commit string
 	for turn, dirs := range [][]string{dirs[:second], dirs[second:]} {
-		require.NoError(t, tree.Let(turn))
+		require.NoError(t, tree.BeginAttempt(turn))
 		// An agent's own git would wait on a pipe.
 		pipes, others := lo.FilterReject(dirs, func(dir string, _ int) bool { return strings.Contains(cases[dir].agent, "mkfifo") })
 		for _, dir := range append(others, pipes...) {
@@ -236,7 +236,7 @@ func holdsFor(t *testing.T, cases map[string]oddity, second int, released bool) 
 	// A follow-up finds the same, and changes nothing.
 	tree = f.open("k")
 	require.NoError(t, tree.Restore(t.Context(), blobs, kept))
-	require.NoError(t, tree.Let(2))
+	require.NoError(t, tree.BeginAttempt(2))
 	assert.Equal(t, commit, f.save(tree))
 	again, err := tree.Keep(t.Context(), blobs, kept)
 	require.NoError(t, err)

@@ -18,8 +18,8 @@ func (t *Tree) Snapshot(ctx context.Context, message string) (commit string, err
 	if err != nil {
 		return "", err
 	}
-	if exists(t.note(furnishingNote)) {
-		return cmp.Or(readLine(t.note(furnishingNote)), tip), nil
+	if exists(t.note(setupBegunNote)) {
+		return cmp.Or(readLine(t.note(setupBegunNote)), tip), nil
 	}
 	if exists(t.note(checkingNote)) {
 		return tip, nil
@@ -35,7 +35,7 @@ func (t *Tree) Snapshot(ctx context.Context, message string) (commit string, err
 	if err := g.run(ctx, "read-tree", tip); err != nil {
 		return "", err
 	}
-	l, err := t.look(ctx, sight{g: g, head: tip, live: true})
+	l, err := t.scan(ctx, scanOptions{g: g, head: tip, live: true})
 	if err != nil {
 		return "", err
 	}

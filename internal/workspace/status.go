@@ -14,7 +14,7 @@ type status struct {
 
 const detached = "(detached)"
 
-// status is for the user's checkout. A task's files are judged by a [look].
+// status is for the user's checkout. A task's files are judged by a [scan].
 func (g git) status(ctx context.Context, flags ...string) (status, error) {
 	args := append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"}, flags...)
 	records, err := g.records(ctx, args...)

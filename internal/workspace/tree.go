@@ -39,7 +39,7 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 	if err := t.clearLocks(); err != nil {
 		return "", err
 	}
-	if err := t.unfurnish(ctx); err != nil {
+	if err := t.undoSetup(ctx); err != nil {
 		return "", err
 	}
 	if t.Wiped() {
@@ -128,7 +128,7 @@ func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err er
 	if err := t.clearLocks(); err != nil {
 		return false, err
 	}
-	if err := t.unfurnish(ctx); err != nil {
+	if err := t.undoSetup(ctx); err != nil {
 		return false, err
 	}
 	t.unlock(".")

@@ -55,18 +55,18 @@ func (t *Tree) Wiped() bool {
 	if t.unlock("."); exists(filepath.Join(t.top, ".git")) {
 		return false
 	}
-	book, _ := readNote[ledger](t.note(ledgerNote))
-	for p, r := range book.Files {
+	cache, _ := readNote[statCache](t.note(statCacheNote))
+	for p, r := range cache.Files {
 		if st, err := stampOf(filepath.Join(t.top, p)); err == nil && st.Inode == r.Stamp.Inode {
 			return false
 		}
 	}
-	return len(book.Files) > 0 || !hasFiles(t.top)
+	return len(cache.Files) > 0 || !hasFiles(t.top)
 }
 
 // refill gives a wiped worktree the files that it lacks.
 func (t *Tree) refill(ctx context.Context) error {
-	if err := cmp.Or(writeLine(t.note(vacantNote), ""), os.RemoveAll(t.note(tenantNote)), os.RemoveAll(t.note(keptNote))); err != nil {
+	if err := cmp.Or(writeLine(t.note(unusedNote), ""), os.RemoveAll(t.note(attemptNote)), os.RemoveAll(t.note(keptNote))); err != nil {
 		return err
 	}
 	missing, err := t.git().records(ctx, "ls-files", "-z", "--deleted")
@@ -88,7 +88,7 @@ func (t *Tree) create(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := t.needRoom(ctx, tip); err != nil {
+	if err := t.needDiskSpace(ctx, tip); err != nil {
 		return err
 	}
 	defer func() {
@@ -123,7 +123,7 @@ func (t *Tree) create(ctx context.Context) (err error) {
 	if err := t.resetModules(ctx); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.openLedger(ctx, tip), writeLine(t.note(vacantNote), "")); err != nil {
+	if err := cmp.Or(t.fillStatCache(ctx, tip), writeLine(t.note(unusedNote), "")); err != nil {
 		return err
 	}
 	return writeLine(t.note(readyNote), "")
@@ -188,12 +188,12 @@ func (t *Tree) clearLocks() error {
 // command it copes with submodules and with whatever a kill left of either.
 func (t *Tree) remove(ctx context.Context) error {
 	if t.gitDir == "" {
-		return errors.Join(removeAll(t.top), removeAll(t.attic))
+		return errors.Join(removeAll(t.top), removeAll(t.aside))
 	}
 	if err := t.clearLocks(); err != nil {
 		return err
 	}
-	for _, path := range []string{t.note(readyNote), t.top, t.attic, t.note("modules")} {
+	for _, path := range []string{t.note(readyNote), t.top, t.aside, t.note("modules")} {
 		if err := removeAll(path); err != nil {
 			return err
 		}

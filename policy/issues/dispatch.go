@@ -65,7 +65,7 @@ func mayFire(b *api.Board, d api.Dispatcher) (api.Armed, bool) {
 
 // AwaitsIdle reports whether a dispatcher would fire if the project were known to be idle.
 func AwaitsIdle(b *api.Board, now time.Time) bool {
-	return len(b.Jobs) == 0 && slices.ContainsFunc(b.Config.Dispatchers, func(d api.Dispatcher) bool {
+	return len(b.AutoTasks) == 0 && slices.ContainsFunc(b.Config.Dispatchers, func(d api.Dispatcher) bool {
 		_, armed := mayFire(b, d)
 		return d.Trigger == api.TriggerIdle && armed && d.Max > 0 && affordable(b, d.Budget, now) > 0
 	})
@@ -73,12 +73,12 @@ func AwaitsIdle(b *api.Board, now time.Time) bool {
 
 // lane is somewhere that a ready issue can go: a member's seat, or a dispatcher's slots.
 type lane struct {
-	job  api.Job
+	auto api.AutoTask
 	free int
 	fits func(*api.Card) bool
 }
 
-// Dispatch adds a job for everything that should start now. Each ready issue is
+// Dispatch adds an automatic task for everything that should start now. Each ready issue is
 // offered once, in the queue's order, to the first lane that has room for it.
 func Dispatch(b *api.Board, idle bool, now time.Time) {
 	unkeep(b, func(c *api.Card) bool { return !now.Before(c.KeptUntil) })
@@ -90,19 +90,19 @@ func Dispatch(b *api.Board, idle bool, now time.Time) {
 		for _, c := range cards {
 			l, ok := lo.Find(lanes, func(l *lane) bool { return l.free > 0 && l.fits(c) })
 			if ok && !offered(b, c) && !proposed(b, c.ID, "", now) {
-				job := l.job
-				job.Issue, job.Token, job.Offered, job.Generation = c.ID, c.Token, c.Status, c.Generation
-				l.free = lo.Ternary(start(b, job, now), l.free-1, 0)
+				auto := l.auto
+				auto.Issue, auto.Token, auto.Offered, auto.Generation = c.ID, c.Token, c.Status, c.Generation
+				l.free = lo.Ternary(start(b, auto, now), l.free-1, 0)
 			}
 		}
 	}
 
 	for _, d := range b.Config.Dispatchers {
 		armed, ok := mayFire(b, d)
-		if !ok || running(b, d.Role) >= d.Max || d.Trigger == api.TriggerIdle && (!idle || len(b.Jobs) > 0) {
+		if !ok || running(b, d.Role) >= d.Max || d.Trigger == api.TriggerIdle && (!idle || len(b.AutoTasks) > 0) {
 			continue
 		}
-		if start(b, api.Job{Role: d.Role, Budget: d.Budget, Generation: armed.Generation}, now) {
+		if start(b, api.AutoTask{Role: d.Role, Budget: d.Budget, Generation: armed.Generation}, now) {
 			b.Armed = lo.Without(b.Armed, armed)
 		}
 	}
@@ -115,14 +115,14 @@ func lanes(b *api.Board, now time.Time) (lanes []*lane) {
 			continue
 		}
 		if _, busy := occupied(b, api.Proposal{By: api.Actor{Holder: seat}}, now); !busy {
-			lanes = append(lanes, &lane{api.Job{Role: m.Role, Member: m.Name, Budget: m.Budget}, 1,
+			lanes = append(lanes, &lane{api.AutoTask{Role: m.Role, Member: m.Name, Budget: m.Budget}, 1,
 				func(c *api.Card) bool { return suits(c, seat, m.Reviews) }})
 		}
 	}
 	for _, d := range b.Config.Dispatchers {
 		status, takesIssues := map[api.Trigger]api.IssueStatus{api.TriggerOpen: api.IssueOpen, api.TriggerReview: api.IssueInReview}[d.Trigger]
 		if free := d.Max - running(b, d.Role); takesIssues && free > 0 {
-			lanes = append(lanes, &lane{api.Job{Role: d.Role, PreClaim: d.PreClaim, Budget: d.Budget}, free,
+			lanes = append(lanes, &lane{api.AutoTask{Role: d.Role, PreClaim: d.PreClaim, Budget: d.Budget}, free,
 				func(c *api.Card) bool {
 					return c.Status == status && labelled(c, d.Label) && suits(c, api.Holder{Role: d.Role}, true)
 				}})
@@ -132,23 +132,23 @@ func lanes(b *api.Board, now time.Time) (lanes []*lane) {
 }
 
 func running(b *api.Board, role string) int {
-	return lo.CountBy(b.Jobs, func(j api.Job) bool { return j.Role == role && j.Member == "" })
+	return lo.CountBy(b.AutoTasks, func(j api.AutoTask) bool { return j.Role == role && j.Member == "" })
 }
 
 // offered reports whether a task is on its way to claim the card.
 func offered(b *api.Board, c *api.Card) bool {
-	return slices.ContainsFunc(b.Jobs, func(j api.Job) bool { return j.Issue == c.ID && !j.Claimed && untouched(c, j) })
+	return slices.ContainsFunc(b.AutoTasks, func(j api.AutoTask) bool { return j.Issue == c.ID && !j.Claimed && untouched(c, j) })
 }
 
-func start(b *api.Board, job api.Job, now time.Time) bool {
-	if job.Budget = affordable(b, job.Budget, now); job.Budget <= 0 {
+func start(b *api.Board, auto api.AutoTask, now time.Time) bool {
+	if auto.Budget = affordable(b, auto.Budget, now); auto.Budget <= 0 {
 		return false
 	}
 	b.Launches++
-	name := strings.ReplaceAll(api.Slug(lo.CoalesceOrEmpty(job.Member, job.Role)), "_", "-")
-	job.Task = fmt.Sprintf("%.32s-%s-%d", name, lo.Substring(b.Key, -6, 6), b.Launches)
-	job.Since, job.Unlaunched = now, true
-	b.Jobs = append(b.Jobs, job)
+	name := strings.ReplaceAll(api.Slug(lo.CoalesceOrEmpty(auto.Member, auto.Role)), "_", "-")
+	auto.Task = fmt.Sprintf("%.32s-%s-%d", name, lo.Substring(b.Key, -6, 6), b.Launches)
+	auto.Since, auto.Unlaunched = now, true
+	b.AutoTasks = append(b.AutoTasks, auto)
 	return true
 }
 

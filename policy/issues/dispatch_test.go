@@ -22,7 +22,7 @@ func TestWakeList(t *testing.T) {
 	assert.Equal(t, []string{"ann#2"}, p.wakes())
 	assert.Empty(t, p.wakes())
 
-	ann := p.Jobs[0]
+	ann := p.AutoTasks[0]
 	p.claim(agentOf(ann), 0)
 	p.change(adding(agentOf(ann), forDev))
 	assert.Equal(t, []string{"bob#3"}, p.wakes(), "not the enqueuer")
@@ -49,9 +49,9 @@ func TestDispatchersKeepToTheirMaxAndLabel(t *testing.T) {
 	}
 	require.Equal(t, []string{"fixer#2", "fixer#3"}, p.wakes())
 
-	job := p.Jobs[0]
-	p.claim(agentOf(job), job.Issue)
-	p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone})
+	auto := p.AutoTasks[0]
+	p.claim(agentOf(auto), auto.Issue)
+	p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone})
 	assert.Equal(t, []string{"critic#2", "fixer#4"}, p.wakes())
 }
 
@@ -95,9 +95,9 @@ func TestIdleAndAlwaysFireOnceForEachChangeByAnother(t *testing.T) {
 	t.Parallel()
 	for _, trigger := range []api.Trigger{api.TriggerIdle, api.TriggerAlways} {
 		p := newProject(t, onlyDispatchers(api.Dispatcher{Role: "planner", Trigger: trigger}))
-		job := p.start() // on apply
-		p.change(adding(agentOf(job), api.Draft{}))
-		p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone})
+		auto := p.start() // on apply
+		p.change(adding(agentOf(auto), api.Draft{}))
+		p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone})
 		assert.Empty(t, p.dispatch(true), trigger)
 		assert.False(t, issues.AwaitsIdle(&p.Board, p.now))
 
@@ -107,10 +107,10 @@ func TestIdleAndAlwaysFireOnceForEachChangeByAnother(t *testing.T) {
 		if trigger == api.TriggerIdle {
 			assert.Empty(t, p.dispatch(false))
 		}
-		job = p.start()
+		auto = p.start()
 		p.add(api.Draft{})
 		assert.Empty(t, p.dispatch(true), "max is 1")
-		p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone})
+		p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone})
 		p.end(api.TaskEnd{Task: p.start().Task, Status: api.StatusDone})
 		assert.Empty(t, p.dispatch(true), trigger)
 	}
@@ -120,10 +120,10 @@ func TestRolesThatWakeEachOtherAreBounded(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, onlyDispatchers(api.Dispatcher{Role: "ping", Trigger: api.TriggerAlways}, api.Dispatcher{Role: "pong", Trigger: api.TriggerAlways}))
 	id := p.add(api.Draft{})
-	for p.dispatch(true); len(p.Jobs) > 0; p.dispatch(true) {
+	for p.dispatch(true); len(p.AutoTasks) > 0; p.dispatch(true) {
 		require.LessOrEqual(t, p.Launches, 2*(p.Config.MaxGenerations+1))
-		p.do(agentOf(p.Jobs[0]), api.ChangeComment, id)
-		p.end(api.TaskEnd{Task: p.Jobs[0].Task, Status: api.StatusDone})
+		p.do(agentOf(p.AutoTasks[0]), api.ChangeComment, id)
+		p.end(api.TaskEnd{Task: p.AutoTasks[0].Task, Status: api.StatusDone})
 	}
 	assert.Contains(t, issues.Render(issues.Overview(&p.Board, p.now), p.now, issues.AgentBoardChars), "until a person changes the board")
 	p.do(person, api.ChangeComment, id)
@@ -134,9 +134,9 @@ func TestDailyBudget(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, func(c *api.BoardConfig) { c.DailyBudget = api.FromUSD(1.5) })
 	p.change(adding(person, forDev, forDev, forDev))
-	spend := func(job api.Job) {
-		p.claim(agentOf(job), 0)
-		p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone, Cost: job.Budget})
+	spend := func(auto api.AutoTask) {
+		p.claim(agentOf(auto), 0)
+		p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone, Cost: auto.Budget})
 	}
 
 	spend(p.start()) // Its reservation leaves too little for a second.
@@ -145,7 +145,7 @@ func TestDailyBudget(t *testing.T) {
 	spend(last)
 	assert.Empty(t, p.wakes())
 	assert.Contains(t, issues.Overview(&p.Board, p.now).Waiting[0], "daily_budget")
-	_, refusal := issues.Reserve(&p.Board, api.Job{Task: "listener", Budget: 1}, p.now)
+	_, refusal := issues.Reserve(&p.Board, api.AutoTask{Task: "listener", Budget: 1}, p.now)
 	require.NotNil(t, refusal)
 	assert.Equal(t, api.CodeOverBudget, refusal.Code)
 
@@ -159,7 +159,7 @@ func TestAReservationIsMadeOnce(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	for range 2 {
-		apply, refusal := issues.Reserve(&p.Board, api.Job{Task: "listener", Budget: 60 * api.Dollar}, p.now)
+		apply, refusal := issues.Reserve(&p.Board, api.AutoTask{Task: "listener", Budget: 60 * api.Dollar}, p.now)
 		require.Nil(t, refusal)
 		assert.Equal(t, 60*api.Dollar, apply().Budget)
 	}

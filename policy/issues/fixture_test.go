@@ -74,11 +74,11 @@ func member(name string) api.Actor { return api.Actor{Holder: api.Holder{Member:
 func task(id, role string) api.Actor { return api.Actor{Holder: api.Holder{Task: id, Role: role}} }
 
 // agentOf is the task that a job starts.
-func agentOf(job api.Job) api.Actor {
-	by := task(job.Task, job.Role)
-	by.Member, by.Generation = job.Member, job.Generation
-	if job.Issue == 0 {
-		by.Trigger = job.Role
+func agentOf(auto api.AutoTask) api.Actor {
+	by := task(auto.Task, auto.Role)
+	by.Member, by.Generation = auto.Member, auto.Generation
+	if auto.Issue == 0 {
+		by.Trigger = auto.Role
 	}
 	return by
 }
@@ -173,30 +173,30 @@ func (p *project) end(end api.TaskEnd) {
 }
 
 // dispatch returns the jobs that start now.
-func (p *project) dispatch(idle bool) []api.Job {
-	before := len(p.Jobs)
+func (p *project) dispatch(idle bool) []api.AutoTask {
+	before := len(p.AutoTasks)
 	issues.Dispatch(&p.Board, idle, p.now)
-	return append([]api.Job{}, p.Jobs[before:]...)
+	return append([]api.AutoTask{}, p.AutoTasks[before:]...)
 }
 
 // start requires that exactly one job starts now.
-func (p *project) start() api.Job {
-	jobs := p.dispatch(true)
-	require.Len(p.t, jobs, 1)
-	return jobs[0]
+func (p *project) start() api.AutoTask {
+	autos := p.dispatch(true)
+	require.Len(p.t, autos, 1)
+	return autos[0]
 }
 
 // work runs the one job that is due: it claims its issue and ends so.
-func (p *project) work(status api.Status) api.Job {
-	job := p.start()
-	require.Equal(p.t, job.Issue, p.claim(agentOf(job), job.Issue))
-	p.end(api.TaskEnd{Task: job.Task, Status: status, Work: api.Source{Branch: "baton/" + job.Task, Commit: "c0ffee"}})
-	return job
+func (p *project) work(status api.Status) api.AutoTask {
+	auto := p.start()
+	require.Equal(p.t, auto.Issue, p.claim(agentOf(auto), auto.Issue))
+	p.end(api.TaskEnd{Task: auto.Task, Status: status, Work: api.Source{Branch: "baton/" + auto.Task, Commit: "c0ffee"}})
+	return auto
 }
 
 // wakes describes the jobs that start now, as "who#issue".
 func (p *project) wakes() []string {
-	return lo.Map(p.dispatch(false), func(j api.Job, _ int) string {
+	return lo.Map(p.dispatch(false), func(j api.AutoTask, _ int) string {
 		return fmt.Sprintf("%s#%d", lo.CoalesceOrEmpty(j.Member, j.Role), j.Issue)
 	})
 }

@@ -18,9 +18,9 @@ func Attends(c api.Card) bool { return !held(&c) && !c.Status.Closed() }
 // TakesFeedback reports whether an issue's work is finished, and so can be sent back.
 func TakesFeedback(c api.Card) bool { return Attends(c) && c.Status == api.IssueInReview }
 
-// LookAgain reports whether a pull request is worth the forge's calls. The longer
+// PullDue reports whether a pull request is worth the forge's calls. The longer
 // nothing has happened to it, the less often it is.
-func LookAgain(changed, looked, now time.Time) bool {
+func PullDue(changed, looked, now time.Time) bool {
 	return now.Sub(looked) >= min(now.Sub(changed)/5, maxQuiet)
 }
 

@@ -19,11 +19,11 @@ func (p *project) news(id int, kind api.NewsKind, note string) api.Change {
 
 // openPull runs the job that is due, which attaches a pull request and ends done.
 func (p *project) openPull() {
-	job := p.start()
-	require.Equal(p.t, job.Issue, p.claim(agentOf(job), job.Issue))
-	p.change(api.Change{By: agentOf(job), Kind: api.ChangeAttachPR, Issue: job.Issue, PR: "https://forge.test/a/b/pull/9"})
-	p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone, Work: api.Source{Branch: "baton/first", Commit: "c0ffee"}})
-	require.Equal(p.t, api.IssueInReview, p.card(job.Issue).Status)
+	auto := p.start()
+	require.Equal(p.t, auto.Issue, p.claim(agentOf(auto), auto.Issue))
+	p.change(api.Change{By: agentOf(auto), Kind: api.ChangeAttachPR, Issue: auto.Issue, PR: "https://forge.test/a/b/pull/9"})
+	p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone, Work: api.Source{Branch: "baton/first", Commit: "c0ffee"}})
+	require.Equal(p.t, api.IssueInReview, p.card(auto.Issue).Status)
 }
 
 func TestForgeIssueIsAddedOnce(t *testing.T) {
@@ -59,12 +59,12 @@ func TestFeedbackSendsAnIssueBackOnceAndWithinTheBound(t *testing.T) {
 	p.work(api.StatusFailed)
 	assert.Equal(t, "the build failed", p.card(id).Followed.Feedback.Preview, "the next try needs it too")
 	p.pass(time.Minute)
-	job := p.start()
-	p.claim(agentOf(job), id)
+	auto := p.start()
+	p.claim(agentOf(auto), id)
 	for _, kind := range []api.NewsKind{api.NewsFeedback, api.NewsMerged, api.NewsWithdrawn} {
 		p.refuses(api.CodeAlreadyClaimed, p.news(id, kind, "while it is held"))
 	}
-	p.end(api.TaskEnd{Task: job.Task, Status: api.StatusDone})
+	p.end(api.TaskEnd{Task: auto.Task, Status: api.StatusDone})
 	assert.Zero(t, p.card(id).Followed.Feedback)
 	first.News.Token = p.card(id).Token
 	p.refuses(api.CodeAlreadyClaimed, first)
@@ -158,7 +158,7 @@ func TestQuietPullRequestIsLookedAtLessAndLess(t *testing.T) {
 	var looks [3]int // in each hour
 	looked := noon
 	for minute := 1; minute <= 180; minute++ {
-		if now := noon.Add(time.Duration(minute) * time.Minute); issues.LookAgain(noon, looked, now) {
+		if now := noon.Add(time.Duration(minute) * time.Minute); issues.PullDue(noon, looked, now) {
 			looked = now
 			looks[(minute-1)/60]++
 		}

@@ -134,7 +134,7 @@ func occupied(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, bool)
 		}
 		return busy, true
 	}
-	if slices.ContainsFunc(b.Jobs, func(j api.Job) bool { return j.Member == seat && j.Task != p.By.Task }) {
+	if slices.ContainsFunc(b.AutoTasks, func(j api.AutoTask) bool { return j.Member == seat && j.Task != p.By.Task }) {
 		return none(api.ReasonWIP, "%s is in the middle of a task", seat), true
 	}
 	if slices.ContainsFunc(b.Reserved, func(r api.Reservation) bool { return r.Seat == seat && r.Request != p.Request && now.Before(r.Until) }) {

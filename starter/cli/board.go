@@ -73,8 +73,8 @@ func reportBoard(o api.Overview, open []api.Issue, now time.Time) boardReport {
 			r := memberReport{Name: m.Name, Role: m.Role, External: m.External, State: "idle"}
 			if issue, ok := lo.Find(open, func(i api.Issue) bool { return i.Holder == m.Name }); ok {
 				r.State, r.Issue, r.Task = "working", &issue.ID, issue.TaskID
-			} else if job, ok := lo.Find(o.Jobs, func(j api.Job) bool { return j.Member == m.Name }); ok {
-				r.State, r.Task = lo.Ternary(job.Claimed, "working", "woken"), job.Task
+			} else if auto, ok := lo.Find(o.AutoTasks, func(j api.AutoTask) bool { return j.Member == m.Name }); ok {
+				r.State, r.Task = lo.Ternary(auto.Claimed, "working", "woken"), auto.Task
 			}
 			return r
 		}),

@@ -32,14 +32,14 @@ committed, changes nothing and says why. Your other edits stay as they are.`,
 			}
 			o.Dir, o.Note = cmp.Or(a.dir, "."), func(message string) { a.note("%s", message) }
 			return a.withClient(func(c *starter.Client) error {
-				landing, err := c.Merge(cmd.Context(), args[0], o)
+				merged, err := c.Merge(cmd.Context(), args[0], o)
 				if err != nil {
 					return err
 				}
-				for _, warning := range landing.Warnings {
+				for _, warning := range merged.Warnings {
 					a.warn("%s", warning)
 				}
-				return a.printVisibly(landing, func(w io.Writer) { writeLanding(w, landing) })
+				return a.printVisibly(merged, func(w io.Writer) { writeMerged(w, merged) })
 			})
 		},
 	}
@@ -51,13 +51,13 @@ committed, changes nothing and says why. Your other edits stay as they are.`,
 	return cmd
 }
 
-func writeLanding(w io.Writer, l api.Landing) {
-	if l.Result == api.LandedAlready {
+func writeMerged(w io.Writer, l api.Merged) {
+	if l.Result == api.MergeAlreadyDone {
 		fmt.Fprintf(w, "Nothing to merge: %s already has all that is on %s.\n", l.Into, l.Branch)
 		return
 	}
 	writeStat(w, l.Files)
-	how := map[api.LandingKind]string{api.LandedFastForward: " by a fast-forward", api.LandedSquash: " as one commit"}[l.Result]
+	how := map[api.MergeKind]string{api.MergeFastForward: " by a fast-forward", api.MergeSquash: " as one commit"}[l.Result]
 	fmt.Fprintf(w, "Merged %s into %s%s, now at %.12s.\n", l.Branch, l.Into, how, l.Commit)
 	if l.Checkout != "" {
 		fmt.Fprintf(w, "The files in %s are up to date.\n", l.Checkout)

@@ -23,8 +23,8 @@ var (
 	ErrClosed    = api.Errorf(api.CodeNotAllowed, "the pull request is no longer open, so the new commits were not pushed")
 )
 
-// Shipment is work on its way to a pull request.
-type Shipment struct {
+// Delivery is work on its way to a pull request.
+type Delivery struct {
 	Task   api.Spec
 	Work   api.Workspace
 	Branch string   // on the forge
@@ -37,11 +37,11 @@ type Shipment struct {
 }
 
 // since is when the branch got its name, so no pull request from it is older.
-func (s Shipment) since() time.Time { return cmp.Or(s.Issue.Created, s.Task.Created) }
+func (s Delivery) since() time.Time { return cmp.Or(s.Issue.Created, s.Task.Created) }
 
 // Publish makes a pull request have the work. The branch names it, and each step
 // looks at the forge before it acts, so any number of tries make one.
-func (c *Client) Publish(ctx context.Context, s Shipment) (p tools.Proposed, err error) {
+func (c *Client) Publish(ctx context.Context, s Delivery) (p tools.Proposed, err error) {
 	r, err := c.Resolve(ctx, s.Task.Role.Grant.Repo, s.Task.Remote.Head)
 	if err != nil {
 		return p, err
@@ -120,7 +120,7 @@ func (r Route) Base(ctx context.Context, work api.Workspace, named string, began
 }
 
 // vet returns the base of a pull request, and refuses one with nothing in it.
-func (r Route) vet(ctx context.Context, s Shipment) (base, warning string, err error) {
+func (r Route) vet(ctx context.Context, s Delivery) (base, warning string, err error) {
 	base, tip, err := r.Base(ctx, s.Work, s.Pull.Base, s.Task.Remote)
 	if err != nil {
 		return "", "", err
@@ -136,7 +136,7 @@ func (r Route) vet(ctx context.Context, s Shipment) (base, warning string, err e
 }
 
 // push moves the branch forward to the work, with whatever others have put on it.
-func (r Route) push(ctx context.Context, s Shipment) (commit string, err error) {
+func (r Route) push(ctx context.Context, s Delivery) (commit string, err error) {
 	history := workspace.History(s.Work.Repo)
 	theirs, err := r.Fetch(ctx, r.Head, s.Branch, s.Work)
 	if err != nil || history.Contains(ctx, theirs, s.Work.Commit) {
@@ -157,7 +157,7 @@ func (r Route) push(ctx context.Context, s Shipment) (commit string, err error) 
 	return commit, remote.Push(ctx, s.Work.Repo, commit, s.Branch)
 }
 
-func (c *Client) open(ctx context.Context, r Route, head forge.Branch, base string, s Shipment) (forge.Pull, error) {
+func (c *Client) open(ctx context.Context, r Route, head forge.Branch, base string, s Delivery) (forge.Pull, error) {
 	p := s.Pull
 	body, err := c.Store.Head(ctx, p.Body, tools.MaxPostBytes)
 	if err != nil {

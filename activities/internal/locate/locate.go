@@ -11,9 +11,9 @@ import (
 	"github.com/baton/baton/activities/internal/hosting"
 	"github.com/baton/baton/activities/internal/taskfiles"
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/handover"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/internal/workspace"
 )
 
@@ -90,7 +90,7 @@ func (l Locator) atUpstream(ctx context.Context, s Request, checkout api.Workspa
 	if checkout.Travels() {
 		p.Workspace = checkout
 		p.Workspace.Commit = tip
-		return p, handover.RelayOf(l.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
+		return p, transfer.RelayOf(l.Store, checkout).Send(ctx, tip, []string{checkout.Commit})
 	}
 	p.Workspace, p.Warnings, err = workspace.Locate(ctx, l.Projects.Dir(ctx, s.Project), tip, s.Name, s.Unique)
 	return p, err
@@ -134,7 +134,7 @@ func (l Locator) inProject(ctx context.Context, s Request) (p api.Placement, err
 	}
 	p.Workspace.Upstream = api.Upstream{Project: s.Project}
 	if s.Checkout == nil {
-		if err := handover.SendStart(ctx, l.Store, p.Workspace); err != nil {
+		if err := transfer.SendStart(ctx, l.Store, p.Workspace); err != nil {
 			return p, err
 		}
 	}

@@ -88,7 +88,7 @@ func (m *Manager) Occupy(ctx context.Context, key string, rank int) (_ context.C
 	// `baton gc` may be at work on what the task left before it was retried. A lock that
 	// cannot be made, as on a full disk, stops nothing: gc begins on no task that is live.
 	leave = vacate
-	if release, err := keylock.Share(ctx, m.Programs.Scratch, key); err == nil {
+	if release, err := keylock.Read(ctx, m.Programs.Scratch, key); err == nil {
 		leave = func() {
 			release()
 			vacate()

@@ -31,10 +31,10 @@ type Manager struct {
 	locks locks
 }
 
-// Furnish gives a new worktree what workspace.copy and workspace.setup ask for, and
+// SetUp gives a new worktree what workspace.copy and workspace.setup ask for, and
 // returns warnings. It passes what belongs in the transcript to note.
-func (m *Manager) Furnish(ctx context.Context, task api.Spec, tree *workspace.Tree, sources []api.Source, note func(string)) ([]string, error) {
-	if tree.Furnished() {
+func (m *Manager) SetUp(ctx context.Context, task api.Spec, tree *workspace.Tree, sources []api.Source, note func(string)) ([]string, error) {
+	if tree.IsSetUp() {
 		return nil, nil
 	}
 	snapshot, role, err := m.Roles.Of(ctx, task)
@@ -49,13 +49,13 @@ func (m *Manager) Furnish(ctx context.Context, task api.Spec, tree *workspace.Tr
 		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree,
 		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
 	}
-	return m.Programs.Furnish(ctx, p, workspace.Furnishing{Sources: sources, Project: snapshot.Project}, wanted, note)
+	return m.Programs.SetUp(ctx, p, workspace.Setup{Sources: sources, Project: snapshot.Project}, wanted, note)
 }
 
 // HasEdits reports whether this worker has the worktree as an attempt's agent left it.
 func (m *Manager) HasEdits(ctx context.Context, key string, ws api.Workspace, attempt int) bool {
 	if ws.Travels() {
-		return m.Programs.Workspaces.Holds(ctx, key, ws, attempt)
+		return m.Programs.Workspaces.LeftBy(ctx, key, ws, attempt)
 	}
 	return m.Programs.Workspaces.Intact(key, ws)
 }

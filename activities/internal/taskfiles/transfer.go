@@ -34,7 +34,7 @@ func (m *Manager) BringHere(ctx context.Context, ws *api.Workspace) (*Visit, err
 		ws.Repo = m.Projects.Tracker().Successor(ctx, *ws)
 		return nil, nil
 	}
-	v, up := &Visit{relay: workspace.Relay{Shelf: m.Store.Bundles(ws.Upstream)}}, ws.Upstream
+	v, up := &Visit{relay: workspace.Relay{Bundles: m.Store.Bundles(ws.Upstream)}}, ws.Upstream
 	if up.Repo == "" {
 		mirror, err := m.Projects.Mirror(ctx, up.Project)
 		if err != nil {
@@ -78,7 +78,7 @@ func (m *Manager) Arrive(ctx context.Context, key string, work *api.Work, cut st
 	if err := v.Receive(ctx, workspace.Commits(work.Unmerged)...); err != nil {
 		return nil, err
 	}
-	if cut.Attempt > 0 && m.Programs.Workspaces.Holds(ctx, key, work.Workspace, cut.Attempt) {
+	if cut.Attempt > 0 && m.Programs.Workspaces.LeftBy(ctx, key, work.Workspace, cut.Attempt) {
 		return v, nil
 	}
 	if err := v.Receive(ctx, cut.Saved); err != nil {
@@ -104,15 +104,15 @@ func (v *Visit) Receive(ctx context.Context, commits ...string) error {
 
 // Send puts a commit in the store.
 func (v *Visit) Send(ctx context.Context, commit string) error {
-	err := v.SendDraft(ctx, commit)
+	err := v.SendSnapshot(ctx, commit)
 	if err == nil && v != nil {
 		v.share(commit)
 	}
 	return err
 }
 
-// SendDraft is Send for a commit that no later one will descend from.
-func (v *Visit) SendDraft(ctx context.Context, commit string) error {
+// SendSnapshot is Send for a commit that no later one will descend from.
+func (v *Visit) SendSnapshot(ctx context.Context, commit string) error {
 	if v == nil {
 		return nil
 	}

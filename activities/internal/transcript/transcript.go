@@ -17,7 +17,7 @@ type Notes struct {
 }
 
 // Aside returns a function that adds a note to a task's transcript while its agent is
-// not running, as the part that next names. Unlike a turn's journal it leaves the checkpoint
+// not running, as the part that next names. Unlike a turn's recorder it leaves the checkpoint
 // alone, which would say that the agent had begun.
 func (n Notes) Aside(ctx context.Context, task api.Spec, turn, attempt int, next func() int) (note func(string)) {
 	ctx = context.WithoutCancel(ctx)

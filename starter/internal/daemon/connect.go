@@ -108,7 +108,7 @@ func enter(ctx context.Context, home config.Home, info *Info) (client.Client, er
 	if err != nil {
 		return nil, api.Errorf(api.CodeNoEngine,
 			"the engine (pid %d) does not answer at %s (%v); see %s, and run `baton down` to stop it",
-			info.PID, info.Address, err, LogFile(home))
+			info.PID, info.Address, err, logFile(home))
 	}
 	return c, nil
 }
@@ -116,7 +116,7 @@ func enter(ctx context.Context, home config.Home, info *Info) (client.Client, er
 // running returns the home's engine once it is ready.
 func running(ctx context.Context, home config.Home, start bool) (Info, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, api.Errorf(api.CodeNoEngine,
-		"the engine was not ready after %v; see %s, and run `baton down` to stop it", startTimeout, LogFile(home)))
+		"the engine was not ready after %v; see %s, and run `baton down` to stop it", startTimeout, logFile(home)))
 	defer cancel()
 	r, err := await(ctx, home, settled)
 	switch {

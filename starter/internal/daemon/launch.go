@@ -84,7 +84,7 @@ func launch(ctx context.Context, home config.Home) (Info, error) {
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome
 		fail(api.Errorf(api.CodeNoEngine, "the engine did not start (%v). From %s:\n%s",
-			cmd.ProcessState, LogFile(home), logSince(home, logStart)))
+			cmd.ProcessState, logFile(home), logSince(home, logStart)))
 	}()
 	r, err := await(ctx, home, func(r record) bool { return r.Phase == ready })
 	if err != nil {

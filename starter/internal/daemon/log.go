@@ -18,8 +18,8 @@ import (
 
 const maxLogBytes = 4 << 20
 
-// LogFile returns where a background engine's output goes.
-func LogFile(home config.Home) string { return filepath.Join(home.Logs(), "engine.log") }
+// logFile returns where a background engine's output goes.
+func logFile(home config.Home) string { return filepath.Join(home.Logs(), "engine.log") }
 
 // openLog opens the log for an engine that is about to start, and returns the
 // offset at which its output will begin.
@@ -27,7 +27,7 @@ func openLog(home config.Home) (*os.File, int64, error) {
 	if err := errors.Join(os.MkdirAll(home.Logs(), 0o700), trimLog(home)); err != nil {
 		return nil, 0, err
 	}
-	f, err := os.OpenFile(LogFile(home), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	f, err := os.OpenFile(logFile(home), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -41,7 +41,7 @@ func openLog(home config.Home) (*os.File, int64, error) {
 // trimLog moves a full log's contents to engine.log.1. It copies and truncates,
 // because the file is the engine's stderr, where a crash must still land.
 func trimLog(home config.Home) error {
-	path := LogFile(home)
+	path := logFile(home)
 	stat, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && stat.Size() < maxLogBytes {
 		return nil
@@ -71,7 +71,7 @@ func trimLogUntilDone(ctx context.Context, home config.Home, logger *slog.Logger
 // ends: a panic names its cause first, and an error comes last.
 func logSince(home config.Home, offset int64) string {
 	const keep = 1000
-	data, err := os.ReadFile(LogFile(home))
+	data, err := os.ReadFile(logFile(home))
 	if err != nil {
 		return err.Error()
 	}

@@ -78,9 +78,9 @@ func lanesOf(o *api.Overview) []*lane {
 	}
 	for _, m := range o.Config.Members {
 		held, _ := lo.Find(o.Top, func(c api.Card) bool { return c.Holder.Member == m.Name })
-		job, _ := lo.Find(o.Jobs, func(j api.Job) bool { return j.Member == m.Name })
+		auto, _ := lo.Find(o.AutoTasks, func(j api.AutoTask) bool { return j.Member == m.Name })
 		l := of(m.Role)
-		l.Seats = append(l.Seats, seat{api.Holder{Member: m.Name, Task: cmp.Or(held.Holder.Task, job.Task)}, held.ID, m.External})
+		l.Seats = append(l.Seats, seat{api.Holder{Member: m.Name, Task: cmp.Or(held.Holder.Task, auto.Task)}, held.ID, m.External})
 	}
 	for _, c := range o.Top {
 		l := of(c.Role)

@@ -84,7 +84,7 @@ func holdPort(port int) ([]net.Listener, error) {
 }
 
 // URL returns a link to the first page. It admits whoever reads it within
-// [key.LinkLife], to this server alone.
+// [key.linkLife], to this server alone.
 func (s *Server) URL() string {
 	return s.door.Link("http://" + s.listeners[0].Addr().String() + "/")
 }

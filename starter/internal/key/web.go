@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// LinkLife is how long a [Door.Link] works.
-const LinkLife = 10 * time.Minute
+// linkLife is how long a [Door.Link] works.
+const linkLife = 10 * time.Minute
 
 const (
 	tokenParam = "token"
@@ -36,11 +36,11 @@ func (k *Key) WebUI() Door { return Door{k.web, "web ui", "baton ui --open"} }
 // NewDashboard returns a door that no earlier link opens.
 func (k *Key) NewDashboard() Door { return Door{k.web, rand.Text(), "baton dashboard --open"} }
 
-// Link returns a URL that opens a page behind [Door.Guard] for [LinkLife]. The page's
+// Link returns a URL that opens a page behind [Door.Guard] for [linkLife]. The page's
 // own URL has no query. A link admits whoever reads it in time, so it is made only
 // for a person who asks for one.
 func (d Door) Link(page string) string {
-	return page + "?" + tokenParam + "=" + d.ticket(d.purpose, time.Now().Add(LinkLife))
+	return page + "?" + tokenParam + "=" + d.ticket(d.purpose, time.Now().Add(linkLife))
 }
 
 // Guard admits to next only those who have a [Door.Link], and the browsers that
@@ -62,7 +62,7 @@ func (d Door) Guard(next http.Handler) http.Handler {
 			// A web page that points its own name at loopback, or a tab from before a new key.
 			http.Error(w, d.refusal(), http.StatusForbidden)
 		case linked && browsing && !ours:
-			writePorch(w, http.StatusOK, porch{Host: d.host, Text: "Signing you in. This needs JavaScript."})
+			writeSignIn(w, http.StatusOK, signInPage{Host: d.host, Text: "Signing you in. This needs JavaScript."})
 		case linked && browsing:
 			d.signIn(w, r)
 		case linked: // a script, which needs no cookie and may not resolve our name
@@ -70,7 +70,7 @@ func (d Door) Guard(next http.Handler) http.Handler {
 		case ours && slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return d.honours(c.Value, cookieName) }):
 			next.ServeHTTP(w, r)
 		case browsing:
-			writePorch(w, http.StatusUnauthorized, porch{Text: d.refusal()})
+			writeSignIn(w, http.StatusUnauthorized, signInPage{Text: d.refusal()})
 		default:
 			http.Error(w, d.refusal(), http.StatusUnauthorized)
 		}
@@ -107,11 +107,11 @@ func withoutToken(r *http.Request) *http.Request {
 	return r
 }
 
-// A porch is the page that a browser gets at a server's plain address. It sends the
+// A signInPage is the page that a browser gets at a server's plain address. It sends the
 // browser on to the secret host if it is told that, or was told before. So an address
 // with no secret in it works in a browser that has signed in. Unlike a cookie, what
 // localStorage holds is shown to no other port.
-type porch struct{ Host, Text string }
+type signInPage struct{ Host, Text string }
 
 const porchScript = `let host = document.body.dataset.host;
 try { host ? localStorage.setItem("baton-host", host) : host = localStorage.getItem("baton-host") } catch {}
@@ -120,7 +120,7 @@ if (host) { const to = new URL(location); to.hostname = host; location.replace(t
 var porchPage = template.Must(template.New("").Parse(
 	`<!doctype html><title>Baton</title><body data-host="{{.Host}}"><p>{{.Text}}</p><script>` + porchScript + `</script>`))
 
-func writePorch(w http.ResponseWriter, status int, p porch) {
+func writeSignIn(w http.ResponseWriter, status int, p signInPage) {
 	sum := sha256.Sum256([]byte(porchScript))
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; script-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

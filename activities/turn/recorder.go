@@ -1,0 +1,206 @@
+package turn
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/samber/lo"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/store"
+)
+
+const (
+	// keptTextBytes is how much of an agent's words outlive a killed worker.
+	keptTextBytes = 32 << 10
+	// idleFlush bounds the running time that a killed worker leaves uncharged.
+	idleFlush = 5 * time.Second
+)
+
+// recorder is what an attempt has used and said. It keeps the task's checkpoint
+// and transcript in the store up to date.
+type recorder struct {
+	store *store.Store
+	key   string
+
+	writing sync.Mutex // keeps writes in order, without holding up the agent
+	parts   int
+
+	mu          sync.Mutex
+	checkpoint  store.Checkpoint
+	interrupted bool             // an earlier attempt of this turn ran its agent
+	cut         store.Checkpoint // what that attempt left
+	events      []api.Event
+	doing       string
+	unpriced    []string
+	dirty       bool
+	flushed     time.Time
+}
+
+func newRecorder(st *store.Store, in api.TurnInput) *recorder {
+	return &recorder{store: st, key: in.Task.Key, checkpoint: store.Checkpoint{
+		Task: in.Task.ID, Root: in.Task.Root, Project: in.Task.Project, Role: in.Task.Role.Name,
+		Turn: in.Number, Attempt: in.Attempt, Used: in.Used, Closed: true,
+	}}
+}
+
+// open takes over from the last attempt, which may have got further than the
+// workflow knows. It returns that attempt's result if it finished this turn.
+func (j *recorder) open(ctx context.Context) (*api.TurnResult, error) {
+	last, err := j.store.Checkpoint(ctx, j.key)
+	if err != nil {
+		return nil, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	c := &j.checkpoint
+	if last.Attempt > c.Attempt {
+		return nil, store.ErrSuperseded
+	}
+	c.Used, c.Spent, c.Conversation = c.Used.Max(last.Used), last.Spent, last.Conversation
+	if j.interrupted = last.Turn == c.Turn; !j.interrupted {
+		return nil, nil
+	}
+	j.cut, c.Conflicted, c.Saved = last, last.Conflicted, last.Saved
+	c.Kept, c.Closed, c.Lost = last.Kept, last.Closed, last.Lost
+	c.Result = last.Result // or a flush would say that the turn is still to be done
+	return last.Result, nil
+}
+
+// lose records that the last attempt's edits are gone, but for those in saved, and its result with them.
+func (j *recorder) lose(ctx context.Context, saved string) error {
+	j.update(func(c *store.Checkpoint) { c.Result, c.Saved, c.Closed, c.Lost = nil, saved, true, j.cut.Attempt })
+	j.event(api.Event{Kind: api.EventNote, Text: "The unsaved files of the last attempt were lost, so the turn runs again."})
+	return j.flush(ctx)
+}
+
+func (j *recorder) lost() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.checkpoint.Lost
+}
+
+// update changes the record, and has the next flush store it.
+func (j *recorder) update(change func(c *store.Checkpoint)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.checkpoint)
+	j.dirty = true
+}
+
+// begin records that the agent is about to run.
+func (j *recorder) begin(ctx context.Context, conflicted []string) error {
+	j.update(func(c *store.Checkpoint) { c.Conflicted, c.Closed = conflicted, false })
+	return j.flush(ctx)
+}
+
+// end records how the agent's run ended.
+func (j *recorder) end(ctx context.Context, r api.TurnResult) error {
+	if r.Stop == api.StopFinished {
+		j.update(func(c *store.Checkpoint) { c.Result = &r })
+	} else {
+		note := "The attempt was " + string(r.Stop) + "."
+		if r.Error != nil {
+			note = fmt.Sprintf("The attempt ended: %s: %s", r.Error.Code, r.Error.Message)
+		}
+		j.event(api.Event{Kind: api.EventNote, Text: note})
+	}
+	return j.flush(ctx)
+}
+
+func (j *recorder) event(e api.Event) {
+	j.update(func(c *store.Checkpoint) {
+		e.Time, e.Turn = time.Now(), c.Turn
+		j.events = append(j.events, e)
+		switch e.Kind {
+		case api.EventText:
+			c.Text += e.Text
+			c.Text = strings.ToValidUTF8(c.Text[max(0, len(c.Text)-keptTextBytes):], "")
+			j.doing = lo.CoalesceOrEmpty(api.Title(ansi.Strip(api.Head(e.Text, 1<<10))), j.doing)
+		case api.EventTool:
+			j.doing = api.Title(e.Tool + " " + api.Head(e.Text, 1<<10))
+		}
+	})
+}
+
+func (j *recorder) spend(s agent.Spend) {
+	day := time.Now().UTC().Format(time.DateOnly)
+	j.update(func(c *store.Checkpoint) {
+		c.Used = c.Used.Add(s.Usage)
+		i := slices.IndexFunc(c.Spent, func(row store.Spent) bool { return row.Day == day && row.Model == s.Model })
+		if i < 0 {
+			i, c.Spent = len(c.Spent), append(c.Spent, store.Spent{Day: day, Model: s.Model})
+		}
+		c.Spent[i].Usage = c.Spent[i].Usage.Add(s.Usage)
+		if s.Unpriced && !slices.Contains(j.unpriced, s.Model) {
+			j.unpriced = append(j.unpriced, s.Model)
+		}
+	})
+}
+
+func (j *recorder) pass(d time.Duration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.checkpoint.Used.Millis += d.Milliseconds()
+	j.dirty = j.dirty || time.Since(j.flushed) > idleFlush
+}
+
+// conversation returns the ID of the agent's conversation, which is fallback
+// unless an earlier attempt had one.
+func (j *recorder) conversation(fallback string) (id string) {
+	j.update(func(c *store.Checkpoint) {
+		c.Conversation = lo.CoalesceOrEmpty(c.Conversation, fallback)
+		id = c.Conversation
+	})
+	return id
+}
+
+func (j *recorder) conversing(id string) { j.update(func(c *store.Checkpoint) { c.Conversation = id }) }
+
+func (j *recorder) progress() api.Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return api.Progress{Used: j.checkpoint.Used, Doing: j.doing}
+}
+
+func (j *recorder) warnings() []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return lo.Map(j.unpriced, func(model string, _ int) string {
+		return fmt.Sprintf("tokens of the model %q have no price, so max_tokens bounds them and the budget does not; add it under `prices` in the home's config.yaml", model)
+	})
+}
+
+// flush stores whatever has changed. After a failure the next flush tries again.
+func (j *recorder) flush(ctx context.Context) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	j.mu.Lock()
+	dirty, checkpoint, events := j.dirty, j.checkpoint, j.events
+	checkpoint.Spent = slices.Clone(checkpoint.Spent)
+	j.dirty = false
+	j.mu.Unlock()
+	if !dirty {
+		return nil
+	}
+
+	err := j.store.PutCheckpoint(ctx, j.key, checkpoint)
+	if err == nil && len(events) > 0 {
+		err = j.store.PutLog(ctx, j.key, checkpoint.Attempt, j.parts, events)
+	}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err != nil {
+		j.dirty = true
+		return err
+	}
+	j.events, j.parts, j.flushed = slices.Clone(j.events[len(events):]), j.parts+1, time.Now()
+	return nil
+}

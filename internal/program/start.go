@@ -1,0 +1,82 @@
+package program
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/workspace"
+)
+
+// A Scope is where a program runs, and what it may touch there.
+type Scope struct {
+	Key      string // the task's, if there is one
+	Project  string
+	Tree     *workspace.Tree // nil for a program that runs in the project itself
+	ReadOnly bool
+	State    agent.StateAccess
+	// Unconfined is for the operator's own programs.
+	Unconfined bool
+}
+
+// Start is the one way to start a task's program.
+func (r *Runner) Start(ctx context.Context, spec process.Spec, at Scope) (*process.Process, error) {
+	if at.Key != "" {
+		spec.Mark = r.ScratchOf(at.Key)
+	}
+	switch {
+	case at.Unconfined:
+	case r.Refusal != nil: // another worker has admitted the root
+		return nil, r.Refusal
+	case r.box != nil:
+		paths, err := r.paths(ctx, at)
+		if err == nil {
+			spec, err = r.box.Confine(spec, paths)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return process.Start(ctx, spec)
+}
+
+func (r *Runner) paths(ctx context.Context, at Scope) (paths sandbox.Paths, err error) {
+	at.Project = r.Projects.Dir(ctx, at.Project)
+	if at.Tree != nil {
+		if paths, err = at.Tree.SandboxPaths(ctx, at.Project); err != nil {
+			return paths, err
+		}
+	} else {
+		// Baton, git and the agent CLIs take orders from these.
+		paths.Workspace = at.Project
+		for _, name := range []string{".baton", ".claude", ".codex", ".gemini", ".git"} {
+			paths.Reserved = append(paths.Reserved, filepath.Join(at.Project, name))
+		}
+		paths.GitConfigs = []string{filepath.Join(at.Project, ".git", "config")}
+	}
+	paths.ReadOnly, paths.Private, paths.Writable = at.ReadOnly, at.State.Private, at.State.Writable
+	paths.Readable = slices.Concat(paths.Readable, at.State.Readable, []string{r.Bin})
+	if at.Key != "" {
+		paths.Readable = append(paths.Readable, r.ScratchOf(at.Key))
+	}
+	paths.Hidden = append(paths.Hidden, at.State.Hidden...)
+	// Any backend's state is hidden from the others.
+	for _, b := range r.Backends {
+		paths.Hidden = append(paths.Hidden, b.State(r.Environ)...)
+	}
+	return paths, nil
+}
+
+// WithoutSecrets returns the worker's environment less what no agent may get, whatever
+// pass_env says: the way into Temporal, and the forge's token under any name.
+func WithoutSecrets(environ []string, tokenEnv string) []string {
+	token := process.Getenv(environ, tokenEnv)
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return name == tokenEnv || token != "" && value == token || strings.HasPrefix(name, "TEMPORAL_")
+	})
+}

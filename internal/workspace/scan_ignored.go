@@ -1,0 +1,99 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/samber/lo"
+)
+
+// This file decides which of the new files that a [scan] finds belong on the branch.
+
+// A candidate is a path that belongs on the branch unless git ignores it.
+type candidate struct {
+	path  string
+	stamp stamp
+	err   error // of a directory that cannot be read
+}
+
+// decide settles what is pending. A directory may turn out to hold more.
+func (l *scan) decide(ctx context.Context) error {
+	candidates := l.pending
+	l.pending = nil
+	// This command knows no literal paths, but the start keeps a name from being magic.
+	g := l.g.input(joinRecords(lo.Map(candidates, func(c candidate, _ int) string { return "./" + c.path })))
+	g.env = append(slices.Clip(g.env), "GIT_LITERAL_PATHSPECS=0")
+	answer, err := g.records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && exitCode(err) != 1 {
+		return err
+	}
+	ignored := newPathSet(answer)
+	for _, c := range candidates {
+		if err := l.settle(ctx, c, ignored["./"+c.path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *scan) settle(ctx context.Context, c candidate, ignored bool) error {
+	p, st := c.path, c.stamp
+	var f exclusion
+	switch {
+	case c.err != nil && !ignored:
+		return fmt.Errorf("%w; give its files to your account, or remove them", c.err)
+	case st.isDir() && l.isDependency(p), st.isLink() && dependencyName(path.Base(p)):
+		f = asDependency
+	case l.provided.untouched(path.Join(l.prefix, p), st):
+		f = asProvided
+	case !st.isDir() && !st.isFile() && !st.isLink():
+		f = asSpecial
+	case st.isDir() && isCache(l.abs(p)):
+		f = asBuild
+	case ignored:
+		f = l.whyIgnored(p, st)
+	case st.isDir():
+		return l.walk(ctx, p)
+	default:
+		l.admit(p, st)
+		return nil
+	}
+	if f == asBuild && l.deep {
+		return l.leaveAll(p, f)
+	}
+	l.leave(p, st, f, !ignored)
+	return nil
+}
+
+// whyIgnored goes by the directories that an ignored path is in, or is.
+func (l *scan) whyIgnored(p string, st stamp) exclusion {
+	f := asIgnored
+	for at := p; at != "." && !l.ownDirs[at]; at = path.Dir(at) {
+		if name := path.Base(at); ignoredDependencyName(name) {
+			return asDependency
+		} else if ignoredBuildName(name) && (at != p || st.isDir()) {
+			f = asBuild
+		}
+	}
+	// Such a directory may have a file of the branch that only keeps it in being.
+	if dir := path.Dir(p); l.ownDirs[dir] && ignoredBuildName(path.Base(dir)) && exists(l.abs(dir)+"/.gitkeep") {
+		return asBuild
+	}
+	return f
+}
+
+// admit takes a new file that git does not ignore, unless it is for no branch.
+func (l *scan) admit(p string, st stamp) {
+	switch {
+	case l.cache.Refused[p]:
+		l.leave(p, st, asRefused, true)
+	case st.isLink() && dependencyName(path.Base(p)):
+		l.leave(p, st, asDependency, true)
+	case st.isFile() && l.isSecret(p) && !l.movedSecret(p):
+		l.leave(p, st, asSecret, true)
+	default:
+		l.take(p, st)
+	}
+}
