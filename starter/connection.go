@@ -6,9 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/samber/lo"
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/starter/internal/daemon"
@@ -63,12 +65,22 @@ func (c *Client) once(ctx context.Context, f func(*connection) error) error {
 // persist is once, but runs f again whenever it loses the engine or finds no
 // worker, and for as long as the store is away. It gives up after about two minutes
 // without an engine.
-func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
+func (c *Client) persist(ctx context.Context, f func(*connection) error) (err error) {
 	const maxFailures = 30
 	var last *connection
 	var outage error
-	for failures := 1; ; failures++ {
-		err := c.once(ctx, func(conn *connection) error {
+	failures := 0
+	stopped := retry.By(func() time.Duration {
+		return lo.Ternary(store.IsOutage(err), 2*time.Second, min(time.Duration(failures)*250*time.Millisecond, 5*time.Second))
+	}).While(ctx, func() bool {
+		if failures++; err != nil && !store.IsOutage(err) {
+			if !last.info.Cluster && daemon.StoppedOnPurpose(c.home) {
+				err = api.Errorf(api.CodeNoEngine, "the engine was stopped; its tasks go on after `baton up --detach`")
+				return false
+			}
+			c.warn("the engine does not answer; trying again")
+		}
+		err = c.once(ctx, func(conn *connection) error {
 			last, failures = conn, 1
 			err := f(conn)
 			if hasCode(err, api.CodeNoEngine) {
@@ -79,22 +91,12 @@ func (c *Client) persist(ctx context.Context, f func(*connection) error) error {
 		if store.IsOutage(err) {
 			// Its words differ each time, so only the first are shown.
 			outage = cmp.Or(outage, err)
-			if c.warn(outage.Error() + "; trying again"); !sleep(ctx, 2*time.Second) {
-				return ctx.Err()
-			}
-			continue
+			c.warn(outage.Error() + "; trying again")
+			return true
 		}
-		if !hasCode(err, api.CodeNoEngine) || last == nil || failures > maxFailures {
-			return err
-		}
-		if !sleep(ctx, min(time.Duration(failures)*250*time.Millisecond, 5*time.Second)) {
-			return ctx.Err()
-		}
-		if !last.info.Cluster && daemon.StoppedOnPurpose(c.home) {
-			return api.Errorf(api.CodeNoEngine, "the engine was stopped; its tasks go on after `baton up --detach`")
-		}
-		c.warn("the engine does not answer; trying again")
-	}
+		return hasCode(err, api.CodeNoEngine) && last != nil && failures <= maxFailures
+	})
+	return cmp.Or(stopped, err)
 }
 
 // lost reports whether a call failed for want of a server to answer it.

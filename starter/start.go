@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
@@ -185,23 +186,19 @@ func newID() string { return strings.ToLower(rand.Text()[:8]) }
 // the worker's refusal, or a nil refusal for a task that was not refused.
 func (c *Client) Accepted(ctx context.Context, id string) (refusal *api.Error, err error) {
 	const interval = 25 * time.Millisecond
-	err = c.once(ctx, func(conn *connection) error {
-		for began := time.Now(); ; {
-			s, err := conn.State(ctx, id)
-			switch {
-			case err != nil || s.Key != "":
-				return err
-			case s.Outcome != nil && s.Outcome.Status == api.StatusFailed:
-				reason, err := c.store.Text(ctx, s.Outcome.Text)
-				refusal = &api.Error{Code: s.Outcome.Code, Message: strings.TrimPrefix(reason, string(s.Outcome.Code)+": ")}
-				return err
-			case s.Outcome != nil:
-				return nil
-			}
-			if !sleep(ctx, min(interval+time.Since(began)/10, time.Second)) {
-				return ctx.Err()
-			}
+	err = c.once(ctx, func(conn *connection) (err error) {
+		var s api.State
+		began := time.Now()
+		stopped := retry.By(func() time.Duration { return min(interval+time.Since(began)/10, time.Second) }).While(ctx, func() bool {
+			s, err = conn.State(ctx, id)
+			return err == nil && s.Key == "" && s.Outcome == nil
+		})
+		if err = cmp.Or(stopped, err); err != nil || s.Key != "" || s.Outcome.Status != api.StatusFailed {
+			return err
 		}
+		reason, err := c.store.Text(ctx, s.Outcome.Text)
+		refusal = &api.Error{Code: s.Outcome.Code, Message: strings.TrimPrefix(reason, string(s.Outcome.Code)+": ")}
+		return err
 	})
 	return refusal, err
 }

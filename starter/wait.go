@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 )
 
 // longPoll bounds one request for a workflow's end. The server answers "not yet"
@@ -42,7 +44,7 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 			// A glance that fails is no reason to stop waiting.
 			if glance, err := conn.Task(ctx, id, api.PreviewBytes); err == nil {
 				watch(glance)
-				sleep(ctx, min(time.Duration(descendants(glance))*restPerTask, longestRest))
+				retry.Pause(ctx, min(time.Duration(descendants(glance))*restPerTask, longestRest))
 			} else if ctx.Err() == nil && !lost(err) {
 				c.warn(err.Error())
 			}
@@ -72,7 +74,7 @@ func (conn *connection) follow(ctx context.Context, id string, look func(context
 	var looking sync.WaitGroup
 	var lookErr error
 	looking.Go(func() {
-		for began := time.Now(); sleep(ctx, pace(time.Since(began))); {
+		for began := time.Now(); retry.Pause(ctx, pace(time.Since(began))); {
 			if err := look(ctx); err != nil && ctx.Err() == nil {
 				lookErr = err
 				stop()
@@ -93,23 +95,21 @@ func pace(watched time.Duration) time.Duration {
 	return min(max(watched/60, 250*time.Millisecond), 2*time.Second)
 }
 
-func (conn *connection) awaitEnd(ctx context.Context, id string) error {
-	for began := time.Now(); ; {
-		if run, err := conn.latestRun(ctx, id); err != nil {
-			return err
-		} else if run != nil {
-			if err := conn.awaitClose(ctx, id); err != nil {
-				return err
-			}
+func (conn *connection) awaitEnd(ctx context.Context, id string) (err error) {
+	began := time.Now()
+	stopped := retry.By(func() time.Duration { return pace(time.Since(began)) }).While(ctx, func() bool {
+		var run *workflowpb.WorkflowExecutionInfo
+		if run, err = conn.latestRun(ctx, id); run != nil {
+			err = conn.awaitClose(ctx, id)
 		}
 		// A child may have yet to start, or to start again after its root was retried.
-		if s, err := conn.State(ctx, id); err != nil || s.Outcome != nil {
-			return err
+		var s api.State
+		if err == nil {
+			s, err = conn.State(ctx, id)
 		}
-		if !sleep(ctx, pace(time.Since(began))) {
-			return ctx.Err()
-		}
-	}
+		return err == nil && s.Outcome == nil
+	})
+	return cmp.Or(stopped, err)
 }
 
 // latestRun returns the latest run of a task's workflow, or nil if id names
@@ -139,7 +139,7 @@ func (conn *connection) awaitClose(ctx context.Context, id string) error {
 		pollCtx, cancel := context.WithTimeout(ctx, longPoll)
 		page, err := conn.Client.WorkflowService().GetWorkflowExecutionHistory(pollCtx, req)
 		cancel()
-		if is[*serviceerror.ResourceExhausted](err) && sleep(ctx, time.Second) {
+		if is[*serviceerror.ResourceExhausted](err) && retry.Pause(ctx, time.Second) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("wait for task %s: %w", id, err)
@@ -152,15 +152,5 @@ func (conn *connection) awaitClose(ctx context.Context, id string) error {
 			}
 			req.Execution.RunId, req.NextPageToken = next.GetNewExecutionRunId(), nil
 		}
-	}
-}
-
-// sleep reports whether d passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 )
 
 // registerAttributes adds the search attributes that a namespace lacks. Without
@@ -47,12 +48,7 @@ func registerAttributes(ctx context.Context, c client.Client, namespace string) 
 func awaitSearchable(ctx context.Context, c client.Client, namespace string, names []string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-		if search(ctx, c, namespace, names...) == nil {
-			return true
-		}
-	}
-	return false
+	return retry.Every(startPause).While(ctx, func() bool { return search(ctx, c, namespace, names...) != nil }) == nil
 }
 
 // search fails with InvalidArgument if the namespace lacks one of the attributes.

@@ -10,26 +10,25 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/worker/config"
 	"github.com/baton/baton/worker/machine"
 )
 
-// startTimeout is how long each check at start-up may take.
-const startTimeout = 15 * time.Second
+// startTimeout is how long each check at start-up may take, with startPause between its tries.
+const startTimeout, startPause = 15 * time.Second, 250 * time.Millisecond
 
 // patiently repeats a call until ctx ends, for as long as the cluster says that it is
 // unavailable, as it does while it reconnects to its database.
-func patiently(ctx context.Context, call func() error) error {
-	err := call()
-	for unavailable(err) {
-		time.Sleep(250 * time.Millisecond)
-		next := call()
-		if next != nil && ctx.Err() != nil {
-			break // The earlier error has the cause.
+func patiently(ctx context.Context, call func() error) (err error) {
+	_ = retry.Every(startPause).While(ctx, func() bool {
+		// If ctx cuts a try short, the earlier error has the cause.
+		if next := call(); err == nil || next == nil || ctx.Err() == nil {
+			err = next
 		}
-		err = next
-	}
+		return unavailable(err)
+	})
 	return err
 }
 

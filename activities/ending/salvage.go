@@ -13,6 +13,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
+	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/taskstate"
 	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/internal/workspace"
@@ -101,14 +103,15 @@ func (a *Activities) Restore(ctx context.Context, r api.Retry) (s api.State, err
 
 // awaitClosed gives an attempt on another worker the time to notice that its task was
 // terminated, and to store its files.
-func (a *Activities) awaitClosed(ctx context.Context, key string, attempt int) error {
-	const patience, poll = 15 * time.Second, 250 * time.Millisecond
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(poll) {
-		if last, err := a.Store.Checkpoint(ctx, key); err != nil || last.Attempt != attempt || last.Closed {
-			return err
-		}
-	}
-	return nil
+func (a *Activities) awaitClosed(ctx context.Context, key string, attempt int) (err error) {
+	patience, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	stopped := retry.Every(250*time.Millisecond).While(patience, func() bool {
+		var last store.Checkpoint
+		last, err = a.Store.Checkpoint(ctx, key)
+		return err == nil && last.Attempt == attempt && !last.Closed
+	})
+	return lo.Ternary(stopped == nil, err, ctx.Err())
 }
 
 // redoLost makes a task that is to be retried do again the work whose commits are gone

@@ -52,9 +52,8 @@ func (f *firing) watchForge(ctx context.Context) (err error) {
 
 	limited, cancel := context.WithTimeoutCause(ctx, watchTimeout, fmt.Errorf("the forge took more than %s; the next firing goes on", watchTimeout))
 	defer cancel()
-	limited, stop := context.WithCancelCause(limited)
+	limited, stop := step.UntilWorkerStops(limited, errWorkerStopping)
 	defer stop(nil)
-	defer step.WhenWorkerStops(limited, func() { stop(errWorkerStopping) })()
 	if err = w.compare(limited); err != nil && limited.Err() != nil {
 		err = context.Cause(limited)
 	}

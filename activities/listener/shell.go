@@ -62,9 +62,8 @@ func (f *firing) output(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, f.file.Timeout,
 		fmt.Errorf("the command was stopped after %s; make it faster, or raise source.timeout_seconds", f.file.Timeout))
 	defer cancel()
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := step.UntilWorkerStops(ctx, errWorkerStopping)
 	defer stop(nil)
-	defer step.WhenWorkerStops(ctx, func() { stop(errWorkerStopping) })()
 
 	var stdout strings.Builder
 	var stderr []byte

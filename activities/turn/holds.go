@@ -12,7 +12,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/control"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/policy"
 )
 
@@ -41,7 +41,7 @@ func FollowHolds(c client.Client, logger *slog.Logger) *Holds {
 			h.outdate()
 			if err != nil && ctx.Err() == nil {
 				logger.Warn("cannot follow the Control workflow", "error", err)
-				_ = sleep.For(ctx, time.Second)
+				retry.Pause(ctx, time.Second)
 			}
 		}
 	}()

@@ -4,6 +4,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/policy"
 )
@@ -147,18 +148,14 @@ func (c Client) withBoard(ctx context.Context, call func() error) error {
 
 // patiently repeats a call while the board is between two runs or has too many
 // Updates in flight. It returns a refusal as the *api.Error that it is.
-func patiently(ctx context.Context, call func() error) error {
-	for {
-		err := call()
+func patiently(ctx context.Context, call func() error) (err error) {
+	stopped := retry.Every(20*time.Millisecond).While(ctx, func() bool {
+		err = call()
 		var refusal api.Error
 		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.HasDetails() && failure.Details(&refusal) == nil {
 			err = &refusal
 		}
-		if err == nil || api.AsError(err).Code != api.CodeBusy && !errors.As(err, new(*serviceerror.WorkflowNotReady)) {
-			return err
-		}
-		if err := sleep.For(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
+		return err != nil && (api.AsError(err).Code == api.CodeBusy || errors.As(err, new(*serviceerror.WorkflowNotReady)))
+	})
+	return cmp.Or(stopped, err)
 }

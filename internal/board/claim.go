@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/policy/issues"
 )
 
@@ -143,13 +144,12 @@ func (c Client) bid(ctx context.Context, key string, card api.Card, signal strin
 	}
 
 	var verdict *api.Verdict
-	for wait := time.Millisecond; verdict == nil; wait = min(2*wait, time.Second) {
-		if verdict, err = c.verdict(ctx, id, bid.Request); err == nil && verdict == nil {
-			err = sleep.For(ctx, wait)
-		}
-		if err != nil {
-			return api.Verdict{}, fmt.Errorf("read the verdict on issue %d: %w", card.ID, err)
-		}
+	stopped := retry.Doubling(time.Millisecond, time.Second).While(ctx, func() bool {
+		verdict, err = c.verdict(ctx, id, bid.Request)
+		return err == nil && verdict == nil
+	})
+	if err = cmp.Or(stopped, err); err != nil {
+		return api.Verdict{}, fmt.Errorf("read the verdict on issue %d: %w", card.ID, err)
 	}
 	// The lock tells the board too. Telling it from here as well means that
 	// whatever the caller asks next, the board already knows.

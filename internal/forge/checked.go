@@ -15,8 +15,8 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// forkPatience is how long one call waits for a fork's git objects.
-const forkPatience = time.Minute
+// forkTries is how often one call looks for a fork's git objects, which takes a minute.
+const forkTries = 17
 
 // host is what differs between forges. Its names are checked, its lists may be
 // in any order, and its errors are raw.
@@ -90,12 +90,12 @@ func (c *checked) Fork(ctx context.Context, name, organization string) (Repo, er
 		if err != nil {
 			return Repo{}, err
 		}
-		ready, err := poll(ctx, forkPatience, func() (bool, error) {
-			ready, err := c.host.ready(about(ctx, organization), fork)
-			if answered(err, http.StatusNotFound, http.StatusConflict) {
-				return false, nil
+		ready := false
+		_ = pace(forkTries).While(ctx, func() bool {
+			if ready, err = c.host.ready(about(ctx, organization), fork); answered(err, http.StatusNotFound, http.StatusConflict) {
+				err = nil
 			}
-			return ready, err
+			return !ready && err == nil
 		})
 		switch {
 		case ready:

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// mergePatience is how long one call waits for Gitea to look for conflicts.
-	mergePatience = 20 * time.Second
+	// mergeTries gives Gitea some 20 seconds to look for conflicts.
+	mergeTries = 9
 	// clockSkew is how far Gitea's clock may be behind.
 	clockSkew = 24 * time.Hour
 )
@@ -70,17 +70,17 @@ func (g *giteaHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error
 	return giteaPull(made, 0), nil
 }
 
-func (g *giteaHost) merge(ctx context.Context, r repoID, number int, commit, method string) error {
-	settled, err := poll(ctx, mergePatience, func() (bool, error) {
-		_, _, err := g.client(ctx).MergePullRequest(r.owner, r.name, int64(number), gitea.MergePullRequestOption{
+func (g *giteaHost) merge(ctx context.Context, r repoID, number int, commit, method string) (err error) {
+	unsettled := false
+	if stopped := pace(mergeTries).While(ctx, func() bool {
+		_, _, err = g.client(ctx).MergePullRequest(r.owner, r.name, int64(number), gitea.MergePullRequestOption{
 			Style: gitea.MergeStyle(method), HeadCommitId: commit,
 		})
-		if answered(err, http.StatusMethodNotAllowed) && strings.Contains(err.Error(), "try again later") {
-			return false, nil
-		}
-		return true, err
-	})
-	if !settled && err == nil {
+		unsettled = answered(err, http.StatusMethodNotAllowed) && strings.Contains(err.Error(), "try again later")
+		return unsettled
+	}); stopped != nil {
+		return stopped
+	} else if unsettled {
 		// Gitea has one answer for both.
 		return api.Errorf(api.CodeForgeRefused, "it conflicts with its base, or the forge is still finding out; resolve any conflict and try again")
 	}

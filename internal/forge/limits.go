@@ -11,7 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 )
 
 // patience is the longest rate limit that a call sits out. A longer one is the
@@ -42,7 +42,7 @@ func (l *limits) wait(req *http.Request) error {
 	l.mu.Lock()
 	until := l.until
 	l.mu.Unlock()
-	if left := time.Until(until); left > patience || left > 0 && sleep.For(req.Context(), left) != nil {
+	if left := time.Until(until); left > patience || left > 0 && !retry.Pause(req.Context(), left) {
 		return api.Errorf(api.CodeForgeUnavailable, "the forge's rate limit is reached; try again after %s", until.UTC().Format(time.RFC3339))
 	}
 	if req.Method == http.MethodGet {

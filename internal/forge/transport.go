@@ -11,16 +11,20 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 )
 
 const (
 	maxTries     = 4
 	maxRedirects = 5
-	firstPause   = 250 * time.Millisecond // doubles with each try
-	replyTimeout = time.Minute            // Gitea forks and merges before it answers
+	replyTimeout = time.Minute // Gitea forks and merges before it answers
 	maxReply     = 64 << 20
 )
+
+// pace is that of whatever is asked of a forge again.
+func pace(tries uint) retry.Pace {
+	return retry.Doubling(250*time.Millisecond, 5*time.Second).AtMost(tries)
+}
 
 // transport is the way of every request to a forge. It logs in, follows
 // redirects and repeats what is safe to repeat. Any answer but a success comes
@@ -33,44 +37,40 @@ type transport struct {
 }
 
 // RoundTrip returns a response whose body is already in memory.
-func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if req.Body != nil {
 		defer func() { _ = req.Body.Close() }() // each try takes a copy from GetBody
 	}
-	ctx, target := req.Context(), req.URL
-	harmless := t.repeatable || req.Method == http.MethodGet
-	for tries, redirects := 1, 0; ; {
-		next, err := t.prepare(req, target)
-		if err != nil {
-			return nil, err
+	target, tries, redirects := req.URL, 0, 0
+	_ = pace(maxTries).While(req.Context(), func() bool { // If the context ends, err says more.
+		for tries++; ; {
+			var next *http.Request
+			if next, err = t.prepare(req, target); err != nil {
+				return false
+			}
+			resp, err = t.send(next) //nolint:bodyclose // It is the caller's.
+			switch no, refused := errors.AsType[*refusal](err); {
+			case err == nil:
+				return false
+			case refused && no.location != nil && redirects < maxRedirects:
+				// A renamed repository. net/http would turn a write into a GET here.
+				target = no.location
+				redirects++
+				continue
+			case refused && no.status == http.StatusUnauthorized && t.login != nil && tries == 1:
+				t.login.forget()
+			case refused && no.limited, unsent(err):
+				// The forge did nothing, so even a write may go again.
+			case refused && no.status < http.StatusInternalServerError:
+				return false
+			case !t.repeatable && req.Method != http.MethodGet:
+				err = fmt.Errorf("%w: %w", errUnsure, err)
+				return false
+			}
+			return true
 		}
-		resp, err := t.send(next)
-		var no *refusal
-		refused := errors.As(err, &no)
-		switch {
-		case err == nil:
-			return resp, nil
-		case refused && no.location != nil && redirects < maxRedirects:
-			// A renamed repository. net/http would turn a write into a GET here.
-			target = no.location
-			redirects++
-			continue
-		case refused && no.status == http.StatusUnauthorized && t.login != nil && tries == 1:
-			t.login.forget()
-			tries++
-			continue
-		case refused && no.limited, unsent(err):
-			// The forge did nothing, so even a write may go again.
-		case refused && no.status < http.StatusInternalServerError:
-			return nil, err
-		case !harmless:
-			return nil, fmt.Errorf("%w: %w", errUnsure, err)
-		}
-		if tries == maxTries || sleep.For(ctx, firstPause<<(tries-1)) != nil {
-			return nil, err
-		}
-		tries++
-	}
+	})
+	return resp, err
 }
 
 // prepare waits until the forge may be asked, and returns the request to send.
@@ -127,18 +127,4 @@ func (t *transport) send(req *http.Request) (*http.Response, error) {
 func unsent(err error) bool {
 	var op *net.OpError
 	return errors.As(err, &op) && op.Op == "dial"
-}
-
-// poll calls done, ever more slowly, until it is true or fails. It returns false
-// once the pauses add up to the limit.
-func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) (bool, error) {
-	for pause, waited := firstPause, time.Duration(0); ; pause = min(2*pause, 5*time.Second) {
-		if ok, err := done(); ok || err != nil || waited >= limit {
-			return ok, err
-		}
-		if err := sleep.For(ctx, pause); err != nil {
-			return false, err
-		}
-		waited += pause
-	}
 }

@@ -4,6 +4,7 @@
 package keylock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 )
 
 // errHeld is the error of [TryWrite] for a task that something is at work on.
@@ -19,14 +20,11 @@ var errHeld = errors.New("a worker is using it")
 
 // Read waits until nobody has taken the key. Any number may share one.
 func Read(ctx context.Context, scratch, key string) (release func(), err error) {
-	for {
-		if release, err = lock(scratch, key, syscall.LOCK_SH); !errors.Is(err, errHeld) {
-			return release, err
-		}
-		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
-			return nil, err
-		}
-	}
+	stopped := retry.Every(10*time.Millisecond).While(ctx, func() bool {
+		release, err = lock(scratch, key, syscall.LOCK_SH)
+		return errors.Is(err, errHeld)
+	})
+	return release, cmp.Or(stopped, err)
 }
 
 // TryWrite gives the caller the key to itself, or fails at once.

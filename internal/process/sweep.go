@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 )
 
 const (
@@ -95,8 +95,8 @@ func sweep(ctx context.Context, marked func(pid int) bool) error {
 		if sig == syscall.SIGSTOP {
 			continue
 		}
-		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
-			return fmt.Errorf("process %d of an earlier attempt has not ended; kill it as its owner: %w", victims[0].pid, err)
+		if !retry.Pause(ctx, 10*time.Millisecond) {
+			return fmt.Errorf("process %d of an earlier attempt has not ended; kill it as its owner: %w", victims[0].pid, ctx.Err())
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/taskstate"
 	"github.com/baton/baton/policy"
@@ -29,6 +29,14 @@ func Update(ctx context.Context, c client.Client, run api.Run, name string, arg 
 	if r.Refusal = policy.Unsendable(arg, policy.MaxTaskCall); r.Refusal != nil {
 		return r, r.Refusal
 	}
+	_ = retry.Every(poll).While(ctx, func() bool { // If ctx ends, the answer is busy.
+		r, err = updateOnce(ctx, c, run, name, arg)
+		return err != nil && r.Refusal != nil && r.Refusal.Code == api.CodeBusy
+	})
+	return r, err
+}
+
+func updateOnce(ctx context.Context, c client.Client, run api.Run, name string, arg any) (r api.Reply, _ error) {
 	handle, err := c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 		WorkflowID: run.ID, RunID: run.RunID, UpdateName: name, Args: []any{arg},
 		WaitForStage: client.WorkflowUpdateStageCompleted,
@@ -51,9 +59,6 @@ func Update(ctx context.Context, c client.Client, run api.Run, name string, arg 
 		r.Refusal = api.AsError(err)
 	case r.Refusal == nil:
 		return r, nil
-	}
-	if r.Refusal.Code == api.CodeBusy && sleep.For(ctx, poll) == nil {
-		return Update(ctx, c, run, name, arg)
 	}
 	return r, r.Refusal
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"strings"
@@ -10,7 +11,8 @@ import (
 // neither creates the place nor looks at it: while that is missing, every call fails
 // with an [Outage]. See [Store.Probe].
 func Open(place string) (*Store, error) {
-	s := &Store{remote: strings.Contains(place, "://"), health: &health{closed: make(chan struct{})}}
+	s := &Store{remote: strings.Contains(place, "://"), health: &health{}}
+	s.health.open, s.health.close = context.WithCancel(context.Background())
 	if !s.remote {
 		s.name, s.medium = place, directory(place)
 	} else if err := s.openURL(place); err != nil {
@@ -38,6 +40,6 @@ func (s *Store) Remote() bool { return s.remote }
 
 // Close releases the store, and ends the calls that wait for it.
 func (s *Store) Close() error {
-	s.health.closing.Do(func() { close(s.health.closed) })
+	s.health.close()
 	return s.medium.close()
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/baton/baton/internal/retry"
 )
 
 // callTimeout bounds one try, so that a frozen server counts as one that is away.
@@ -26,8 +27,8 @@ func IsOutage(err error) bool {
 
 // health is shared by the patient and the impatient handle of one store.
 type health struct {
-	closed  chan struct{}
-	closing sync.Once
+	open    context.Context // ends when the store is closed
+	close   context.CancelFunc
 	waiting atomic.Int64
 	last    atomic.Pointer[Outage]
 }
@@ -54,38 +55,32 @@ func (s *Store) Waiting() *Outage {
 }
 
 // do makes one call to the medium. Its error is errMissing, an [Outage] or the context's.
-func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) error {
-	const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		try, cancel := context.WithTimeout(ctx, timeout)
-		err := call(try)
-		cancel()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return fmt.Errorf("%s the blob store: %w", doing, ctx.Err())
-		case errors.Is(err, errMissing):
-			return err
-		}
-		outage := &Outage{fmt.Sprintf("cannot %s the blob store %s: %v", doing, s.name, err)}
-		if !s.patient || ctx.Value(hurried{}) != nil || !s.health.wait(ctx, outage, pause) {
-			return outage
-		}
-		if pause == firstPause {
+func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) (err error) {
+	waiting, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	defer context.AfterFunc(s.health.open, giveUp)()
+	failed, counted := false, false
+	_ = retry.Doubling(100*time.Millisecond, 3*time.Second).While(waiting, func() bool { // err keeps the outage.
+		if failed && !counted {
+			counted = true
 			s.health.waiting.Add(1)
-			defer s.health.waiting.Add(-1) // Only the first round gets here.
 		}
+		try, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		switch err = call(try); {
+		case err != nil && ctx.Err() != nil:
+			err = fmt.Errorf("%s the blob store: %w", doing, ctx.Err())
+		case err != nil && !errors.Is(err, errMissing):
+			outage := &Outage{fmt.Sprintf("cannot %s the blob store %s: %v", doing, s.name, err)}
+			if err, failed = outage, true; s.patient && ctx.Value(hurried{}) == nil {
+				s.health.last.Store(outage)
+				return true
+			}
+		}
+		return false
+	})
+	if counted {
+		s.health.waiting.Add(-1)
 	}
-}
-
-func (h *health) wait(ctx context.Context, outage *Outage, pause time.Duration) (again bool) {
-	h.last.Store(outage)
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-	case <-h.closed:
-	}
-	return false
+	return err
 }

@@ -2,13 +2,14 @@
 package taskstate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/sleep"
+	"github.com/baton/baton/internal/retry"
 )
 
 const poll = 50 * time.Millisecond
@@ -23,14 +24,10 @@ func Get(ctx context.Context, c client.Client, run api.Run) (s api.State, err er
 }
 
 // Await asks for a task's state until it satisfies until, or ctx ends.
-func Await(ctx context.Context, c client.Client, run api.Run, until func(*api.State) bool) (api.State, error) {
-	for {
-		s, err := Get(ctx, c, run)
-		if err != nil || until(&s) {
-			return s, err
-		}
-		if err := sleep.For(ctx, poll); err != nil {
-			return s, err
-		}
-	}
+func Await(ctx context.Context, c client.Client, run api.Run, until func(*api.State) bool) (s api.State, err error) {
+	stopped := retry.Every(poll).While(ctx, func() bool {
+		s, err = Get(ctx, c, run)
+		return err == nil && !until(&s)
+	})
+	return s, cmp.Or(stopped, err)
 }

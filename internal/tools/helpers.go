@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/steer"
 	"github.com/baton/baton/internal/taskstate"
 	"github.com/baton/baton/policy"
@@ -102,19 +103,23 @@ func (c *caller) nudgeHelper() tool {
 			return n, err
 		}
 		// A helper that was started a moment ago is not a workflow yet.
-		for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
-			node, err := c.child(ctx, a.TaskID)
-			switch {
+		began := time.Now()
+		stopped := retry.Every(50*time.Millisecond).While(ctx, func() bool {
+			var node api.Node
+			switch node, err = c.child(ctx, a.TaskID); {
 			case err != nil:
-				return n, err
 			case node.Outcome != nil:
-				return n, policy.HasEnded(a.TaskID)
+				err = policy.HasEnded(a.TaskID)
 			case time.Since(began) > nudgeMoment && !node.Started:
-				return n, api.Errorf(api.CodeNotAllowed, "task %s has not started, so nothing was delivered; nudge it when it runs", a.TaskID)
+				err = api.Errorf(api.CodeNotAllowed, "task %s has not started, so nothing was delivered; nudge it when it runs", a.TaskID)
+			default:
+				_, absent := c.client.DescribeWorkflowExecution(ctx, a.TaskID, "")
+				return absent != nil || !node.Started
 			}
-			if _, err := c.client.DescribeWorkflowExecution(ctx, a.TaskID, ""); err == nil && node.Started {
-				break
-			}
+			return false
+		})
+		if err = cmp.Or(stopped, err); err != nil {
+			return n, err
 		}
 		return steer.Nudge(ctx, c.client, a.TaskID, api.Nudge{ID: "n" + digest("nudge", c.request(a)), From: c.Task.ID, Text: text}, nudgeMoment)
 	})

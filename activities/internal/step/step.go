@@ -49,6 +49,13 @@ func WhenWorkerStops(ctx context.Context, fn func()) (stop func()) {
 	return func() { close(quit) }
 }
 
+// UntilWorkerStops returns a context that also ends, with a cause, when the activity's worker shuts down.
+func UntilWorkerStops(ctx context.Context, cause error) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	context.AfterFunc(ctx, WhenWorkerStops(ctx, func() { cancel(cause) }))
+	return ctx, cancel
+}
+
 // Every calls fn at each interval. When stop returns, it will not be called again.
 func Every(interval time.Duration, fn func()) (stop func()) {
 	ticker, quit, done := time.NewTicker(interval), make(chan struct{}), make(chan struct{})

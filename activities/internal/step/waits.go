@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/workspace"
 )
@@ -35,23 +36,20 @@ func Passing(err error) bool {
 
 // Outlast repeats a step of a task for as long as its error is passing, unless the
 // activity or its worker is stopped. The step must be safe to repeat.
-func (w *Waits) Outlast(ctx context.Context, step func() error) error {
+func (w *Waits) Outlast(ctx context.Context, step func() error) (err error) {
 	key := keyOf(ctx)
 	defer w.reasons.Delete(key)
-	for pause := time.Second; ; pause = min(2*pause, 10*time.Second) {
-		err := step()
-		if !Passing(err) {
-			return err
+	waiting, stop := UntilWorkerStops(ctx, store.ErrSuperseded)
+	defer stop(nil)
+	if retry.Doubling(time.Second, 10*time.Second).While(waiting, func() bool {
+		if err = step(); Passing(err) {
+			w.reasons.Store(key, err)
 		}
-		w.reasons.Store(key, err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-activity.GetWorkerStopChannel(ctx):
-			return store.ErrSuperseded
-		}
+		return Passing(err)
+	}) != nil {
+		return context.Cause(waiting)
 	}
+	return err
 }
 
 func keyOf(ctx context.Context) string { return string(activity.GetInfo(ctx).TaskToken) }

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -89,18 +90,14 @@ func probe(home config.Home) (record, error) {
 }
 
 // await probes until done accepts the record.
-func await(ctx context.Context, home config.Home, done func(record) bool) (record, error) {
-	for {
-		r, err := probe(home)
-		if err != nil || done(r) {
-			return r, err
-		}
-		select {
-		case <-ctx.Done():
-			return r, context.Cause(ctx)
-		case <-time.After(pollInterval):
-		}
+func await(ctx context.Context, home config.Home, done func(record) bool) (r record, err error) {
+	if retry.Every(pollInterval).While(ctx, func() bool {
+		r, err = probe(home)
+		return err == nil && !done(r)
+	}) != nil {
+		err = context.Cause(ctx)
 	}
+	return r, err
 }
 
 // held keeps this process's locks from the garbage collector, which would close
