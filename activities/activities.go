@@ -111,9 +111,10 @@ func New(o Options) (*Set, error) {
 		}
 	}
 	reader := taskrole.Reader{Store: o.Store, Projects: o.Projects, Agents: agents, Conceal: o.Telemetry.Conceal}
+	connect := sync.OnceValues(func() (*forge.Client, error) { return forge.Open(o.Forge, programs.Environ) })
 	host := &hosting.Client{
 		Store: o.Store, Projects: o.Projects, Boards: boards, Config: o.Forge,
-		Connect: sync.OnceValues(func() (forge.Forge, error) { return forge.Open(o.Forge, programs.Environ) }),
+		Connect: func() (forge.Repos, error) { return connect() },
 	}
 	files := &taskfiles.Manager{Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Hosting: host, Roles: reader, Clones: o.Clones}
 	locator := locate.Locator{Store: o.Store, Projects: o.Projects, Hosting: host, Files: files, Clones: o.Clones}
@@ -140,7 +141,7 @@ func New(o Options) (*Set, error) {
 	s.dispatch = &dispatch.Activities{Client: o.Client, Store: o.Store, Boards: boards, Collect: s.ending.Collect}
 	s.listener = &listener.Activities{
 		Client: o.Client, Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Roles: reader,
-		Hosting: host, Boards: boards, Snapshot: o.Snapshot,
+		Hosting: host, Issues: func() (forge.IssueSource, error) { return connect() }, Boards: boards, Snapshot: o.Snapshot,
 	}
 	s.notify = &notify.Activities{Store: o.Store, Logger: o.Logger, Programs: programs, Projects: o.Projects, Roles: reader}
 	s.stopTidying = files.Tidy()

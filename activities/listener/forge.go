@@ -34,7 +34,8 @@ const (
 type watch struct {
 	*firing
 	roles.Watch
-	host    forge.Forge
+	source  forge.IssueSource
+	repos   forge.Repos
 	board   board.Client
 	memory  store.ForgeMemory
 	trusted map[string]bool // the collaborators that this firing has met
@@ -42,7 +43,10 @@ type watch struct {
 
 func (f *firing) watchForge(ctx context.Context) (err error) {
 	w := &watch{firing: f, Watch: f.file.Watch, board: f.Boards(f.Listener.Project), trusted: map[string]bool{}}
-	if w.host, err = f.Hosting.Connect(); err != nil {
+	if w.source, err = f.Issues(); err != nil {
+		return err
+	}
+	if w.repos, err = f.Hosting.Connect(); err != nil {
 		return err
 	}
 	if w.memory, err = f.Store.ForgeMemory(ctx, f.Listener); err != nil {
@@ -73,7 +77,7 @@ func (w *watch) compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	labelled, err := w.host.Issues(ctx, w.Repo, w.Label)
+	labelled, err := w.source.Issues(ctx, w.Repo, w.Label)
 	if err != nil {
 		return err
 	}
@@ -116,7 +120,7 @@ func (w *watch) findRepo(ctx context.Context) error {
 	}
 	seen := &w.memory.Repo
 	if seen.Asked != name || w.At.Sub(seen.At) > askAgain {
-		repo, err := w.host.Repo(ctx, name)
+		repo, err := w.repos.Repo(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -171,7 +175,7 @@ func (w *watch) admits(ctx context.Context, user string) (bool, error) {
 	if user == "" || lo.HasKey(w.memory.Strangers, user) {
 		return false, nil
 	}
-	collaborator, err := w.host.Collaborator(ctx, w.Repo, user)
+	collaborator, err := w.repos.Collaborator(ctx, w.Repo, user)
 	if err != nil {
 		return false, fmt.Errorf("find out whether %s is a collaborator: %w", api.Title(user), err)
 	}

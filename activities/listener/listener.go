@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/activities/internal/taskrole"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/forge"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
@@ -36,6 +37,7 @@ type Activities struct {
 	Projects projects.Finder
 	Roles    taskrole.Reader
 	Hosting  *hosting.Client
+	Issues   func() (forge.IssueSource, error)
 	Boards   func(project string) board.Client
 	// Snapshot reads a request's roles and settings, and refuses a project that is missing or untrusted.
 	Snapshot func(context.Context, api.Request) (*roles.Snapshot, error)

@@ -48,7 +48,7 @@ func (w *watch) followPull(ctx context.Context, c api.Card, urgent bool) (told b
 
 // look returns the news of a pull request, if there is any, with its note.
 func (w *watch) look(ctx context.Context, c api.Card, number int, seen *store.SeenPull) (news api.News, note string, _ error) {
-	pull, err := w.host.Pull(ctx, w.Repo, number)
+	pull, err := w.repos.Pull(ctx, w.Repo, number)
 	if err != nil {
 		return news, "", err
 	}
@@ -81,11 +81,11 @@ func (w *watch) look(ctx context.Context, c api.Card, number int, seen *store.Se
 
 // remarks returns what an open pull request asks of its author, and has not been heard.
 func (w *watch) remarks(ctx context.Context, pull forge.Pull, heard []string, seen *store.SeenPull) (remarks []roles.Remark, _ error) {
-	comments, err := w.host.Comments(ctx, w.Repo, pull.Number)
+	comments, err := w.repos.Comments(ctx, w.Repo, pull.Number)
 	if err != nil {
 		return nil, err
 	}
-	failures, err := w.host.Failures(ctx, w.Repo, pull.Commit)
+	failures, err := w.repos.Failures(ctx, w.Repo, pull.Commit)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (t *attempt) Locate(ctx context.Context, child api.Spec, named bool) (*api.
 }
 
 // Forge implements [tools.Host].
-func (t *attempt) Forge() (forge.Forge, forge.Config, error) {
+func (t *attempt) Forge() (forge.Repos, forge.Config, error) {
 	f, err := t.Hosting.Connect()
 	return f, t.Hosting.Config, err
 }

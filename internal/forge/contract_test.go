@@ -39,7 +39,7 @@ func contract(t *testing.T, people forges.Forge, perPage int) {
 	t.Run("renewed token", func(t *testing.T) { renewedToken(t, people.Site()) })
 }
 
-func repositories(t *testing.T, f Forge, people forges.Forge) {
+func repositories(t *testing.T, f *Client, people forges.Forge) {
 	ctx, home := t.Context(), people.Site().URL+"/acme/ours"
 	assert.Equal(t, Repo{Name: "acme/ours", URL: home, CloneURL: home + ".git", DefaultBranch: "main", CanPush: true}, must(f.Repo(ctx, "ACME/Ours"))(t))
 	assert.False(t, must(f.Repo(ctx, "acme/theirs"))(t).CanPush)
@@ -60,7 +60,7 @@ func repositories(t *testing.T, f Forge, people forges.Forge) {
 	fails(t, second(f.Fork(ctx, "acme/theirs", "acme")), api.CodeForgeRefused, "acme/theirs")
 }
 
-func issues(t *testing.T, f Forge, people forges.Forge, perPage int) {
+func issues(t *testing.T, f *Client, people forges.Forge, perPage int) {
 	ctx, repo := t.Context(), "acme/ours"
 	plain := people.OpenIssue(repo, "ann", "No label", "")
 	assert.Empty(t, must(f.Issues(ctx, repo, "for baton"))(t), "the label does not exist yet")
@@ -99,7 +99,7 @@ func issues(t *testing.T, f Forge, people forges.Forge, perPage int) {
 	assert.ElementsMatch(t, []string{"for baton", "done"}, people.Labels(repo, plain))
 }
 
-func fromFork(t *testing.T, f Forge, people forges.Forge, perPage int) {
+func fromFork(t *testing.T, f *Client, people forges.Forge, perPage int) {
 	ctx, repo := t.Context(), "acme/theirs"
 	people.AddRepo("bots/theirs") // takes the name, and is no fork
 	fork := must(f.Fork(ctx, repo, "bots"))(t)
@@ -163,7 +163,7 @@ func fromFork(t *testing.T, f Forge, people forges.Forge, perPage int) {
 	assert.Equal(t, []Pull{p, first}, must(f.Pulls(ctx, repo, head, time.Now()))(t))
 }
 
-func merging(t *testing.T, f Forge, people forges.Forge) {
+func merging(t *testing.T, f *Client, people forges.Forge) {
 	ctx, repo := t.Context(), "acme/guarded"
 	people.AddRepo(repo, forges.Account, "ann")
 	people.Protect(repo, "main")
@@ -192,7 +192,7 @@ func merging(t *testing.T, f Forge, people forges.Forge) {
 	fails(t, f.Merge(ctx, repo, p.Number, stale, "squash"), api.CodeForgeRefused, "#2")
 }
 
-func renamed(t *testing.T, f Forge, people forges.Forge) {
+func renamed(t *testing.T, f *Client, people forges.Forge) {
 	ctx, head := t.Context(), Branch{"acme/old", "baton/work"}
 	people.AddRepo("acme/old", forges.Account)
 	push(t, f, head)

@@ -72,7 +72,7 @@ func answered(err error, statuses ...int) bool {
 var weakToken = regexp.MustCompile(`(?i)token|scope|integration|installation|SAML|credentials|signed in`)
 
 // explain gives the error of a step its code and its remedy.
-func (c *checked) explain(step string, err error) error {
+func (c *Client) explain(step string, err error) error {
 	var (
 		coded  *api.Error
 		no     *refusal

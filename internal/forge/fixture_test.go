@@ -12,7 +12,7 @@ import (
 	"github.com/baton/baton/e2e/scripted/forges"
 )
 
-func connect(t *testing.T, site forges.Site) Forge {
+func connect(t *testing.T, site forges.Site) *Client {
 	t.Helper()
 	return must(Open(Config{Kind: site.Kind, URL: site.URL, TokenEnv: forges.TokenEnv}, site.Env()))(t)
 }
@@ -37,7 +37,7 @@ func fails(t *testing.T, err error, code api.Code, pattern string) {
 }
 
 // clone checks a repository out with Baton's login.
-func clone(t *testing.T, f Forge, repo string) (dir string) {
+func clone(t *testing.T, f *Client, repo string) (dir string) {
 	t.Helper()
 	remote := must(url.Parse(must(f.Repo(t.Context(), repo))(t).CloneURL))(t)
 	user, password, err := f.Login(t.Context(), repo)
@@ -48,7 +48,7 @@ func clone(t *testing.T, f Forge, repo string) (dir string) {
 }
 
 // push makes a branch with one commit, which adds work.txt.
-func push(t *testing.T, f Forge, b Branch) (commit string) {
+func push(t *testing.T, f *Client, b Branch) (commit string) {
 	t.Helper()
 	dir := clone(t, f, b.Repo)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "work.txt"), []byte(b.Name+"\nwas here\n"), 0o600))

@@ -1,5 +1,9 @@
-// Package forge talks to GitHub, Gitea and Forgejo through one interface. It
-// knows nothing of Temporal, tasks or local repositories.
+// Package forge talks to GitHub, Gitea and Forgejo as a host of [Repos] and as an
+// [IssueSource]. It knows nothing of Temporal, tasks or local repositories.
+//
+// A repository is named owner/name. A list is whole, however many pages it took. Every
+// error is an *api.Error: forge-auth, not-found, forge-refused, or forge-unavailable once
+// waiting a little has not helped.
 package forge
 
 import (
@@ -20,10 +24,10 @@ type Config struct {
 	DefaultOrganization string
 }
 
-// Forge is a host of repositories, each named owner/name. A list is whole, however
-// many pages it took. Every error is an *api.Error: forge-auth, not-found,
-// forge-refused, or forge-unavailable once waiting a little has not helped.
-type Forge interface {
+// Repos is the side of a forge that has repositories and their pull requests.
+type Repos interface {
+	Threads
+
 	Repo(ctx context.Context, name string) (Repo, error)
 	// Fork returns the organization's fork of a repository once it is ready, and
 	// makes it if there is none.
@@ -35,16 +39,6 @@ type Forge interface {
 	// Collaborator reports whether a user may push to a repository.
 	Collaborator(ctx context.Context, repo, user string) (bool, error)
 
-	// Issues lists the open issues that have a label, oldest first, without pull requests.
-	Issues(ctx context.Context, repo, label string) ([]Issue, error)
-	// Comment adds to an issue or a pull request.
-	Comment(ctx context.Context, repo string, number int, body string) (Comment, error)
-	// Comments lists those of an issue or, with its reviews and their comments on
-	// lines, of a pull request. The oldest is first.
-	Comments(ctx context.Context, repo string, number int) ([]Comment, error)
-	// Label changes the labels of an issue or a pull request, and returns those that it now has.
-	Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error)
-
 	Pull(ctx context.Context, repo string, number int) (Pull, error)
 	// Pulls lists the pull requests from a branch, open or not, newest first. It
 	// may leave out closed ones that were made well before since.
@@ -55,6 +49,25 @@ type Forge interface {
 	Merge(ctx context.Context, repo string, number int, commit, method string) error
 	// Failures lists the checks whose latest run on a commit failed.
 	Failures(ctx context.Context, repo, commit string) ([]Failure, error)
+}
+
+// IssueSource is the side of a forge from which a board takes issues.
+type IssueSource interface {
+	Threads
+
+	// Issues lists the open issues that have a label, oldest first, without pull requests.
+	Issues(ctx context.Context, repo, label string) ([]Issue, error)
+}
+
+// Threads is what issues and pull requests both have: comments and labels.
+type Threads interface {
+	// Comment adds to an issue or a pull request.
+	Comment(ctx context.Context, repo string, number int, body string) (Comment, error)
+	// Comments lists those of an issue or, with its reviews and their comments on
+	// lines, of a pull request. The oldest is first.
+	Comments(ctx context.Context, repo string, number int) ([]Comment, error)
+	// Label changes the labels of an issue or a pull request, and returns those that it now has.
+	Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error)
 }
 
 // Repo is a repository, as the forge spells it.

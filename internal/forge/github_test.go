@@ -19,7 +19,7 @@ import (
 const widgets = "acme/widgets"
 
 // scripted returns a GitHub on which Baton may push to widgets, which has issue 1.
-func scripted(t *testing.T) (*forges.GitHub, Forge) {
+func scripted(t *testing.T) (*forges.GitHub, *Client) {
 	hub := forges.NewGitHub(t)
 	hub.AddOrg("acme")
 	hub.AddOrg("bots", forges.Account)
@@ -34,8 +34,8 @@ func statuses(hub *forges.GitHub) []int {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	read := func(ctx context.Context, f Forge) error { return second(f.Issues(ctx, widgets, "baton")) }
-	write := func(ctx context.Context, f Forge) error { return second(f.Comment(ctx, widgets, 1, "Hello")) }
+	read := func(ctx context.Context, f *Client) error { return second(f.Issues(ctx, widgets, "baton")) }
+	write := func(ctx context.Context, f *Client) error { return second(f.Comment(ctx, widgets, 1, "Hello")) }
 	// The forge's clock is years behind, and only the difference may count.
 	spent := func(seconds int64) http.Header {
 		now := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -43,7 +43,7 @@ func TestFaults(t *testing.T) {
 	}
 	const limited, unsure = "rate limit is reached; try again after 2", "may or may not have taken effect"
 	for name, c := range map[string]struct {
-		call     func(context.Context, Forge) error
+		call     func(context.Context, *Client) error
 		fault    forges.Fault
 		statuses []int
 		waits    time.Duration

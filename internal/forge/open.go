@@ -10,7 +10,7 @@ import (
 
 // Open returns the forge that c describes, and reads its token from environ. It
 // calls nothing.
-func Open(c Config, environ []string) (Forge, error) {
+func Open(c Config, environ []string) (*Client, error) {
 	isApp := c.AppID != 0 || c.PrivateKeyFile != ""
 	switch {
 	case c == Config{}:
@@ -47,7 +47,7 @@ func Open(c Config, environ []string) (Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &checked{site: site, login: login}
+	f := &Client{site: site, login: login}
 	wire := &transport{login: login, limits: limits}
 	if c.Kind != "github" {
 		f.host = &giteaHost{site: site.String(), wire: wire}

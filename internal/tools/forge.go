@@ -42,7 +42,7 @@ func (c *caller) forgeTools() (tools []tool) {
 
 // onRepo is the forge, and the task's repository there.
 type onRepo struct {
-	forge.Forge
+	forge.Repos
 	repo string
 }
 
@@ -50,7 +50,7 @@ type onRepo struct {
 func repoTool[A, R any](c *caller, name, description string, run func(context.Context, onRepo, A) (R, error)) tool {
 	return define(name, description, func(ctx context.Context, a A) (r R, err error) {
 		f := onRepo{repo: c.Task.Role.Grant.Repo}
-		if f.Forge, _, err = c.Forge(); err != nil {
+		if f.Repos, _, err = c.Forge(); err != nil {
 			return r, err
 		} else if f.repo == "" {
 			return r, NoRepo()

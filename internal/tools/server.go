@@ -92,8 +92,8 @@ type Host interface {
 	// LetGo records that the task has given up its claim, and left it this work.
 	LetGo(context.Context, api.Source) error
 
-	// Forge returns the worker's forge, and its settings.
-	Forge() (forge.Forge, forge.Config, error)
+	// Forge returns the repositories on the worker's forge, and its settings.
+	Forge() (forge.Repos, forge.Config, error)
 	// Locate resolves the repository of a task that this one is about to queue. It
 	// returns nil if there is nothing to resolve.
 	Locate(ctx context.Context, child api.Spec, named bool) (*api.Placement, error)

@@ -22,8 +22,8 @@ type Client struct {
 	Projects projects.Finder
 	Boards   func(project string) board.Client
 	Config   forge.Config
-	// Connect returns the forge that Config names.
-	Connect func() (forge.Forge, error)
+	// Connect returns the repositories of the forge that Config names.
+	Connect func() (forge.Repos, error)
 }
 
 // ProjectRepo returns a project's repository as owner/name: its `repo` setting, else
@@ -43,13 +43,13 @@ func (c *Client) ProjectRepo(ctx context.Context, project string, settings roles
 // Route is the way to a repository: its pull requests are in Target, and their
 // branches in Head, which is the same or a fork.
 type Route struct {
-	forge.Forge
+	forge.Repos
 	Target, Head forge.Repo
 }
 
 // LookUp returns a route that has no head, and so is only for reading.
 func (c *Client) LookUp(ctx context.Context, repo string) (r Route, err error) {
-	if r.Forge, err = c.Connect(); err != nil {
+	if r.Repos, err = c.Connect(); err != nil {
 		return r, err
 	}
 	if repo == "" {

@@ -85,7 +85,7 @@ func New(t *testing.T) *Worker {
 	w.Roles = taskrole.Reader{Store: w.Store, Projects: w.Projects, Agents: w.Agents, Conceal: func(...string) {}}
 	w.Hosting = &hosting.Client{
 		Store: w.Store, Projects: w.Projects, Boards: w.Boards,
-		Connect: func() (forge.Forge, error) { return forge.Open(w.Hosting.Config, w.Programs.Environ) },
+		Connect: func() (forge.Repos, error) { return forge.Open(w.Hosting.Config, w.Programs.Environ) },
 	}
 	w.Files = &taskfiles.Manager{
 		Store: w.Store, Logger: w.Logger, Programs: w.Programs, Projects: w.Projects, Hosting: w.Hosting, Roles: w.Roles, Clones: clones,

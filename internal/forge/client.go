@@ -42,8 +42,8 @@ type host interface {
 	failures(ctx context.Context, r repoID, commit string) ([]Failure, error)
 }
 
-// checked is the [Forge]. It does what is the same for every host.
-type checked struct {
+// Client is both sides of one forge. It does what is the same for every host.
+type Client struct {
 	host  host
 	site  *url.URL
 	login credentials
@@ -51,7 +51,7 @@ type checked struct {
 
 // on runs a step on a repository, unless its name or another check is wrong. The
 // step is worded so that the name can follow it.
-func on[T any](ctx context.Context, c *checked, step, repo string, check error, do func(context.Context, repoID) (T, error)) (T, error) {
+func on[T any](ctx context.Context, c *Client, step, repo string, check error, do func(context.Context, repoID) (T, error)) (T, error) {
 	var none T
 	r, err := parseRepo(repo)
 	if err = cmp.Or(err, check); err != nil {
@@ -64,7 +64,8 @@ func on[T any](ctx context.Context, c *checked, step, repo string, check error, 
 	return result, nil
 }
 
-func (c *checked) Repo(ctx context.Context, name string) (Repo, error) {
+// Repo implements [Repos].
+func (c *Client) Repo(ctx context.Context, name string) (Repo, error) {
 	return on(ctx, c, "read", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
 		return c.located(c.host.repo(ctx, r))
 	})
@@ -72,7 +73,7 @@ func (c *checked) Repo(ctx context.Context, name string) (Repo, error) {
 
 // located sets where git finds a repository. The forge's own word is not taken,
 // since the token goes there.
-func (c *checked) located(repo Repo, err error) (Repo, error) {
+func (c *Client) located(repo Repo, err error) (Repo, error) {
 	if err == nil {
 		_, err = parseRepo(repo.Name)
 	}
@@ -80,7 +81,8 @@ func (c *checked) located(repo Repo, err error) (Repo, error) {
 	return repo, err
 }
 
-func (c *checked) Fork(ctx context.Context, name, organization string) (Repo, error) {
+// Fork implements [Repos].
+func (c *Client) Fork(ctx context.Context, name, organization string) (Repo, error) {
 	return on(ctx, c, "make "+organization+" a fork of", name, checkOwner(organization), func(ctx context.Context, r repoID) (Repo, error) {
 		made, err := c.host.fork(about(ctx, organization), r, organization)
 		if err != nil {
@@ -107,7 +109,8 @@ func (c *checked) Fork(ctx context.Context, name, organization string) (Repo, er
 	})
 }
 
-func (c *checked) Create(ctx context.Context, name, description string, private bool) (Repo, error) {
+// Create implements [Repos].
+func (c *Client) Create(ctx context.Context, name, description string, private bool) (Repo, error) {
 	return on(ctx, c, "create", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
 		repo, err := c.located(c.host.create(about(ctx, r.owner), r, description, private))
 		repo.CanPush = true
@@ -115,7 +118,8 @@ func (c *checked) Create(ctx context.Context, name, description string, private 
 	})
 }
 
-func (c *checked) Login(ctx context.Context, repo string) (user, password string, err error) {
+// Login implements [Repos].
+func (c *Client) Login(ctx context.Context, repo string) (user, password string, err error) {
 	password, err = on(ctx, c, "log in to", repo, nil, func(ctx context.Context, _ repoID) (string, error) {
 		return c.login.token(ctx)
 	})
@@ -123,7 +127,8 @@ func (c *checked) Login(ctx context.Context, repo string) (user, password string
 	return "x-access-token", password, err
 }
 
-func (c *checked) Collaborator(ctx context.Context, repo, user string) (bool, error) {
+// Collaborator implements [Repos].
+func (c *Client) Collaborator(ctx context.Context, repo, user string) (bool, error) {
 	return on(ctx, c, "learn who may push to", repo, nil, func(ctx context.Context, r repoID) (bool, error) {
 		if isUser := checkOwner(user) == nil; !isUser {
 			return false, nil // an App, or an account that is gone
@@ -142,7 +147,8 @@ func (c *checked) Collaborator(ctx context.Context, repo, user string) (bool, er
 	})
 }
 
-func (c *checked) Issues(ctx context.Context, repo, label string) ([]Issue, error) {
+// Issues implements [IssueSource].
+func (c *Client) Issues(ctx context.Context, repo, label string) ([]Issue, error) {
 	issues, err := on(ctx, c, "list the issues of", repo, checkLabels(label), func(ctx context.Context, r repoID) ([]Issue, error) {
 		return c.host.issues(ctx, r, label)
 	})
@@ -151,13 +157,15 @@ func (c *checked) Issues(ctx context.Context, repo, label string) ([]Issue, erro
 	return slices.CompactFunc(issues, func(a, b Issue) bool { return a.Number == b.Number }), err
 }
 
-func (c *checked) Comment(ctx context.Context, repo string, number int, body string) (Comment, error) {
+// Comment implements [Threads].
+func (c *Client) Comment(ctx context.Context, repo string, number int, body string) (Comment, error) {
 	return on(ctx, c, fmt.Sprintf("comment on #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Comment, error) {
 		return c.host.comment(ctx, r, number, body)
 	})
 }
 
-func (c *checked) Comments(ctx context.Context, repo string, number int) ([]Comment, error) {
+// Comments implements [Threads].
+func (c *Client) Comments(ctx context.Context, repo string, number int) ([]Comment, error) {
 	comments, err := on(ctx, c, fmt.Sprintf("read the comments on #%d of", number), repo, nil, func(ctx context.Context, r repoID) ([]Comment, error) {
 		return c.host.comments(ctx, r, number)
 	})
@@ -165,7 +173,8 @@ func (c *checked) Comments(ctx context.Context, repo string, number int) ([]Comm
 	return lo.UniqBy(comments, func(c Comment) string { return c.ID }), err
 }
 
-func (c *checked) Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error) {
+// Label implements [Threads].
+func (c *Client) Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error) {
 	check := checkLabels(slices.Concat(add, remove)...)
 	return on(ctx, c, fmt.Sprintf("label #%d of", number), repo, check, func(ctx context.Context, r repoID) ([]string, error) {
 		return c.host.label(ctx, r, number, lo.UniqBy(add, strings.ToLower), remove)

@@ -13,7 +13,8 @@ import (
 	"github.com/baton/baton/api"
 )
 
-func (c *checked) Pull(ctx context.Context, repo string, number int) (Pull, error) {
+// Pull implements [Repos].
+func (c *Client) Pull(ctx context.Context, repo string, number int) (Pull, error) {
 	return on(ctx, c, fmt.Sprintf("read pull request #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Pull, error) {
 		return c.host.pull(ctx, r, number)
 	})
@@ -21,7 +22,7 @@ func (c *checked) Pull(ctx context.Context, repo string, number int) (Pull, erro
 
 // current returns a branch under the name that its repository has now: a
 // redirect leads past a rename in a path, but not in a query or a body.
-func (c *checked) current(ctx context.Context, b Branch) (Branch, error) {
+func (c *Client) current(ctx context.Context, b Branch) (Branch, error) {
 	repo, err := c.Repo(ctx, b.Repo)
 	return Branch{Repo: repo.Name, Name: b.Name}, err
 }
@@ -32,7 +33,8 @@ func (b Branch) qualified() string {
 	return owner + ":" + b.Name
 }
 
-func (c *checked) Pulls(ctx context.Context, repo string, head Branch, since time.Time) ([]Pull, error) {
+// Pulls implements [Repos].
+func (c *Client) Pulls(ctx context.Context, repo string, head Branch, since time.Time) ([]Pull, error) {
 	return on(ctx, c, "list the pull requests of", repo, checkBranch(head.Name), func(ctx context.Context, r repoID) ([]Pull, error) {
 		head, err := c.current(ctx, head)
 		if err != nil {
@@ -45,7 +47,8 @@ func (c *checked) Pulls(ctx context.Context, repo string, head Branch, since tim
 	})
 }
 
-func (c *checked) Open(ctx context.Context, repo string, p Proposal) (Pull, error) {
+// Open implements [Repos].
+func (c *Client) Open(ctx context.Context, repo string, p Proposal) (Pull, error) {
 	check := cmp.Or(checkBranch(p.Head.Name), checkBranch(p.Base))
 	return on(ctx, c, "open a pull request on", repo, check, func(ctx context.Context, r repoID) (_ Pull, err error) {
 		if p.Head, err = c.current(ctx, p.Head); err != nil {
@@ -55,7 +58,8 @@ func (c *checked) Open(ctx context.Context, repo string, p Proposal) (Pull, erro
 	})
 }
 
-func (c *checked) Merge(ctx context.Context, repo string, number int, commit, method string) error {
+// Merge implements [Repos].
+func (c *Client) Merge(ctx context.Context, repo string, number int, commit, method string) error {
 	if methods := []string{"merge", "squash", "rebase"}; !slices.Contains(methods, method) {
 		return api.Errorf(api.CodeForgeRefused, "%.40q is not a way to merge; use merge, squash or rebase", method).Allowing(methods)
 	}
@@ -72,7 +76,8 @@ func (c *checked) Merge(ctx context.Context, repo string, number int, commit, me
 	return err
 }
 
-func (c *checked) Failures(ctx context.Context, repo, commit string) ([]Failure, error) {
+// Failures implements [Repos].
+func (c *Client) Failures(ctx context.Context, repo, commit string) ([]Failure, error) {
 	return on(ctx, c, "read the checks of", repo, checkCommit(commit), func(ctx context.Context, r repoID) ([]Failure, error) {
 		return c.host.failures(ctx, r, commit)
 	})
