@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
-	"go.temporal.io/api/workflowservice/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/api"
@@ -114,21 +113,15 @@ func (c *Client) NeedsMe(ctx context.Context, project string) ([]api.Task, error
 // openTasks lists the tasks whose workflows run. Their status is no filter: a
 // step can wait for approval while its parent's agent works.
 func (conn *connection) openTasks(ctx context.Context, project string) (ids []string, err error) {
-	req := &workflowservice.ListWorkflowExecutionsRequest{Query: tasksQuery(project, "ExecutionStatus = 'Running'"), PageSize: listPageSize}
-	for {
-		page, err := conn.Client.ListWorkflow(ctx, req)
+	for run, err := range tree.Runs(ctx, conn.Client, tasksQuery(project, "ExecutionStatus = 'Running'")) {
 		if err != nil {
 			return nil, fmt.Errorf("list tasks: %w", err)
 		}
-		for _, run := range page.GetExecutions() {
-			if t, _ := tree.Outline(run); project == "" || t.Project == project {
-				ids = append(ids, t.ID)
-			}
-		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return lo.Uniq(ids), nil
+		if t, _ := tree.Outline(run); project == "" || t.Project == project {
+			ids = append(ids, t.ID)
 		}
 	}
+	return lo.Uniq(ids), nil
 }
 
 // needing returns a task if it has asked a question, and those of its steps that

@@ -15,6 +15,7 @@ import (
 	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -163,29 +164,27 @@ func (c *Client) holdings(ctx context.Context, conn *connection, name string) (b
 // warnOfStrandedBoards is for a project that is getting a new board. It names the boards
 // whose folders are gone and cannot be followed, since one of them may be its own.
 func (c *Client) warnOfStrandedBoards(ctx context.Context, conn *connection) {
-	req := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + api.BoardWorkflow + "' AND ExecutionStatus = 'Running'"}
-	for more := !conn.info.Cluster; more; more = len(req.NextPageToken) > 0 { // A cluster has other machines' too.
-		page, err := conn.Client.ListWorkflow(ctx, req)
+	if conn.info.Cluster {
+		return // It has other machines' boards too.
+	}
+	for run, err := range tree.Runs(ctx, conn.Client, "WorkflowType = '"+api.BoardWorkflow+"' AND ExecutionStatus = 'Running'") {
 		if err != nil {
 			c.warn("the other projects' boards could not be listed: " + err.Error())
 			return
 		}
-		for _, run := range page.GetExecutions() {
-			start, err := conn.Client.WorkflowService().GetWorkflowExecutionHistory(ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
-				Namespace: conn.info.Namespace, Execution: run.GetExecution(), MaximumPageSize: 1,
-			})
-			var b struct{ Project string }
-			if err != nil || len(start.GetHistory().GetEvents()) == 0 ||
-				converter.GetDefaultDataConverter().FromPayloads(start.GetHistory().GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetInput(), &b) != nil {
-				continue
-			}
-			known, err := c.store.ProjectDir(ctx, store.ByName, b.Project)
-			if dir := cmp.Or(known.Dir, b.Project); err == nil && known.Mark == "" && filepath.IsAbs(dir) && !projects.Present(dir) {
-				if held, _ := c.holdings(ctx, conn, b.Project); held {
-					c.warn(fmt.Sprintf("the project %s has open issues or listeners, and its folder is gone; if this is that project, `baton moved %[1]q` brings them here", dir))
-				}
+		start, err := conn.Client.WorkflowService().GetWorkflowExecutionHistory(ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
+			Namespace: conn.info.Namespace, Execution: run.GetExecution(), MaximumPageSize: 1,
+		})
+		var b struct{ Project string }
+		if err != nil || len(start.GetHistory().GetEvents()) == 0 ||
+			converter.GetDefaultDataConverter().FromPayloads(start.GetHistory().GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetInput(), &b) != nil {
+			continue
+		}
+		known, err := c.store.ProjectDir(ctx, store.ByName, b.Project)
+		if dir := cmp.Or(known.Dir, b.Project); err == nil && known.Mark == "" && filepath.IsAbs(dir) && !projects.Present(dir) {
+			if held, _ := c.holdings(ctx, conn, b.Project); held {
+				c.warn(fmt.Sprintf("the project %s has open issues or listeners, and its folder is gone; if this is that project, `baton moved %[1]q` brings them here", dir))
 			}
 		}
-		req.NextPageToken = page.GetNextPageToken()
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
@@ -105,23 +104,12 @@ func (a *Activities) endOf(ctx context.Context, id string) (api.TaskEnd, error) 
 
 // idle compares projects here, because not every path can be put in a query.
 func (a *Activities) idle(ctx context.Context, project string) (bool, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", api.TaskWorkflow),
-	}
-	for {
-		page, err := a.Client.ListWorkflow(ctx, request)
-		if err != nil {
+	for run, err := range tree.Runs(ctx, a.Client, fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", api.TaskWorkflow)) {
+		if err != nil || tree.Attribute(run, api.AttrProject) == project && !api.Status(tree.Attribute(run, api.AttrStatus)).Ended() {
 			return false, err
 		}
-		for _, run := range page.GetExecutions() {
-			if tree.Attribute(run, api.AttrProject) == project && !api.Status(tree.Attribute(run, api.AttrStatus)).Ended() {
-				return false, nil
-			}
-		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
-			return true, nil
-		}
 	}
+	return true, nil
 }
 
 // Archive stores the cards of closed issues.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/tree"
 )
 
 // This file reads the engine's schedules and histories into a census.
@@ -58,22 +59,16 @@ func (c *census) readSchedules(ctx context.Context, o Options) error {
 }
 
 func (c *census) readWorkflows(ctx context.Context, o Options) error {
-	for req := (&workflowservice.ListWorkflowExecutionsRequest{}); ; {
-		page, err := o.Client.ListWorkflow(ctx, req)
+	for listed, err := range tree.Runs(ctx, o.Client, "") {
 		if err != nil {
 			return err
 		}
-		for _, listed := range page.GetExecutions() {
-			// Firings outnumber all else, and what one leaves is with a task or in the store.
-			if closed := listed.GetCloseTime(); closed != nil && listed.GetType().GetName() == api.ListenerWorkflow && time.Since(closed.AsTime()) > grace {
-				continue
-			}
-			if err := c.readFrom(ctx, o, listed.GetExecution()); err != nil {
-				return err
-			}
+		// Firings outnumber all else, and what one leaves is with a task or in the store.
+		if closed := listed.GetCloseTime(); closed != nil && listed.GetType().GetName() == api.ListenerWorkflow && time.Since(closed.AsTime()) > grace {
+			continue
 		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			break
+		if err := c.readFrom(ctx, o, listed.GetExecution()); err != nil {
+			return err
 		}
 	}
 	// The list lags, so it may lack the run of a retry or a follow-up.

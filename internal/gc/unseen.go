@@ -16,6 +16,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/tree"
 )
 
 // This file looks for signs of histories that the engine's index does not list.
@@ -144,23 +145,17 @@ func (c *census) nameRecorded(ctx context.Context, s *store.Store) error {
 // earlier build started it.
 func Bookmark(ctx context.Context, temporal client.Client, s *store.Store) error {
 	query := fmt.Sprintf("WorkflowType IN ('%s', '%s') AND ExecutionStatus = 'Running' AND ParentWorkflowId IS NULL", api.TaskWorkflow, api.BoardWorkflow)
-	for req := (&workflowservice.ListWorkflowExecutionsRequest{Query: query}); ; {
-		page, err := temporal.ListWorkflow(ctx, req)
+	for run, err := range tree.Runs(ctx, temporal, query) {
+		id, has := run.GetExecution().GetWorkflowId(), false
+		if err == nil {
+			has, err = s.HasBookmark(ctx, id)
+		}
+		if err == nil && !has {
+			err = s.PutBookmark(ctx, id)
+		}
 		if err != nil {
 			return err
 		}
-		for _, listed := range page.GetExecutions() {
-			id := listed.GetExecution().GetWorkflowId()
-			has, err := s.HasBookmark(ctx, id)
-			if err == nil && !has {
-				err = s.PutBookmark(ctx, id)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return nil
-		}
 	}
+	return nil
 }

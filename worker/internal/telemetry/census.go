@@ -27,7 +27,6 @@ const (
 	censusLife = 5 * time.Second
 	// censusTimeout leaves time to answer within Prometheus's default of 10 s.
 	censusTimeout = 7 * time.Second
-	pageSize      = 1000
 	boardReaders  = 4
 )
 
@@ -168,25 +167,17 @@ func (c *census) backlog(ctx context.Context) (metrics []prometheus.Metric, _ er
 // eachOpen visits each running workflow of a type once, also one that the list has
 // twice because it is just continuing as new.
 func (c *census) eachOpen(ctx context.Context, workflowType string, visit func(*workflowpb.WorkflowExecutionInfo)) error {
-	req := &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", workflowType), PageSize: pageSize,
-	}
 	seen := map[string]bool{}
-	for {
-		page, err := c.client.ListWorkflow(ctx, req)
+	for run, err := range tree.Runs(ctx, c.client, fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running'", workflowType)) {
 		if err != nil {
 			return fmt.Errorf("list the %s workflows: %w", workflowType, err)
 		}
-		for _, run := range page.GetExecutions() {
-			if id := run.GetExecution().GetWorkflowId(); !seen[id] {
-				seen[id] = true
-				visit(run)
-			}
-		}
-		if req.NextPageToken = page.GetNextPageToken(); len(req.NextPageToken) == 0 {
-			return nil
+		if id := run.GetExecution().GetWorkflowId(); !seen[id] {
+			seen[id] = true
+			visit(run)
 		}
 	}
+	return nil
 }
 
 func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
