@@ -66,10 +66,11 @@ linters:
             - github.com/baton/baton/roles
             - github.com/baton/baton/api
             - github.com/baton/baton/policy
+            - github.com/baton/baton/internal/decode
             - github.com/baton/baton/e2e/scripted
           deny:
             - pkg: github.com/baton/baton
-              desc: roles may import only api and policy
+              desc: roles may import only api, policy and internal/decode
         workflows:
           files: ["${base-path}/workflows/**"]
           list-mode: lax
@@ -220,6 +221,14 @@ linters:
             - strings$
             - time$
             - unicode
+        yaml:
+          files: ["!$test", "!${base-path}/internal/decode/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/goccy/go-yaml
+              desc: only internal/decode parses YAML, so that every file has the same limits and messages
+            - pkg: go.yaml.in/yaml
+              desc: only internal/decode parses YAML, so that every file has the same limits and messages
         server:
           files: [$all, "!${base-path}/temporal-dev/**"]
           list-mode: lax

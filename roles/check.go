@@ -62,9 +62,9 @@ func (l *Library) Check(paths ...string) []Report {
 func (l *Library) reports(files []*file) []Report {
 	return lo.Map(files, func(f *file, _ int) Report {
 		_, team := l.members(f)
-		r, errs := f.role, f.messages(slices.Concat(f.errors, team))
+		r, errs := f.role, f.messages(slices.Concat(f.Errors, team))
 		_, lacking := l.serversOf(r)
-		warnings := append(f.messages(f.warnings), lacking...)
+		warnings := append(f.messages(f.Warnings), lacking...)
 		if l.judge != nil && len(errs) == 0 {
 			doubts, err := l.judge(r)
 			for _, doubt := range doubts {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 var (
@@ -27,10 +29,10 @@ var (
 // lines. People write it as free text, which YAML rejects or, worse, reads as
 // a comment, a list or further keys. It returns nothing where the description
 // is absent or is properly quoted.
-func (d *decoder) cutDescription(lines []string) []field {
+func (f *file) cutDescription(lines []string) []decode.Field {
 	start := slices.IndexFunc(lines, func(l string) bool {
 		key, _ := splitKey(l)
-		return foldKey(key) == "description"
+		return decode.Fold(key) == "description"
 	})
 	if start < 0 {
 		return nil
@@ -39,7 +41,7 @@ func (d *decoder) cutDescription(lines []string) []field {
 	if _, ok := quoted(lines[start:nextKey(lines, start)]); ok {
 		return nil
 	}
-	rows := d.descriptionRows(lines, start)
+	rows := f.descriptionRows(lines, start)
 	own := lo.Map(rows, func(i, _ int) string { return lines[i] })
 	// Quoted text that runs on at the margin lacks only its indentation.
 	text, ok := quoted(strings.Split(strings.Join(own, "\n  "), "\n"))
@@ -49,8 +51,8 @@ func (d *decoder) cutDescription(lines []string) []field {
 	for _, i := range rows {
 		lines[i] = ""
 	}
-	at := position{start + 1, 1}
-	return []field{{at, key, &node{position: at, kind: kindText, text: text}}}
+	at := decode.Position{Line: start + 1, Col: 1}
+	return []decode.Field{{Position: at, Key: key, Value: &decode.Node{Position: at, Kind: decode.KindText, Text: text}}}
 }
 
 // quoted reads an entry whose value is text in YAML's quotes or block style.
@@ -60,11 +62,11 @@ func quoted(entry []string) (string, bool) {
 	if value == "" || !strings.ContainsAny(value[:1], `"'|>`) {
 		return "", false
 	}
-	n, p := parseYAML(strings.Join(entry, "\n") + "\n")
-	if p != nil || len(n.fields) != 1 || n.fields[0].value.kind != kindText {
+	n, p := decode.YAML(strings.Join(entry, "\n") + "\n")
+	if p != nil || len(n.Fields) != 1 || n.Fields[0].Value.Kind != decode.KindText {
 		return "", false
 	}
-	text := n.fields[0].value.text
+	text := n.Fields[0].Value.Text
 	return text, text != ""
 }
 
@@ -122,8 +124,8 @@ func classify(lines []string, start int) []row {
 	for i, l := range lines {
 		key, _ := splitKey(l)
 		r := &rows[i]
-		r.key = foldKey(key)
-		_, r.known = roleKeys.find(key)
+		r.key = decode.Fold(key)
+		_, r.known = roleKeys.Find(key)
 		r.prose = !continues(l) && (key == "" || r.example || speaker.MatchString(key))
 	}
 	return rows
@@ -132,7 +134,7 @@ func classify(lines []string, start int) []row {
 // descriptionRows returns the lines that belong to the description on line
 // start. Where a line could be a key or text it takes the reading that grants
 // less: a limit is a key, and any other key amid prose is text.
-func (d *decoder) descriptionRows(lines []string, start int) []int {
+func (f *file) descriptionRows(lines []string, start int) []int {
 	rows := classify(lines, start)
 	_, lastProse, _ := lo.FindLastIndexOf(rows, func(r row) bool { return r.prose })
 	setIn := func(rows []row, key string) bool {
@@ -140,7 +142,7 @@ func (d *decoder) descriptionRows(lines []string, start int) []int {
 	}
 	own, inProse := []int{start}, false
 	for i := start + 1; i < len(lines); i++ {
-		r, at, proseFollows := rows[i], position{line: i + 1}, i < lastProse
+		r, at, proseFollows := rows[i], decode.Position{Line: i + 1}, i < lastProse
 		key, _ := splitKey(lines[i])
 		limit := limitOn(lines[i])
 		switch {
@@ -148,27 +150,27 @@ func (d *decoder) descriptionRows(lines []string, start int) []int {
 			if !inProse && !proseFollows && strings.HasPrefix(lines[i], "#") {
 				continue // a comment
 			}
-			if limit != "" && !setIn(rows, foldKey(limit)) {
-				d.warn(at, limit, "is read as part of the description, so it limits nothing; to apply it, move it to the top, unindented")
+			if limit != "" && !setIn(rows, decode.Fold(limit)) {
+				f.Warn(at, limit, "is read as part of the description, so it limits nothing; to apply it, move it to the top, unindented")
 			}
 			inProse = inProse || r.prose
 		case !r.known:
 			// A misspelt key must get its warning, not vanish into the text.
-			if !proseFollows && (!inProse || roleKeys.misspelt(key)) || !inProse && !proseNext(rows[i:]) {
+			if !proseFollows && (!inProse || roleKeys.Misspelt(key)) || !inProse && !proseNext(rows[i:]) {
 				return own
 			}
 		case setIn(rows[:start], r.key) && (inProse || proseFollows), setIn(rows[i+1:], r.key) && proseFollows:
-			d.warn(at, key, "is set on another line, so this one is read as part of the description; indent it to say so")
+			f.Warn(at, key, "is set on another line, so this one is read as part of the description; indent it to say so")
 		case !inProse || !proseFollows:
 			return own
 		case limit != "":
-			d.warn(at, key, "is in the middle of the description, and is read as a limit; indent it if it is only text")
+			f.Warn(at, key, "is in the middle of the description, and is read as a limit; indent it if it is only text")
 			for i+1 < len(lines) && continues(lines[i+1]) {
 				i++
 			}
 			continue
 		default:
-			d.warn(at, key, "is read as part of the description; to apply it, move it to the top")
+			f.Warn(at, key, "is read as part of the description; to apply it, move it to the top")
 		}
 		own = append(own, i)
 	}

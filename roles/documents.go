@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // Document is a file of the project that agents are given in their prompt.
@@ -29,7 +30,7 @@ func (s *Snapshot) readDocuments(needed []*Role) error {
 		root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
-		return api.Errorf(api.CodeProjectNotFound, "%s", unreadable(err).in(s.Project))
+		return api.Errorf(api.CodeProjectNotFound, "%s", decode.Unreadable(err).In(s.Project))
 	}
 	defer func() { _ = root.Close() }()
 
@@ -76,16 +77,16 @@ func (s *Snapshot) readDocument(root *os.Root, path string) (string, error) {
 		return "", nil
 	}
 	if err != nil {
-		return "", api.Errorf(api.CodeBadFile, "%s", unreadable(err).in(shown))
+		return "", api.Errorf(api.CodeBadFile, "%s", decode.Unreadable(err).In(shown))
 	}
 	inside, err := filepath.Rel(root.Name(), target)
 	if err != nil || !filepath.IsLocal(inside) {
 		s.Warnings = append(s.Warnings, shown+": links to a file outside the project, so no agent is given it; copy the file in")
 		return "", nil //nolint:nilerr // A path with no relative form is outside too.
 	}
-	text, p := readText(root.FS(), filepath.ToSlash(inside))
+	text, p := decode.ReadFile(root.FS(), filepath.ToSlash(inside))
 	if p != nil {
-		return "", api.Errorf(p.code, "%s", p.in(shown))
+		return "", api.Errorf(p.Code, "%s", p.In(shown))
 	}
 	return strings.TrimSpace(text), nil
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // validate checks a file's keys as an editor would.
@@ -57,11 +60,12 @@ func TestSchemasRefuseMistakes(t *testing.T) {
 }
 
 // agree checks that each key of a table is described, with the types that it decodes.
-func agree[T any](t *testing.T, keys table[T], schema *jsonschema.Schema) {
+func agree[T any](t *testing.T, keys decode.Keys, schema *jsonschema.Schema) {
 	samples := map[string]string{"boolean": "true", "integer": "2", "number": "2.5", "string": "comment", "array": "[comment]", "object": "{}"}
-	for _, name := range lo.Without(keys.names(), "tasks") {
+	for _, name := range lo.Without(keys.Names(), "tasks") {
+		key, _ := keys.Find(name)
 		property := schema.Properties[name]
-		assert.NotEmpty(t, property.Description, "describe %s in editor.go", name)
+		assert.NotEmpty(t, property.Description, "give %s a Doc", name)
 		values := lo.Map(property.Enum, func(word any, _ int) string { return word.(string) })
 		for _, kind := range lo.Compact(append(property.Types, property.Type)) {
 			if property.Required == nil {
@@ -69,10 +73,10 @@ func agree[T any](t *testing.T, keys table[T], schema *jsonschema.Schema) {
 			}
 		}
 		for _, sample := range values {
-			var d decoder
-			root, _ := parseYAML(name + ": " + sample)
-			keys.decode(value{node: root, d: &d}, new(T), unknownFails)
-			assert.Empty(t, d.errors, "%s: %s", name, sample)
+			d := &newFile("r").Decoder
+			root, _ := decode.YAML(name + ": " + sample)
+			decode.Keys{key}.Decode(d.Root(root), new(T), decode.UnknownFails)
+			assert.Empty(t, d.Errors, "%s: %s", name, sample)
 		}
 	}
 }
@@ -80,11 +84,11 @@ func agree[T any](t *testing.T, keys table[T], schema *jsonschema.Schema) {
 func TestSchemasAgreeWithTheDecoders(t *testing.T) {
 	t.Parallel()
 	role, step := RoleSchema(), PlanSchema().Properties["steps"].Items
-	agree(t, roleKeys, role)
-	agree(t, spawnPolicyKeys, role.Properties["spawn_policy"])
-	agree(t, dispatchKeys, role.Properties["dispatch"])
-	agree(t, serverKeys, role.Properties["mcp_servers"].AdditionalProperties)
-	agree(t, planKeys, PlanSchema())
-	agree(t, stepKeys, step)
-	agree(t, retryKeys, step.Properties["retry"])
+	agree[Role](t, roleKeys, role)
+	agree[api.SpawnPolicy](t, spawnPolicy.Keys, role.Properties["spawn_policy"])
+	agree[Dispatch](t, dispatchKeys, role.Properties["dispatch"])
+	agree[MCPServer](t, serverKeys, role.Properties["mcp_servers"].AdditionalProperties)
+	agree[planFile](t, planKeys, PlanSchema())
+	agree[Step](t, stepKeys, step)
+	agree[Step](t, retryKeys, step.Properties["retry"])
 }

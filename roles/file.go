@@ -8,17 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/samber/lo"
-
-	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // file is a role file and what is wrong with it. The role of a broken file has
 // a name and whatever else could be read, and must not run.
 type file struct {
-	decoder
+	decode.Decoder
 	role *Role
-	team position // of the team key's value
+	team decode.Position // of the team key's value
 	// alias is a second name that a file too broken to parse may have meant.
 	alias string
 	// inherited has the warnings of the role that a task is laid over.
@@ -32,18 +30,19 @@ func extension(path string) string { return strings.ToLower(filepath.Ext(path)) 
 
 // newFile returns a role named after its file.
 func newFile(path string) *file {
-	return &file{role: &Role{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), File: path}}
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return &file{Decoder: decode.Decoder{CheckSchema: new(Schemas).Check}, role: &Role{Name: name, File: path}}
 }
 
-func brokenFile(path string, p *problem) *file {
+func brokenFile(path string, p *decode.Problem) *file {
 	f := newFile(path)
-	f.add(p)
+	f.Add(p)
 	return f
 }
 
 // readFile reads the role that is called name in fsys, and path in messages.
 func readFile(fsys fs.FS, name, path string) *file {
-	text, p := readText(fsys, name)
+	text, p := decode.ReadFile(fsys, name)
 	if p != nil {
 		return brokenFile(path, p)
 	}
@@ -63,57 +62,54 @@ func parseFile(path, text string) *file {
 		}
 		return f
 	}
-	set := f.decodeRole(root, r)
+	set := decodeRole(f.Root(root), r)
 	if body != "" {
-		f.checkRepeats(position{line: 1}, "the body", r.SystemPrompt+body)
+		checkRepeats(&f.Decoder, decode.Position{Line: 1}, "the body", r.SystemPrompt+body)
 	}
 	r.SystemPrompt = strings.TrimSpace(r.SystemPrompt + "\n\n" + strings.TrimSpace(body))
 	if r.Name = cmp.Or(r.Name, stem); !validName(r.Name) {
-		at := position{line: 1}
-		if name := set["name"]; name.present() {
-			at = name.position
+		at := decode.Position{Line: 1}
+		if name := set["name"]; name.Present() {
+			at = name.Position
 		}
-		f.fail(at, "name", "write one line of at most %d bytes", maxNameBytes)
+		f.Fail(at, "name", "write one line of at most %d bytes", maxNameBytes)
 		r.Name = stem
 	}
-	if team := set["team"]; team.present() {
-		f.team = team.position
+	if team := set["team"]; team.Present() {
+		f.team = team.Position
 	}
 	if r.dropsPrompt() {
-		set["prompt_template"].warn(dropsPromptWarning)
+		set["prompt_template"].Warn(dropsPromptWarning)
 	}
 	return f
 }
 
 // parse returns the file's keys, which are nil after an error, and its body.
-func (f *file) parse(text string) (*node, string) {
-	var root *node
-	var p *problem
+func (f *file) parse(text string) (*decode.Node, string) {
+	var root *decode.Node
+	var p *decode.Problem
 	switch ext := extension(f.role.File); {
 	case !slices.Contains(extensions, ext):
-		p = badFile(position{}, "is not a role file; end its name with .md, .yaml, .yml or .json")
+		p = decode.BadFile(decode.Position{}, "is not a role file; end its name with .md, .yaml, .yml or .json")
 	case blank(text):
-		p = badFile(position{line: 1}, "the file is empty; describe a role in it, or remove it")
+		p = decode.BadFile(decode.Position{Line: 1}, "the file is empty; describe a role in it, or remove it")
 	case ext == ".json":
-		root, p = parseJSON(text)
+		root, p = decode.JSON(text)
 	case ext == ".yaml" || ext == ".yml":
-		root, p = parseYAML(text)
+		root, p = decode.YAML(text)
 	default:
 		return f.markdown(text)
 	}
 	if p != nil {
-		f.add(p)
+		f.Add(p)
 	}
 	return root, ""
 }
 
-// messages words problems in the order of their lines. It is never nil.
-func (f *file) messages(problems []*problem) []string {
-	sorted := slices.SortedStableFunc(slices.Values(problems), func(a, b *problem) int { return a.line - b.line })
-	return lo.Map(sorted, func(p *problem, _ int) string { return p.in(f.role.File) })
+func (f *file) messages(problems []*decode.Problem) []string {
+	return decode.Messages(f.role.File, problems)
 }
 
-// refusal joins problems into one error.
-func (f *file) refusal(problems []*problem) error {
-	return api.Errorf(problems[0].code, "%s", strings.Join(f.messages(problems), "\n"))
+func (f *file) refusal(problems []*decode.Problem) error {
+	return decode.Refusal(f.role.File, problems...)
 }

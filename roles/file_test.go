@@ -17,8 +17,8 @@ import (
 func parsed(t *testing.T, path, text string) (*Role, string) {
 	t.Helper()
 	f := parseFile(path, text)
-	require.Empty(t, f.messages(f.errors))
-	return f.role, strings.Join(f.messages(f.warnings), "\n")
+	require.Empty(t, f.messages(f.Errors))
+	return f.role, strings.Join(f.messages(f.Warnings), "\n")
 }
 
 const everyKeyYAML = `name: Planner
@@ -184,7 +184,7 @@ func TestErrorsNameThePlaceAndTheField(t *testing.T) {
 		{"r.txt", "name: a", "is not a role file"},
 	} {
 		f := parseFile(c[0], c[1])
-		assert.Contains(t, strings.Join(f.messages(f.errors), "\n"), c[2], c[1])
+		assert.Contains(t, strings.Join(f.messages(f.Errors), "\n"), c[2], c[1])
 	}
 }
 
@@ -220,8 +220,8 @@ func TestCostlyDocumentsAreRefused(t *testing.T) {
 		"nesting.json": strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
 	} {
 		f := parseFile(path, text)
-		require.NotEmpty(t, f.errors, path)
-		assert.Equal(t, api.CodeTooLarge, f.errors[0].code, path)
+		require.NotEmpty(t, f.Errors, path)
+		assert.Equal(t, api.CodeTooLarge, f.Errors[0].Code, path)
 	}
 }
 
@@ -237,8 +237,8 @@ func TestDamagedFilesLoadOrSayWhy(t *testing.T) {
 			}
 			f := parseFile(path, text)
 			require.NotEmpty(t, f.role.Name, text)
-			for _, p := range f.errors {
-				require.Positive(t, p.line, "%s\n%s", p.message, text)
+			for _, p := range f.Errors {
+				require.Positive(t, p.Line, "%s\n%s", p.Message, text)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 //go:embed builtin/*.md
@@ -32,9 +33,9 @@ type Library struct {
 	unsaved       *unsaved // may be nil
 	project, home []*file
 	byName        map[string]*file
-	names         []string                                    // of its winners
-	tally         *tally                                      // nil outside a reading of a file of tasks, or of listeners
-	servers       func() (map[string]projectServer, *problem) // of the project
+	names         []string                                           // of its winners
+	tally         *tally                                             // nil outside a reading of a file of tasks, or of listeners
+	servers       func() (map[string]projectServer, *decode.Problem) // of the project
 	// blocked is a directory that could not be searched. It might hold any
 	// name, so it stands in for every role found after it.
 	blocked *file
@@ -47,7 +48,7 @@ func Load(projectDir, homeRolesDir string) *Library { return load(projectDir, ho
 
 func load(projectDir, homeRolesDir string, u *unsaved) *Library {
 	l := &Library{dir: projectDir, homeDir: homeRolesDir, unsaved: u, byName: map[string]*file{}}
-	l.servers = sync.OnceValues(func() (map[string]projectServer, *problem) { return readServers(projectDir) })
+	l.servers = sync.OnceValues(func() (map[string]projectServer, *decode.Problem) { return readServers(projectDir) })
 	l.project = slices.Concat(
 		l.search(filepath.Join(projectDir, ".baton", "roles")),
 		l.search(filepath.Join(projectDir, ".claude", "agents")))
@@ -82,7 +83,7 @@ func (l *Library) register(files []*file) {
 	for _, f := range files {
 		name := foldName(f.role.Name)
 		if other := first[name]; other != nil {
-			f.warn(position{line: 1}, "name", "%s is also called %s and comes first, so this file is not used; rename one", other.role.File, f.role.Name)
+			f.Warn(decode.Position{Line: 1}, "name", "%s is also called %s and comes first, so this file is not used; rename one", other.role.File, f.role.Name)
 			continue
 		}
 		first[name] = f
@@ -129,9 +130,9 @@ func (l *Library) named() *Library {
 }
 
 // members returns the files of f's team, and what is wrong with the team.
-func (l *Library) members(f *file) ([]*file, []*problem) {
+func (l *Library) members(f *file) ([]*file, []*decode.Problem) {
 	var team []*file
-	var d decoder
+	var d decode.Decoder
 	bySlug, hinted := map[string]string{}, false
 	for _, name := range f.role.Team {
 		m, slug := l.byName[foldName(name)], ""
@@ -139,21 +140,21 @@ func (l *Library) members(f *file) ([]*file, []*problem) {
 			slug = api.Slug(m.role.Name)
 		}
 		switch {
-		case len(d.errors) == maxProblems:
+		case d.Full():
 		case m == nil && hinted: // Every role's team is checked, so each gets one search.
-			d.fail(f.team, "team", "there is no role %q either", api.Clip(name, maxNameBytes))
+			d.Fail(f.team, "team", "there is no role %q either", api.Clip(name, maxNameBytes))
 		case m == nil:
-			d.fail(f.team, "team", "there is no role %q, so add a file for it or name another; %s", api.Clip(name, maxNameBytes), hint(name, "roles", l.names))
+			d.Fail(f.team, "team", "there is no role %q, so add a file for it or name another; %s", api.Clip(name, maxNameBytes), decode.Hint(name, "roles", l.names))
 			hinted = true
-		case len(m.errors) > 0:
-			d.fail(f.team, "team", "the file of %s is broken: %s", name, strings.Join(m.messages(m.errors), "; "))
+		case len(m.Errors) > 0:
+			d.Fail(f.team, "team", "the file of %s is broken: %s", name, strings.Join(m.messages(m.Errors), "; "))
 		case bySlug[slug] != "":
-			d.fail(f.team, "team", "%s and %s would both get the tool assign_%s; rename one", bySlug[slug], m.role.Name, slug)
+			d.Fail(f.team, "team", "%s and %s would both get the tool assign_%s; rename one", bySlug[slug], m.role.Name, slug)
 		default:
 			team, bySlug[slug] = append(team, m), m.role.Name
 		}
 	}
-	return team, d.errors
+	return team, d.Errors
 }
 
 // walker finds role files. Unlike filepath.WalkDir it follows links, which is
@@ -174,7 +175,7 @@ func walk(dir string) *walker {
 func (w *walker) visit(dir string) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		w.block(dir, unreadable(err))
+		w.block(dir, decode.Unreadable(err))
 		return
 	}
 	if w.seen[resolved] || w.entries > maxEntries {
@@ -183,11 +184,11 @@ func (w *walker) visit(dir string) {
 	w.seen[resolved] = true
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		w.block(dir, unreadable(err))
+		w.block(dir, decode.Unreadable(err))
 		return
 	}
 	if w.entries += len(entries); w.entries > maxEntries {
-		w.block(dir, tooLarge(position{}, "the search for roles has passed %d files; move out what is not a role", maxEntries))
+		w.block(dir, decode.TooLarge(decode.Position{}, "the search for roles has passed %d files; move out what is not a role", maxEntries))
 		return
 	}
 	for _, entry := range entries {
@@ -203,7 +204,7 @@ func (w *walker) visit(dir string) {
 	}
 }
 
-func (w *walker) block(dir string, p *problem) {
+func (w *walker) block(dir string, p *decode.Problem) {
 	f := brokenFile(dir, p)
 	w.files, w.blocked = append(w.files, f), lo.CoalesceOrEmpty(w.blocked, f)
 }

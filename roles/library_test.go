@@ -163,7 +163,7 @@ func TestEveryRoleKeyIsDocumented(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../docs/roles.md")
 	require.NoError(t, err)
-	for _, name := range roleKeys.names() {
+	for _, name := range roleKeys.Names() {
 		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "%s is not documented", name)
 	}
 }

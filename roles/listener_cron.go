@@ -8,6 +8,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 // When is the times at which a listener fires: at each interval, or else at every
@@ -39,21 +41,21 @@ const anyDay = 1 << 63
 // seventhDay finds Sunday as 7, which crontab accepts and the parser does not.
 var seventhDay = regexp.MustCompile(`^(?:(\w+)-)?7$`)
 
-func (v value) cronLine() When {
+func cronLine(v decode.Value) When {
 	const remedy = `write minute, hour, day, month and weekday, such as "30 9 * * mon-fri", or @hourly, @daily or "@every 90s"`
-	if !v.is(kindText, `a cron line in quotes, such as "30 9 * * *"`) {
+	if !v.Is(decode.KindText, `a cron line in quotes, such as "30 9 * * *"`) {
 		return When{}
 	}
-	fields := strings.Fields(strings.ToLower(v.text))
+	fields := strings.Fields(strings.ToLower(v.Text))
 	w := When{Line: strings.Join(fields, " ")}
 	if interval, ok := strings.CutPrefix(w.Line, "@every "); ok {
 		if w.Every, _ = time.ParseDuration(interval); w.Every <= 0 || w.Every%time.Second != 0 {
-			v.fail("write whole seconds after @every, such as 90s or 1h30m, not %.60q", interval)
+			v.Fail("write whole seconds after @every, such as 90s or 1h30m, not %.60q", interval)
 		}
 		return w
 	}
 	if strings.Contains(w.Line, "tz=") {
-		v.fail("a time zone has a key of its own; move it to source.timezone")
+		v.Fail("a time zone has a key of its own; move it to source.timezone")
 		return w
 	}
 	if len(fields) == 5 {
@@ -62,11 +64,11 @@ func (v value) cronLine() When {
 	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		v.fail("%.60q is not a cron line (%.100v); %s", v.text, err, remedy)
+		v.Fail("%.60q is not a cron line (%.100v); %s", v.Text, err, remedy)
 		return w
 	}
 	if spec.Location = time.UTC; spec.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		v.fail("%.60q matches no date, so it would never fire; %s", v.text, remedy)
+		v.Fail("%.60q matches no date, so it would never fire; %s", v.Text, remedy)
 		return w
 	}
 
@@ -94,14 +96,14 @@ func bits(set uint64) []int {
 	return lo.Filter(lo.Range(60), func(i, _ int) bool { return set&(1<<i) != 0 })
 }
 
-func (v value) timezone() string {
-	name := v.word()
+func timezone(v decode.Value) string {
+	name := v.Word()
 	if strings.EqualFold(name, "UTC") {
 		return "UTC"
 	}
 	// Local would mean the server's zone, which need not be the author's.
-	if _, err := time.LoadLocation(name); v.kind == kindText && (err != nil || name == "" || name == "Local") {
-		v.fail("%.60q is not a time zone; write a name such as Europe/Paris or UTC, with its capitals", name)
+	if _, err := time.LoadLocation(name); v.Kind == decode.KindText && (err != nil || name == "" || name == "Local") {
+		v.Fail("%.60q is not a time zone; write a name such as Europe/Paris or UTC, with its capitals", name)
 	}
 	return name
 }

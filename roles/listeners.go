@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // maxListeners bounds the Schedules that one project puts on an engine.
@@ -30,8 +31,8 @@ func (l *Library) Listeners(settings Settings) (listeners []Listener, err error)
 	var problems []string
 	var code api.Code
 	for _, f := range l.listenerFiles(nil, settings) {
-		if len(f.errors) > 0 {
-			code, problems = lo.CoalesceOrEmpty(code, f.errors[0].code), append(problems, f.messages(f.errors)...)
+		if len(f.Errors) > 0 {
+			code, problems = lo.CoalesceOrEmpty(code, f.Errors[0].Code), append(problems, f.messages(f.Errors)...)
 		}
 		listeners = append(listeners, f.Listener)
 	}
@@ -46,8 +47,8 @@ func (l *Library) Listeners(settings Settings) (listeners []Listener, err error)
 func (l *Library) CheckListeners(settings Settings, paths ...string) []ListenerReport {
 	return lo.Map(l.listenerFiles(paths, settings), func(f listenerFile, _ int) ListenerReport {
 		return ListenerReport{
-			File: f.role.File, Name: f.Name, Source: f.Source, OK: len(f.errors) == 0,
-			Warnings: f.messages(f.warnings), Errors: f.messages(f.errors),
+			File: f.role.File, Name: f.Name, Source: f.Source, OK: len(f.Errors) == 0,
+			Warnings: f.messages(f.Warnings), Errors: f.messages(f.Errors),
 		}
 	})
 }
@@ -75,7 +76,7 @@ func (l *Library) listenersIn(dir string, settings Settings) (files []listenerFi
 	entries, err := os.ReadDir(dir)
 	added := l.unsaved.in(dir)
 	if err != nil && (!added || !missing(err)) {
-		return []listenerFile{{file: brokenFile(dir, unreadable(err))}}
+		return []listenerFile{{file: brokenFile(dir, decode.Unreadable(err))}}
 	}
 	names := lo.Map(entries, func(e os.DirEntry, _ int) string { return e.Name() })
 	if added {
@@ -85,16 +86,16 @@ func (l *Library) listenersIn(dir string, settings Settings) (files []listenerFi
 		return strings.HasPrefix(name, ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, extension(name))
 	})
 	if len(names) > maxListeners {
-		return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "has %d listeners; keep at most %d", len(names), maxListeners))}}
+		return []listenerFile{{file: brokenFile(dir, decode.TooLarge(decode.Position{}, "has %d listeners; keep at most %d", len(names), maxListeners))}}
 	}
 	first := map[string]string{}
 	for _, name := range names {
 		f := l.readListener(filepath.Join(dir, name), settings)
 		if !l.tally.admit(f.Snapshot) {
-			return []listenerFile{{file: brokenFile(dir, tooLarge(position{}, "its listeners %s; keep fewer", tooHeavy))}}
+			return []listenerFile{{file: brokenFile(dir, decode.TooLarge(decode.Position{}, "its listeners %s; keep fewer", tooHeavy))}}
 		}
 		if other, taken := first[foldName(f.Name)]; taken {
-			f.fail(position{line: 1}, "name", "the listener in %s is also called %s; rename one", other, f.Name)
+			f.Fail(decode.Position{Line: 1}, "name", "the listener in %s is also called %s; rename one", other, f.Name)
 		}
 		files, first[foldName(f.Name)] = append(files, f), name
 	}

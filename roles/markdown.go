@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // maxFrontmatterLines bounds the work of repairing a frontmatter.
@@ -19,31 +20,31 @@ var keyLine = regexp.MustCompile(`^["']?(\pL[\pL\d_ -]{0,40}?)["']?[ \t]*:(.*)$`
 
 // markdown parses a Markdown role into its keys and its body. The keys are nil
 // after an error.
-func (d *decoder) markdown(text string) (*node, string) {
+func (f *file) markdown(text string) (*decode.Node, string) {
 	lines := strings.Split(text, "\n")
 	open := slices.IndexFunc(lines, func(l string) bool { return !blank(l) })
 	if !rule(strings.TrimSpace(lines[open])) {
 		if at, key := strayLimit(lines, nil); key != "" {
-			d.fail(position{line: at + 1}, key, "is outside a frontmatter, where it would limit nothing; make --- the first line of the file")
+			f.Fail(decode.Position{Line: at + 1}, key, "is outside a frontmatter, where it would limit nothing; make --- the first line of the file")
 		}
-		return &node{kind: kindMap}, text
+		return &decode.Node{Kind: decode.KindMap}, text
 	}
 	length := slices.IndexFunc(lines[open+1:], rule)
 	switch {
 	case length < 0:
-		d.add(badFile(position{line: open + 1}, "the frontmatter never ends; put a line of --- after its last key"))
+		f.Add(decode.BadFile(decode.Position{Line: open + 1}, "the frontmatter never ends; put a line of --- after its last key"))
 		return nil, ""
 	case length > maxFrontmatterLines:
-		d.add(tooLarge(position{line: open + 1}, "the frontmatter has more than %d lines; move the long text to the body", maxFrontmatterLines))
+		f.Add(decode.TooLarge(decode.Position{Line: open + 1}, "the frontmatter has more than %d lines; move the long text to the body", maxFrontmatterLines))
 		return nil, ""
 	}
 	end := open + 1 + length
 	front, body := lines[:end:end], lines[end+1:]
 	front[open] = "" // blanked, not cut, so that line numbers stay the file's
-	root := d.frontmatter(dedent(front))
+	root := f.frontmatter(dedent(front))
 	if root != nil {
-		if at, key := strayLimit(body, root.fields); key != "" {
-			d.warn(position{line: end + 2 + at}, key, "is in the body, where it limits nothing; to apply it, move it above the --- on line %d", end+1)
+		if at, key := strayLimit(body, root.Fields); key != "" {
+			f.Warn(decode.Position{Line: end + 2 + at}, key, "is in the body, where it limits nothing; to apply it, move it above the --- on line %d", end+1)
 		}
 	}
 	return root, strings.Join(body, "\n")
@@ -51,21 +52,21 @@ func (d *decoder) markdown(text string) (*node, string) {
 
 // frontmatter parses lines as YAML, but forgives what Claude Code's users are
 // used to: free text as the description, and other text left unquoted.
-func (d *decoder) frontmatter(lines []string) *node {
-	description := d.cutDescription(lines)
-	root, p := parseYAML(strings.Join(lines, "\n") + "\n")
-	if p != nil && p.code != api.CodeTooLarge || p == nil && root.kind == kindText {
+func (f *file) frontmatter(lines []string) *decode.Node {
+	description := f.cutDescription(lines)
+	root, p := decode.YAML(strings.Join(lines, "\n") + "\n")
+	if p != nil && p.Code != api.CodeTooLarge || p == nil && root.Kind == decode.KindText {
 		repair(lines)
-		root, p = parseYAML(strings.Join(lines, "\n") + "\n")
+		root, p = decode.YAML(strings.Join(lines, "\n") + "\n")
 	}
 	if p != nil {
-		d.add(p)
+		f.Add(p)
 		return nil
 	}
-	if root.kind == kindNull {
-		root.kind = kindMap
+	if root.Kind == decode.KindNull {
+		root.Kind = decode.KindMap
 	}
-	root.fields = append(description, root.fields...)
+	root.Fields = append(description, root.Fields...)
 	return root
 }
 
@@ -78,11 +79,11 @@ func repair(lines []string) {
 			continue
 		}
 		entry := lines[i:nextKey(lines, i)]
-		if n, p := parseYAML(strings.Join(entry, "\n") + "\n"); p == nil && n.kind == kindMap {
+		if n, p := decode.YAML(strings.Join(entry, "\n") + "\n"); p == nil && n.Kind == decode.KindMap {
 			continue
 		}
-		switch k, _ := roleKeys.find(key); {
-		case k.set == nil:
+		switch k, _ := roleKeys.Find(key); {
+		case k.Tolerated():
 			if !slices.ContainsFunc(entry[1:], func(l string) bool { return limitOn(l) != "" }) {
 				clear(entry)
 				entry[0] = key + ": ignored"
@@ -101,14 +102,14 @@ var aliasLike = regexp.MustCompile(`^\*[\w-]+$`)
 
 // parses reports whether value is YAML when it follows a key.
 func parses(value string) bool {
-	_, p := parseYAML("key: " + value + "\n")
+	_, p := decode.YAML("key: " + value + "\n")
 	return p == nil
 }
 
 // strayLimit finds a limit that is not among fields, in what looks like the
 // end of a frontmatter: a run of keys above a ---, outside any code fence.
-func strayLimit(lines []string, fields []field) (at int, key string) {
-	fenced, set := false, lo.Keyify(lo.Map(fields, func(f field, _ int) string { return foldKey(f.key) }))
+func strayLimit(lines []string, fields []decode.Field) (at int, key string) {
+	fenced, set := false, lo.Keyify(lo.Map(fields, func(f decode.Field, _ int) string { return decode.Fold(f.Key) }))
 	for i, line := range lines {
 		k, _ := splitKey(line)
 		switch {
@@ -118,7 +119,7 @@ func strayLimit(lines []string, fields []field) (at int, key string) {
 		case rule(line) && key != "":
 			return at, key
 		case k != "" && limitOn(line) != "":
-			if !lo.HasKey(set, foldKey(k)) {
+			if !lo.HasKey(set, decode.Fold(k)) {
 				at, key = i, k
 			}
 		case k == "" && !continues(line):
@@ -136,7 +137,7 @@ func splitKey(line string) (key, value string) {
 		return "", ""
 	}
 	key, value = m[1], m[2]
-	if _, known := roleKeys.find(key); !known && (strings.Contains(key, " ") || !blank(value) && !indented(value)) {
+	if _, known := roleKeys.Find(key); !known && (strings.Contains(key, " ") || !blank(value) && !indented(value)) {
 		return "", ""
 	}
 	return key, strings.TrimSpace(value)
@@ -146,7 +147,7 @@ func splitKey(line string) (key, value string) {
 // more without it.
 func limitOn(line string) string {
 	key, _ := splitKey(strings.TrimSpace(line))
-	if k, _ := roleKeys.find(key); k.limit {
+	if k, _ := roleKeys.Find(key); k.Limit {
 		return key
 	}
 	return ""

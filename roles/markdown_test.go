@@ -43,7 +43,7 @@ func TestDescriptionsAsPeopleWriteThem(t *testing.T) {
 		description := "description: " + c[0] + "\n"
 		for _, front := range []string{description + limits, limits + description} {
 			f := parseFile("agent.md", "---\nname: a.b\n"+front+"---\nOne\n\n---\n\ntools: Bash\n---\nTwo\n")
-			assert.Empty(t, f.messages(f.errors), front)
+			assert.Empty(t, f.messages(f.Errors), front)
 			assert.Equal(t, &Role{
 				File: "agent.md", Name: "a.b", Description: c[1], Tools: []string{"Read", "Grep"}, Model: "haiku",
 				SystemPrompt: "One\n\n---\n\ntools: Bash\n---\nTwo",
@@ -74,7 +74,7 @@ func TestToolsAsPeopleWriteThem(t *testing.T) {
 		"model: haiku":                                            nil,
 	} {
 		f := parseFile("agent.md", "---\ndescription: Use when: x\n"+front+"\n---\nBody")
-		assert.Empty(t, f.messages(f.errors), front)
+		assert.Empty(t, f.messages(f.Errors), front)
 		assert.Equal(t, want, f.role.Tools, front)
 	}
 }

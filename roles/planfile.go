@@ -5,81 +5,48 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 	"github.com/baton/baton/policy"
 )
 
 const (
 	planRole        = "plan"        // the name of a plan's root, unless a role has it
 	defaultStepRole = "implementor" // of a step that names none
-	maxAttempts     = 10
 	planExample     = `{"steps": [{"id": "build", "prompt": "…"}]}`
 )
 
-// draft is a plan while it is decoded.
-type draft struct {
-	root  Role
-	title string
-	steps []value
+// planFile is what a plan says of its root.
+type planFile struct {
+	Role
+	Title string
 }
 
 // A plan's unknown keys are errors, since a misspelt approval or depends_on
 // would start a step too soon.
-var planKeys = newTable([]key[draft]{
-	{name: "steps", set: func(d *draft, v value) {
-		if v.is(kindList, "a list of steps") {
-			d.steps = v.elements()
-		}
-	}},
-	{name: "title", set: func(d *draft, v value) { d.title = v.word() }},
-	{name: "budget", set: func(d *draft, v value) { d.root.Budget = new(v.money()) }},
-	{name: "max_concurrent_subagents", set: func(d *draft, v value) {
-		d.root.MaxConcurrentSubagents = new(v.count(1, api.MaxChildren))
-	}},
-	{name: "verify", set: func(d *draft, v value) { d.root.Verify = v.shellOrArgv() }},
-	{name: "tasks", set: func(_ *draft, v value) { v.fail("a file has either tasks or steps; move one of them to another file") }},
-	{name: "name"},
-	{name: "description"},
-	{name: "$schema"},
-})
-
-var stepKeys = newTable([]key[Step]{
-	{name: "id", set: func(s *Step, v value) { s.ID = v.stepID() }},
-	{name: "role", set: func(s *Step, v value) { s.Role = v.word() }},
-	{name: "prompt", set: func(s *Step, v value) { s.Prompt = v.prose() }},
-	{name: "depends_on", set: func(s *Step, v value) { s.DependsOn = v.stepIDs() }},
-	{name: "priority", set: func(s *Step, v value) { s.Priority = new(v.priority()) }},
-	{name: "output_schema", set: func(s *Step, v value) { s.OutputSchema = v.schema() }},
-	{name: "verify", set: func(s *Step, v value) { s.Verify = v.shellOrArgv() }},
-	{name: "retry", set: func(s *Step, v value) { retryKeys.decode(v, s, unknownFails) }},
-	{name: "approval", set: func(s *Step, v value) { s.Approval = v.flag() }},
-	{name: "description"},
-})
-
-var retryKeys = newTable([]key[Step]{
-	{name: "max_attempts", set: func(s *Step, v value) { s.MaxAttempts = v.count(1, maxAttempts) }},
-})
-
-// stepID reads an ID, which becomes the title of the step's task as it is.
-func (v value) stepID() string {
-	id := v.literal()
-	if (v.kind == kindText || v.kind == kindNumber) && (id == "" || id != api.Title(id)) {
-		v.fail("write one line of 1 to %d bytes, with only single spaces between its words, not %s", api.TitleBytes, v.node)
-	}
-	return id
+var planKeys = decode.Keys{
+	{Name: "steps", Type: listOf("steps", stepKeys.Schema("")), Doc: "The steps. Each is a task."},
+	{Name: "title", Type: decode.Word, Doc: "The title of the plan's task."},
+	{Name: "budget", Type: decode.Money, Doc: "USD, for all steps together."},
+	{Name: "max_concurrent_subagents", Type: count, Doc: "Steps that run at once."},
+	verifyKey,
+	{Name: "tasks", Type: decode.Like(decode.Later, func(v decode.Value) any {
+		v.Fail("a file has either tasks or steps; move one of them to another file")
+		return nil
+	})},
+	{Name: "name"},
+	{Name: "description"},
+	{Name: "$schema"},
 }
 
-func (v value) stepIDs() []string {
-	switch v.kind {
-	case kindList:
-		return lo.Uniq(lo.Map(v.elements(), func(e value, _ int) string { return e.literal() }))
-	case kindNumber:
-		return []string{v.text}
-	default:
-		return lo.Uniq(v.list())
-	}
+// PlanSchema returns the JSON Schema of a plan file.
+func PlanSchema() *jsonschema.Schema {
+	s := planKeys.Schema("A Baton plan.")
+	s.Required = []string{"steps"}
+	return s
 }
 
 // Plan reads a plan file as one task, whose snapshot has the steps. The role of
@@ -90,46 +57,43 @@ func (l *Library) Plan(path string, defaults Defaults, settings Settings) (Task,
 	f := l.newFile(path)
 	root := f.document(planExample)
 	if root == nil {
-		return Task{}, f.refusal(f.errors)
+		return Task{}, f.refusal(f.Errors)
 	}
 	return l.plan(f, root, defaults, settings)
 }
 
-func (l *Library) plan(f *file, root *node, defaults Defaults, settings Settings) (Task, error) {
-	v, name := value{node: root, d: &f.decoder}, f.role.Name
-	d := draft{root: Role{Name: l.freeName(planRole), File: f.role.File, MaxTasks: new(api.MaxChildren)}}
-	list := planKeys.decode(v, &d, unknownFails)["steps"]
-	switch {
-	case len(d.steps) > api.MaxChildren:
-		f.add(tooLarge(list.position, "steps: a plan has at most %d steps, not %d; split it", api.MaxChildren, len(d.steps)))
-		return Task{}, f.refusal(f.errors)
-	case len(d.steps) == 0 && len(f.errors) == 0:
-		v.fail("has no steps; write %s", planExample)
+func (l *Library) plan(f *file, root *decode.Node, defaults Defaults, settings Settings) (Task, error) {
+	v, name := f.Root(root), f.role.Name
+	d := planFile{Role: Role{Name: l.freeName(planRole), File: f.role.File, MaxTasks: new(api.MaxChildren)}}
+	list := planKeys.Decode(v, &d, decode.UnknownFails)["steps"]
+	entries := itemsOf(v, list, "plan", "steps", planExample)
+	if len(entries) == 0 {
+		return Task{}, f.refusal(f.Errors)
 	}
 
-	steps, sets := make([]Step, len(d.steps)), make([]map[string]value, len(d.steps))
+	steps, sets := make([]Step, len(entries)), make([]decode.Set, len(entries))
 	var used []*file
-	for i, at := range d.steps {
-		steps[i], sets[i] = at.step()
-		if role := l.stepRole(at, sets[i]["role"], cmp.Or(steps[i].Role, defaults.Role, defaultStepRole)); role != nil {
+	for i, at := range entries {
+		steps[i], sets[i] = step(at)
+		if role := l.namedRole(cmp.Or(sets[i]["role"], at), cmp.Or(steps[i].Role, defaults.Role, defaultStepRole)); role != nil {
 			steps[i].Role, used = role.role.Name, append(used, role)
 		}
 	}
 	checkGraph(list, steps, sets)
-	if len(f.errors) > 0 {
-		return Task{}, f.refusal(f.errors)
+	if len(f.Errors) > 0 {
+		return Task{}, f.refusal(f.Errors)
 	}
 
-	d.root.Backend, d.root.Model = strings.ToLower(defaults.Backend), defaults.Model
-	d.root.Budget = cmp.Or(defaults.Budget, d.root.Budget, new(api.DefaultOrchestratorBudget))
-	f.role = &d.root
+	d.Backend, d.Model = strings.ToLower(defaults.Backend), defaults.Model
+	d.Budget = cmp.Or(defaults.Budget, d.Budget, new(api.DefaultOrchestratorBudget))
+	f.role = &d.Role
 	snapshot, err := l.snapshot(f, settings, lo.Uniq(used)...)
 	if err != nil {
 		return Task{}, err
 	}
 	snapshot.Plan = steps
 	prompt := "Run the plan" + lo.Ternary(strings.EqualFold(name, "plan"), "", " "+name)
-	return Task{Prompt: prompt, Title: d.title, Snapshot: snapshot, file: f.role.File, agent: list}, nil
+	return Task{Prompt: prompt, Title: d.Title, Snapshot: snapshot, file: f.role.File, agent: list}, nil
 }
 
 // freeName returns name, numbered if a role has it.
@@ -141,36 +105,14 @@ func (l *Library) freeName(name string) string {
 	return free
 }
 
-// step decodes one step, and returns its values by key too.
-func (v value) step() (Step, map[string]value) {
-	s := Step{MaxAttempts: 1}
-	set := stepKeys.decode(v, &s, unknownFails)
-	if v.kind != kindMap {
-		return s, set
-	}
-	if !set["id"].present() {
-		v.fail("has no id; give every step one, for others to depend on")
-	}
-	if prompt := set["prompt"]; !prompt.present() {
-		v.fail("has no prompt; say what the step should do")
-	} else if prompt.kind == kindText && blank(s.Prompt) {
-		prompt.fail("is empty; say what the step should do")
-	}
-	if role := set["role"]; role.present() && role.kind == kindText && s.Role == "" {
-		role.fail("is empty; name a role, or remove the key")
-	}
-	return s, set
-}
-
-// stepRole returns the file of a step's role, or nil after an error.
-func (l *Library) stepRole(step, role value, name string) *file {
-	at, f := cmp.Or(role, step), l.byName[foldName(name)]
-	switch {
-	case len(at.d.errors) == maxProblems: // spares the search for a hint
+// namedRole returns the file of the role that at names, or nil after an error.
+func (l *Library) namedRole(at decode.Value, name string) *file {
+	switch f := l.byName[foldName(name)]; {
+	case at.D.Full():
 	case f == nil:
-		at.d.add(&problem{at.position, api.CodeUnknownRole, at.path + ": " + l.unknownRole(name).Message})
-	case len(f.errors) > 0:
-		at.fail("the file of %s is broken: %s", name, strings.Join(f.messages(f.errors), "; "))
+		at.FailAs(api.CodeUnknownRole, "%s", l.unknownRole(name).Message)
+	case len(f.Errors) > 0:
+		at.Fail("the file of %s is broken: %s", name, strings.Join(f.messages(f.Errors), "; "))
 	default:
 		return f
 	}
@@ -178,16 +120,16 @@ func (l *Library) stepRole(step, role value, name string) *file {
 }
 
 // checkGraph reports what [policy.Layers] would refuse, each at its line.
-func checkGraph(list value, steps []Step, sets []map[string]value) {
+func checkGraph(list decode.Value, steps []Step, sets []decode.Set) {
 	ids, deps := graph(steps)
 	if links := lo.SumBy(deps, func(d []string) int { return len(d) }); links > api.MaxDependencies {
-		list.d.add(tooLarge(list.position, "steps: a plan has at most %d dependencies in all, not %d; leave out those that others imply", api.MaxDependencies, links))
+		list.FailAs(api.CodeTooLarge, "a plan has at most %d dependencies in all, not %d; leave out those that others imply", api.MaxDependencies, links)
 		return
 	}
-	first := map[string]value{}
+	first := decode.Set{}
 	for i, id := range ids {
 		if other, repeated := first[id]; repeated {
-			sets[i]["id"].fail("the step on line %d is also called %q; rename one", other.line, api.Title(id))
+			sets[i]["id"].Fail("the step on line %d is also called %q; rename one", other.Line, api.Title(id))
 		} else if id != "" {
 			first[id] = sets[i]["id"]
 		}
@@ -195,15 +137,14 @@ func checkGraph(list value, steps []Step, sets []map[string]value) {
 	for i := range steps {
 		at := sets[i]["depends_on"]
 		for _, dep := range deps[i] {
-			if _, known := first[dep]; !known && len(at.d.errors) < maxProblems {
-				at.d.add(&problem{at.position, api.CodeUnknownTask, fmt.Sprintf("%s: no step has the id %q; %s",
-					at.path, api.Clip(dep, api.TitleBytes), hint(dep, "steps", lo.Without(ids, ids[i], "")))})
+			if _, known := first[dep]; !known && !at.D.Full() {
+				at.FailAs(api.CodeUnknownTask, "no step has the id %q; %s", api.Clip(dep, api.TitleBytes), decode.Hint(dep, "steps", lo.Without(ids, ids[i], "")))
 			}
 		}
 	}
 	if cycle := policy.Cycle(ids, deps); cycle != nil {
 		_, err := policy.Layers(ids, deps)
 		at := sets[cycle[0]]["depends_on"]
-		at.d.add(&problem{at.position, err.Code, at.path + ": " + err.Message})
+		at.FailAs(err.Code, "%s", err.Message)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // rolePermissions is what a role, or a spawn policy, may grant.
@@ -21,41 +22,35 @@ var taskPermissions = slices.Concat(rolePermissions, []string{api.PermMergePR, a
 // alwaysHeld may be listed, and is never part of a grant.
 const alwaysHeld = "get_pr_comments"
 
-// permissions returns a sorted set.
-func (v value) permissions(grantable []string) []string {
-	var held []string
-	for _, name := range v.list() {
-		switch name = strings.ToLower(name); {
-		case slices.Contains(grantable, name):
-			held = append(held, name)
-		case name != alwaysHeld:
-			v.fail("%q is not a permission that can be granted here; use %s", api.Clip(name, 60), strings.Join(grantable, ", "))
+// permissions is a sorted set of those that are grantable.
+func permissions(grantable []string) decode.Type {
+	names := decode.OneOf(slices.Concat(grantable, []string{alwaysHeld})...)
+	return decode.New(decode.Shape(names.Schema, "array", "string"), func(v decode.Value) (held []string) {
+		for _, name := range v.Names() {
+			switch name = strings.ToLower(name); {
+			case slices.Contains(grantable, name):
+				held = append(held, name)
+			case name != alwaysHeld:
+				v.Fail("%q is not a permission that can be granted here; use %s", api.Clip(name, 60), strings.Join(grantable, ", "))
+			}
 		}
-	}
-	slices.Sort(held)
-	return slices.Compact(held)
+		slices.Sort(held)
+		return slices.Compact(held)
+	})
 }
-
-var spawnPolicyKeys = newTable([]key[api.SpawnPolicy]{
-	{name: "max_tasks", set: func(p *api.SpawnPolicy, v value) { p.MaxTasks = v.count(1, api.MaxChildren) }},
-	{name: "backends", set: func(p *api.SpawnPolicy, v value) {
-		p.Backends = lo.Map(v.list(), func(name string, _ int) string { return strings.ToLower(name) })
-	}},
-	{name: "models", set: func(p *api.SpawnPolicy, v value) { p.Models = v.list() }},
-	{name: "tools", set: func(p *api.SpawnPolicy, v value) { p.Tools = v.permissions(rolePermissions) }},
-	{name: "repos", set: func(p *api.SpawnPolicy, v value) { p.Repos = v.repos() }},
-	{name: "allow_pre_claim", set: func(p *api.SpawnPolicy, v value) { p.AllowPreClaim = v.flag() }},
-	{name: "max_budget", set: func(p *api.SpawnPolicy, v value) { p.MaxBudget = v.money() }},
-	{name: "priority", set: func(p *api.SpawnPolicy, v value) { p.Priority = v.priority() }},
-	{name: "read_only", set: func(p *api.SpawnPolicy, v value) { p.ReadOnly = new(v.flag()) }},
-})
 
 // spawnPolicy refuses an unknown key, because a misspelt bound is no bound.
-func (v value) spawnPolicy() *api.SpawnPolicy {
-	p := &api.SpawnPolicy{MaxTasks: 1, Priority: api.DefaultPriority}
-	spawnPolicyKeys.decode(v, p, unknownFails)
-	return p
-}
+var spawnPolicy = decode.Struct(api.SpawnPolicy{MaxTasks: 1, Priority: api.DefaultPriority}, decode.Keys{
+	{Name: "max_tasks", Type: count, Doc: "Tasks that it may queue."},
+	{Name: "backends", Type: each(func(_ decode.Value, name string) string { return strings.ToLower(name) }), Doc: "The backends that it may choose."},
+	{Name: "models", Type: decode.Names, Doc: "The models and tiers that it may choose."},
+	{Name: "tools", Type: permissions(rolePermissions), Doc: "The permissions that it may grant."},
+	{Name: "repos", Type: each(repo), Doc: "The repositories that it may choose, as owner/name."},
+	{Name: "allow_pre_claim", Type: decode.Flag, Doc: "It may claim an issue for the task."},
+	{Name: "max_budget", Type: decode.Money, Doc: "USD, for each task."},
+	priorityKey,
+	{Name: "read_only", Type: decode.Flag, Doc: "Whether the tasks are read-only."},
+})
 
 // SpawnPolicy reads the JSON of a request's spawn policy as if it stood in a
 // role. It returns nil if there is none.
@@ -63,17 +58,24 @@ func (s *Snapshot) SpawnPolicy(data []byte) (*api.SpawnPolicy, error) {
 	if len(data) == 0 {
 		return nil, nil //nolint:nilnil // No policy is not an error.
 	}
-	f := newFile("spawn_policy")
-	var policy *api.SpawnPolicy
-	if root, p := parseJSON(lineEnds.Replace(string(data))); p != nil {
-		f.add(p)
-	} else if root.kind != kindNull {
-		policy = value{root, &f.decoder, "spawn_policy"}.spawnPolicy()
+	v, err := argument("spawn_policy", data)
+	if err != nil || !v.Present() {
+		return nil, err
 	}
-	if len(f.errors) > 0 {
-		return nil, api.Errorf(api.CodeBadArgument, "%v", f.refusal(f.errors))
+	policy := spawnPolicy.Read(v).(api.SpawnPolicy)
+	if err := decode.Refusal(v.Path, v.D.Errors...); err != nil {
+		return nil, api.Errorf(api.CodeBadArgument, "%v", err)
 	}
-	return s.resolve(policy), nil
+	return s.resolve(&policy), nil
+}
+
+// argument parses JSON that came in a request, to be read as if it stood in a file.
+func argument(name string, data []byte) (decode.Value, error) {
+	root, p := decode.JSON(string(data))
+	if p != nil {
+		return decode.Value{}, api.Errorf(api.CodeBadArgument, "%s", p.In(name))
+	}
+	return decode.Value{Node: root, D: &newFile(name).Decoder, Path: name}, nil
 }
 
 // resolve returns p with models in place of tiers, since queue_task compares
@@ -87,33 +89,19 @@ func (s *Snapshot) resolve(p *api.SpawnPolicy) *api.SpawnPolicy {
 	return &resolved
 }
 
-var repoName = regexp.MustCompile(`^[\w.-]+(/[\w.-]+)+$`)
-
-func (v value) repos() []string {
-	return lo.Map(v.list(), func(name string, _ int) string { return v.repo(name) })
+// each is a list of names, which pass through check.
+func each(check func(v decode.Value, name string) string) decode.Type {
+	return decode.Like(decode.Names, func(v decode.Value) []string {
+		return lo.Map(v.Names(), func(name string, _ int) string { return check(v, name) })
+	})
 }
+
+var ownerAndName = regexp.MustCompile(`^[\w.-]+(/[\w.-]+)+$`)
 
 // repo checks a name that v holds.
-func (v value) repo(name string) string {
-	if !repoName.MatchString(name) {
-		v.fail("write a repository as owner/name, not %q", api.Clip(name, 60))
+func repo(v decode.Value, name string) string {
+	if !ownerAndName.MatchString(name) {
+		v.Fail("write a repository as owner/name, not %q", api.Clip(name, 60))
 	}
 	return name
-}
-
-var triggers = []string{string(api.TriggerOpen), string(api.TriggerReview), string(api.TriggerIdle), string(api.TriggerAlways)}
-
-var dispatchKeys = newTable([]key[Dispatch]{
-	{name: "trigger", set: func(d *Dispatch, v value) { d.Trigger = v.oneOf(triggers...) }},
-	{name: "max", set: func(d *Dispatch, v value) { d.Max = new(v.count(0, api.MaxChildren)) }},
-	{name: "pre_claim", set: func(d *Dispatch, v value) { d.PreClaim = new(v.flag()) }},
-	{name: "label", set: func(d *Dispatch, v value) { d.Label = v.word() }},
-})
-
-func (v value) dispatch() *Dispatch {
-	d := &Dispatch{}
-	if set := dispatchKeys.decode(v, d, unknownWarns); v.kind == kindMap && !set["trigger"].present() {
-		v.fail("has no trigger; add one of %s", strings.Join(triggers, ", "))
-	}
-	return d
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // schemaURL is the name under which a schema is compiled.
@@ -47,25 +48,6 @@ func (s *Schemas) Check(schema json.RawMessage) error {
 	return err
 }
 
-func (v value) schema() json.RawMessage {
-	if !v.is(kindMap, "a JSON Schema, such as {type: object}") {
-		return nil
-	}
-	data, err := json.Marshal(v.node)
-	if err == nil {
-		if v.d.schemas == nil {
-			v.d.schemas = new(Schemas)
-		}
-		err = v.d.schemas.Check(data)
-	}
-	if err != nil && api.AsError(err).Code == api.CodeTooLarge {
-		v.d.add(tooLarge(v.position, "%s: %v", v.path, err))
-	} else if err != nil {
-		v.fail("%v", err)
-	}
-	return data
-}
-
 // A schemaCompiler compiles one schema, if that is small enough.
 type schemaCompiler struct {
 	*jsonschema.Compiler
@@ -81,8 +63,8 @@ func newSchemaCompiler() *schemaCompiler {
 
 // compile fails with an [api.Error].
 func (c *schemaCompiler) compile(data []byte) (schema *jsonschema.Schema, err error) {
-	if len(data) > MaxExpandedBytes {
-		return nil, api.Errorf(api.CodeTooLarge, "this JSON Schema is larger than %d MiB; shorten it", MaxExpandedBytes>>20)
+	if len(data) > decode.MaxExpandedBytes {
+		return nil, api.Errorf(api.CodeTooLarge, "this JSON Schema is larger than %d MiB; shorten it", decode.MaxExpandedBytes>>20)
 	}
 	doc, err := decodeJSON(data)
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // This file bounds the compiling of a schema.
@@ -64,8 +65,8 @@ func (s *schemaSize) measure(v any, path []string, length int) {
 		s.exceed("has more than %d parts, counting all but its strings; put what repeats in $defs, and leave out the rest", maxSchemaParts)
 	case s.placeBytes > maxPlaceBytes:
 		s.exceed("has too many values under names that long; shorten its names, or leave some values out")
-	case len(path) > maxDepth:
-		s.exceed("is nested more than %d deep; move the inner parts to $defs", maxDepth)
+	case len(path) > decode.MaxDepth:
+		s.exceed("is nested more than %d deep; move the inner parts to $defs", decode.MaxDepth)
 	}
 	if s.excess != nil {
 		return

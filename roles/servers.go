@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 // serversFile is where a project defines servers that a role may name.
@@ -17,65 +20,67 @@ const serversFile = ".mcp.json"
 
 var serverName = regexp.MustCompile(`^[\w.-]+$`)
 
-var serverTypes = []string{"stdio", "http", "streamable-http", "sse"}
+var serverKeys = decode.Keys{
+	{Name: "command", Type: decode.Word, Doc: "The program of a server on stdio."},
+	{Name: "args", Type: decode.Arguments, Doc: "Its arguments."},
+	{Name: "env", Type: decode.Variables, Doc: "Its variables."},
+	{Name: "url", Type: decode.Word, Doc: "The address of a server on HTTP."},
+	{Name: "headers", Type: decode.Variables, Doc: "Sent with each request."},
+	{Name: "type", Type: decode.OneOf("stdio", "http", "streamable-http", "sse"), Doc: "Default: stdio with a command, http with a url."},
+}
 
-var serverKeys = newTable([]key[MCPServer]{
-	{name: "command", set: func(s *MCPServer, v value) { s.Command = v.word() }},
-	{name: "args", set: func(s *MCPServer, v value) { s.Args = v.arguments() }},
-	{name: "env", set: func(s *MCPServer, v value) { s.Env = v.variables() }},
-	{name: "url", set: func(s *MCPServer, v value) { s.URL = v.word() }},
-	{name: "headers", set: func(s *MCPServer, v value) { s.Headers = v.variables() }},
-	{name: "type", set: func(s *MCPServer, v value) {
-		s.Type = strings.TrimPrefix(v.oneOf(serverTypes...), "streamable-")
-	}},
-})
+func serversSchema() *jsonschema.Schema {
+	s := decode.Shape(decode.Shape(nil, "object", "string"), "object", "array")
+	s.AdditionalProperties, s.Items.AdditionalProperties = serverKeys.Schema(""), serverKeys.Schema("")
+	return s
+}
 
 // servers reads a map of servers by name, or Claude Code's list, whose items
 // are such maps or the names of servers in the project's .mcp.json.
-func (v value) servers() map[string]MCPServer {
-	groups := []value{v}
-	if v.kind == kindList {
-		groups = v.elements()
+func servers(v decode.Value) map[string]MCPServer {
+	groups := []decode.Value{v}
+	if v.Kind == decode.KindList {
+		groups = v.Elements()
 	}
 	servers := map[string]MCPServer{}
 	for _, group := range groups {
-		if group.kind == kindText {
-			if _, defined := servers[group.text]; !defined {
-				servers[group.text] = MCPServer{From: serversFile}
+		if group.Kind == decode.KindText {
+			if _, defined := servers[group.Text]; !defined {
+				servers[group.Text] = MCPServer{From: serversFile}
 			}
 			continue
 		}
-		if !group.is(kindMap, "a map of servers by name") {
+		if !group.Is(decode.KindMap, "a map of servers by name") {
 			continue
 		}
-		for _, f := range group.fields {
-			entry := v.child(f.key, f.value)
-			switch earlier, repeated := servers[f.key]; {
+		for _, f := range group.Fields {
+			entry := v.Child(f)
+			switch earlier, repeated := servers[f.Key]; {
 			case repeated && earlier.From == "":
-				v.d.fail(f.position, entry.path, "is defined twice; keep one of them")
-			case strings.EqualFold(f.key, "baton"):
-				v.d.fail(f.position, entry.path, "Baton's own server has this name; choose another")
-			case !serverName.MatchString(f.key):
-				v.d.fail(f.position, entry.path, "a server's name becomes part of its tools' names; use only letters, digits, _, - and .")
+				v.D.Fail(f.Position, entry.Path, "is defined twice; keep one of them")
+			case strings.EqualFold(f.Key, "baton"):
+				v.D.Fail(f.Position, entry.Path, "Baton's own server has this name; choose another")
+			case !serverName.MatchString(f.Key):
+				v.D.Fail(f.Position, entry.Path, "a server's name becomes part of its tools' names; use only letters, digits, _, - and .")
 			}
-			servers[f.key] = entry.server()
+			servers[f.Key] = server(entry)
 		}
 	}
 	return servers
 }
 
-func (v value) server() MCPServer {
+func server(v decode.Value) MCPServer {
 	var s MCPServer
-	serverKeys.decode(v, &s, unknownWarns)
-	if s.Type == "" {
+	serverKeys.Decode(v, &s, decode.UnknownWarns)
+	if s.Type = strings.TrimPrefix(s.Type, "streamable-"); s.Type == "" {
 		s.Type = lo.Ternary(s.URL == "", "stdio", "http")
 	}
 	switch {
-	case v.kind != kindMap:
+	case v.Kind != decode.KindMap:
 	case (s.Command == "") == (s.URL == ""):
-		v.fail("give the server either a command or a url")
+		v.Fail("give the server either a command or a url")
 	case (s.Type == "stdio") != (s.URL == ""):
-		v.fail("type stdio goes with a command, and http or sse with a url; correct the type or remove it")
+		v.Fail("type stdio goes with a command, and http or sse with a url; correct the type or remove it")
 	}
 	return s
 }
@@ -83,31 +88,31 @@ func (v value) server() MCPServer {
 // A projectServer is an entry of .mcp.json, or the first thing that is wrong with it.
 type projectServer struct {
 	MCPServer
-	problem *problem
+	problem *decode.Problem
 }
 
 // readServers reads the .mcp.json in dir, if there is one. A broken entry spoils no other.
-func readServers(dir string) (map[string]projectServer, *problem) {
+func readServers(dir string) (map[string]projectServer, *decode.Problem) {
 	if _, err := os.Stat(filepath.Join(dir, serversFile)); missing(err) {
 		return nil, nil
 	}
-	text, p := readText(os.DirFS(dir), serversFile)
+	text, p := decode.ReadFile(os.DirFS(dir), serversFile)
 	if p != nil {
 		return nil, p
 	}
-	root, p := parseJSON(text)
+	root, p := decode.JSON(text)
 	if p != nil {
 		return nil, p
 	}
-	servers := map[string]projectServer{}
-	if all, ok := lo.Find(root.fields, func(f field) bool { return f.key == "mcpServers" }); ok {
-		for _, f := range all.value.fields {
-			var d decoder
-			one := value{node: &node{kind: kindMap, fields: []field{f}}, d: &d, path: all.key}.servers()
-			servers[f.key] = projectServer{one[f.key], lo.FirstOrEmpty(d.errors)}
+	defined := map[string]projectServer{}
+	if all, ok := lo.Find(root.Fields, func(f decode.Field) bool { return f.Key == "mcpServers" }); ok {
+		for _, f := range all.Value.Fields {
+			var d decode.Decoder
+			one := servers(decode.Value{Node: &decode.Node{Kind: decode.KindMap, Fields: []decode.Field{f}}, D: &d, Path: all.Key})
+			defined[f.Key] = projectServer{one[f.Key], lo.FirstOrEmpty(d.Errors)}
 		}
 	}
-	return servers, nil
+	return defined, nil
 }
 
 // serversOf returns a role's servers with those that it only names filled in, and says which it cannot have.
@@ -122,14 +127,14 @@ func (l *Library) serversOf(r *Role) (servers map[string]MCPServer, warnings []s
 		server, ok := defined[name]
 		why := fmt.Sprintf("%s does not define it; add it there, or write its command or url under the name", path)
 		if p = lo.CoalesceOrEmpty(p, server.problem); p != nil {
-			why = p.in(path)
+			why = p.In(path)
 		} else if ok {
 			server.From = serversFile
 			servers[name] = server.MCPServer
 			continue
 		}
 		delete(servers, name)
-		if len(warnings) < maxProblems {
+		if len(warnings) < decode.MaxProblems {
 			warnings = append(warnings, fmt.Sprintf("%s: the agent does not get the MCP server %.100q: %s", r.File, name, why))
 		}
 	}

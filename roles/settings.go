@@ -1,40 +1,77 @@
 package roles
 
+import (
+	"path/filepath"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
+)
+
 // Settings is the part of the configuration that shapes a tree of tasks.
 type Settings struct {
-	Orchestration Orchestration `json:"orchestration" mapstructure:"orchestration"`
+	Orchestration Orchestration `json:"orchestration"`
 	// Tiers maps a name that roles may give as their model to a real model.
-	Tiers map[string]string `json:"tiers" mapstructure:"tiers"`
+	Tiers map[string]string `json:"tiers"`
 	// Instructions lists the files, relative to the project, that every agent
 	// is given.
-	Instructions []string `json:"instructions" mapstructure:"instructions"`
+	Instructions []string `json:"instructions"`
 	// Verify is the argv of the project's check.
-	Verify []string `json:"verify,omitempty" mapstructure:"verify"`
+	Verify []string `json:"verify,omitempty"`
 	// Notify is the argv of a command that is told when a task needs a person,
 	// and when a root ends.
-	Notify    []string  `json:"notify,omitempty" mapstructure:"notify"`
-	Workspace Workspace `json:"workspace,omitzero" mapstructure:"workspace"`
+	Notify    []string  `json:"notify,omitempty"`
+	Workspace Workspace `json:"workspace,omitzero"`
 	// Repo is the project's repository on the forge, as owner/name, if its remote
 	// origin does not say.
-	Repo string `json:"repo,omitempty" mapstructure:"repo"`
+	Repo string `json:"repo,omitempty"`
 }
 
 // Workspace says what a new worktree needs beside the committed files.
 type Workspace struct {
-	Setup []string `json:"setup,omitempty" mapstructure:"setup"` // an argv
-	Copy  []string `json:"copy,omitempty" mapstructure:"copy"`   // patterns, relative to the project
+	Setup []string `json:"setup,omitempty"` // an argv
+	Copy  []string `json:"copy,omitempty"`  // patterns, relative to the project
 }
 
 // Orchestration holds the bounds of a task whose role sets none.
 type Orchestration struct {
-	MaxDepth               int `json:"max_depth" mapstructure:"max_depth"` // the root is 0
-	MaxResumes             int `json:"max_resumes" mapstructure:"max_resumes"`
-	MaxTasks               int `json:"max_tasks" mapstructure:"max_tasks"`
-	MaxConcurrentSubagents int `json:"max_concurrent_subagents" mapstructure:"max_concurrent_subagents"`
-	DefaultMaxDurationSecs int `json:"default_max_duration_secs" mapstructure:"default_max_duration_secs"`
-	LeakReminderMax        int `json:"leak_reminder_max" mapstructure:"leak_reminder_max"`
-	MaxGenerations         int `json:"max_generations" mapstructure:"max_generations"` // of issues that agents make of issues
-	MaxHandBacks           int `json:"max_hand_backs" mapstructure:"max_hand_backs"`   // of one issue
+	MaxDepth               int `json:"max_depth"` // the root is 0
+	MaxResumes             int `json:"max_resumes"`
+	MaxTasks               int `json:"max_tasks"`
+	MaxConcurrentSubagents int `json:"max_concurrent_subagents"`
+	DefaultMaxDurationSecs int `json:"default_max_duration_secs"`
+	LeakReminderMax        int `json:"leak_reminder_max"`
+	MaxGenerations         int `json:"max_generations"` // of issues that agents make of issues
+	MaxHandBacks           int `json:"max_hand_backs"`  // of one issue
+}
+
+// SettingsKeys are the keys of [Settings].
+var SettingsKeys = decode.Keys{
+	{Name: "orchestration", Doc: "The bounds of every tree of tasks.", Type: decode.Section(decode.Keys{
+		{Name: "max_depth", Type: decode.Whole(0, decode.Unbounded), Doc: "Levels of tasks below the root."},
+		{Name: "max_resumes", Type: decode.Whole(1, decode.Unbounded), Doc: "Times that a task may go on with its children's results."},
+		{Name: "max_tasks", Type: decode.Whole(1, api.MaxChildren), Doc: "Children that one agent may create."},
+		{Name: "max_concurrent_subagents", Type: decode.Whole(1, api.MaxChildren), Doc: "Children of one task that run at once."},
+		{Name: "default_max_duration_secs", Type: decode.Whole(1, decode.Unbounded), Doc: "An agent's running time. Waiting does not count."},
+		{Name: "leak_reminder_max", Type: decode.Whole(0, decode.Unbounded), Doc: "Reminders for an agent that finishes while its helpers run."},
+		{Name: "max_generations", Type: decode.Whole(0, decode.Unbounded), Doc: "Agents between an issue and a person, before it waits for one."},
+		{Name: "max_hand_backs", Type: decode.Whole(0, decode.Unbounded), Doc: "Times that an issue is handed back, before it waits for a person."},
+	})},
+	{Name: "tiers", Type: decode.Table(decode.Like(decode.Word, modelName)), Doc: "Names for models, which roles may use."},
+	{Name: "instructions", Type: decode.ListOf("paths inside the project, such as [AGENTS.md]", local), Doc: "Files of the project that agents are given."},
+	{Name: "verify", Type: decode.CommandOrNone, Doc: "The project's check, such as npm test. Work that fails it is not done, and is not merged."},
+	{Name: "notify", Type: decode.CommandOrNone, Doc: "Runs when a task needs a person, and when a root ends."},
+	{Name: "workspace", Doc: "What makes a new worktree buildable.", Type: decode.Section(decode.Keys{
+		{Name: "setup", Type: decode.CommandOrNone, Doc: "Runs once in each new worktree."},
+		{Name: "copy", Type: decode.ListOf("paths or patterns inside the project, such as [.env]", local), Doc: "Untracked files that each worktree gets, and that are never committed."},
+	})},
+	{Name: "repo", Type: decode.Matching("a repository on the forge, such as acme/widgets", `^\w[\w.-]*/[\w.-]+$`), Doc: "Where pull requests go."},
+}
+
+func local(path string) (string, bool) { return path, filepath.IsLocal(path) }
+
+func modelName(v decode.Value) string {
+	v.Want(v.Trimmed() != "", "a model's name, such as sonnet")
+	return v.Trimmed()
 }
 
 // DefaultSettings returns the settings of a project that configures nothing.

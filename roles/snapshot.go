@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // Limits of a role that sets none, and that no setting replaces.
@@ -42,7 +43,7 @@ func (l *Library) Snapshot(root string, settings Settings) (*Snapshot, error) {
 
 func (l *Library) unknownRole(name string) *api.Error {
 	names := slices.Clone(l.names)
-	return api.Errorf(api.CodeUnknownRole, "there is no role %q; %s", api.Clip(name, maxNameBytes), hint(name, "roles", names)).Allowing(names)
+	return api.Errorf(api.CodeUnknownRole, "there is no role %q; %s", api.Clip(name, maxNameBytes), decode.Hint(name, "roles", names)).Allowing(names)
 }
 
 // snapshot freezes first as the root, with the others that it needs.
@@ -54,7 +55,7 @@ func (l *Library) snapshot(first *file, settings Settings, others ...*file) (*Sn
 	}
 	needed := len(files)
 	for _, f := range files {
-		s.Warnings = slices.Concat(s.Warnings, f.inherited, f.messages(f.warnings))
+		s.Warnings = slices.Concat(s.Warnings, f.inherited, f.messages(f.Warnings))
 	}
 	// Any role may be a helper. Few will be, so their warnings would only be noise.
 	if slices.ContainsFunc(files, func(f *file) bool { return f.role.CanSpawn }) {
@@ -83,7 +84,7 @@ func (l *Library) reach(files []*file) ([]*file, error) {
 	for i := 0; i < len(files); i++ {
 		f := files[i]
 		team, problems := l.members(f)
-		if problems = slices.Concat(f.errors, problems); len(problems) > 0 {
+		if problems = slices.Concat(f.Errors, problems); len(problems) > 0 {
 			return nil, f.refusal(problems)
 		}
 		for _, member := range team {
@@ -101,7 +102,7 @@ func (l *Library) usable() []*file {
 	files := lo.Filter(l.winners(), func(f *file, _ int) bool {
 		team, problems := l.members(f)
 		teams[f] = team
-		return len(f.errors) == 0 && len(problems) == 0
+		return len(f.Errors) == 0 && len(problems) == 0
 	})
 	for {
 		kept := lo.Keyify(files)

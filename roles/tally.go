@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 const (
@@ -34,7 +34,7 @@ func (l *Library) tallied() *Library {
 func (l *Library) newFile(path string) *file {
 	f := newFile(path)
 	if l.tally != nil {
-		f.schemas = &l.tally.schemas
+		f.CheckSchema = l.tally.schemas.Check
 	}
 	return f
 }
@@ -53,12 +53,11 @@ func (t *tally) admit(s *Snapshot) bool {
 
 // taskSnapshot returns the snapshot of the task v, whose role is f's. Tasks that differ
 // only in what they ask share its parts.
-func (l *Library) taskSnapshot(f *file, v value, settings Settings) (*Snapshot, error) {
-	shape := *v.node
-	shape.fields = slices.DeleteFunc(slices.Clone(shape.fields), func(f field) bool { return foldKey(f.key) == "prompt" || foldKey(f.key) == "title" })
+func (l *Library) taskSnapshot(f *file, v decode.Value, settings Settings) (*Snapshot, error) {
+	shape := v.Without(func(f decode.Field) bool { return decode.Fold(f.Key) == "prompt" || decode.Fold(f.Key) == "title" })
 	var spelt strings.Builder
-	shape.spell(&spelt)
-	key := spelt.String() + fmt.Sprint(f.messages(f.warnings))
+	spell(&spelt, shape.Node)
+	key := spelt.String() + fmt.Sprint(f.messages(f.Warnings))
 	s := l.tally.snapshots[key]
 	if s == nil {
 		var err error
@@ -66,7 +65,7 @@ func (l *Library) taskSnapshot(f *file, v value, settings Settings) (*Snapshot, 
 			return nil, err
 		}
 		if !l.tally.admit(s) {
-			return nil, api.Errorf(api.CodeTooLarge, "%s", tooLarge(v.position, "the tasks up to here %s; split the file", tooHeavy).in(f.role.File))
+			return nil, api.Errorf(api.CodeTooLarge, "%s", decode.TooLarge(v.Position, "the tasks up to here %s; split the file", tooHeavy).In(f.role.File))
 		}
 		l.tally.snapshots[key] = s
 	}
@@ -75,13 +74,13 @@ func (l *Library) taskSnapshot(f *file, v value, settings Settings) (*Snapshot, 
 
 // spell writes the same for two values only if they are written alike. Their JSON will not
 // do, since an argument keeps the difference between 010 and 10.
-func (n *node) spell(w io.Writer) {
-	fmt.Fprintf(w, "%s %q %d %d,", n.kind, lo.Ternary(n.kind == kindMap, "", n.text), len(n.items), len(n.fields))
-	for _, item := range n.items {
-		item.spell(w)
+func spell(w io.Writer, n *decode.Node) {
+	fmt.Fprintf(w, "%s %q %d %d,", n.Kind, lo.Ternary(n.Kind == decode.KindMap || n.Kind == decode.KindList, "", n.Text), len(n.Items), len(n.Fields))
+	for _, item := range n.Items {
+		spell(w, item)
 	}
-	for _, f := range n.fields {
-		fmt.Fprintf(w, "%q", f.key)
-		f.value.spell(w)
+	for _, f := range n.Fields {
+		fmt.Fprintf(w, "%q", f.Key)
+		spell(w, f.Value)
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // plainRole is the name under which a task with no role runs.
@@ -20,13 +22,13 @@ type Task struct {
 	Snapshot *Snapshot
 
 	file  string
-	agent value // the field that decides what runs it
+	agent decode.Value // the field that decides what runs it
 }
 
 // Blame puts the task's place in its file before a complaint about its agent.
 func (t Task) Blame(err error) error {
 	e := api.AsError(err)
-	e.Message = badFile(t.agent.position, "%s: %s", t.agent.path, e.Message).in(t.file)
+	e.Message = decode.BadFile(t.agent.Position, "%s: %s", t.agent.Path, e.Message).In(t.file)
 	return e
 }
 
@@ -39,35 +41,27 @@ type Defaults struct {
 // entry is a task while it is decoded.
 type entry struct {
 	Role
-	prompt, title string
+	Prompt, Title string
 }
 
-// taskKeys is the schema of a task: its own keys, and then a role's.
-var taskKeys = newTable(lo.UniqBy(slices.Concat([]key[entry]{
-	{name: "prompt", set: func(e *entry, v value) { e.prompt = v.prose() }},
-	{name: "role", set: func(*entry, value) {}}, // read before the others, which are laid over it
-	{name: "title", set: func(e *entry, v value) { e.title = v.word() }},
-	{name: "repo", set: func(e *entry, v value) { e.Repo = v.repo(v.word()) }},
-	{name: "tools", set: func(e *entry, v value) { e.Permissions = v.permissions(taskPermissions) }},
-	{name: "permissions", set: func(e *entry, v value) { e.Permissions = v.permissions(taskPermissions) }},
-	{name: "env", set: func(e *entry, v value) { e.Env = lo.Assign(e.Env, v.variables()) }},
-}, lo.Map(roleKeys.keys, func(k key[Role], _ int) key[entry] {
-	lifted := key[entry]{name: k.name, limit: k.limit}
-	if k.set != nil {
-		lifted.set = func(e *entry, v value) { k.set(&e.Role, v) }
-	}
-	return lifted
-})), func(k key[entry]) string { return k.name }))
+// taskKeys are the keys of a task: its own, and then a role's.
+var taskKeys = lo.UniqBy(slices.Concat(decode.Keys{
+	{Name: "prompt", Type: decode.Prose},
+	{Name: "role", Type: decode.Later}, // The others are laid over it.
+	{Name: "title", Type: decode.Word},
+	{Name: "repo", Type: repoName},
+	{Name: "tools", Type: permissions(taskPermissions), Field: "Permissions"},
+	{Name: "permissions", Type: permissions(taskPermissions)},
+	{Name: "env", Type: decode.Variables},
+}, roleKeys), func(k decode.Key) string { return k.Name })
 
-var taskFileKeys = newTable([]key[[]value]{
-	{name: "tasks", set: func(entries *[]value, v value) {
-		if v.is(kindList, "a list of tasks") {
-			*entries = v.elements()
-		}
-	}},
-	{name: "steps", set: func(*[]value, value) {}}, // never reached; offered for a misspelling of it
-	{name: "$schema"},
-})
+const tasksExample = `{"tasks": [{"prompt": "…"}]}`
+
+var taskFileKeys = decode.Keys{
+	{Name: "tasks", Type: listOf("tasks", nil)},
+	{Name: "steps", Type: decode.Later}, // never reached; offered for a misspelling of it
+	{Name: "$schema"},
+}
 
 // Tasks reads a task file. If anything in it is wrong it returns no task, and
 // an error with every problem that it found. A file with steps is one task, as
@@ -80,145 +74,150 @@ func (l *Library) Tasks(path string, defaults Defaults, settings Settings) ([]Ta
 	}
 	l = l.tallied()
 	f := l.newFile(path)
-	root := f.document(`{"tasks": [{"prompt": "…"}]}`)
+	root := f.document(tasksExample)
 	if root == nil {
-		return nil, f.refusal(f.errors)
+		return nil, f.refusal(f.Errors)
 	}
-	if _, ok := root.field("steps"); ok {
+	whole := f.Root(root)
+	if whole.Get("steps").Node != nil {
 		plan, err := l.plan(f, root, defaults, settings)
 		return lo.Ternary(err == nil, []Task{plan}, nil), err
 	}
 	var tasks []Task
-	for _, v := range f.entries(root) {
+	list := taskFileKeys.Decode(whole, nil, decode.UnknownFails)["tasks"]
+	for _, v := range itemsOf(whole, list, "file", "tasks", tasksExample) {
 		// Each task has a decoder of its own, and so only its own warnings.
 		own := l.newFile(path)
-		v.d = &own.decoder
+		v.D = &own.Decoder
 		task := l.task(own, v, defaults)
-		if len(own.errors) == 0 {
+		if len(own.Errors) == 0 {
 			var err error
 			if task.Snapshot, err = l.taskSnapshot(own, v, settings); err != nil {
 				return nil, err
 			}
 		}
-		for _, p := range own.errors {
-			f.add(p)
+		for _, p := range own.Errors {
+			f.Add(p)
 		}
-		if len(f.errors) == maxProblems {
+		if f.Full() {
 			break
 		}
 		tasks = append(tasks, task)
 	}
-	if len(f.errors) > 0 {
-		return nil, f.refusal(f.errors)
+	if len(f.Errors) > 0 {
+		return nil, f.refusal(f.Errors)
 	}
 	return tasks, nil
 }
 
 // document parses a JSON or YAML file, or returns nil. The example is for one that is empty.
-func (f *file) document(example string) *node {
+func (f *file) document(example string) *decode.Node {
 	path := f.role.File
 	text, p := f.unsaved.read(path)
-	var root *node
+	var root *decode.Node
 	switch {
 	case p != nil:
 	case blank(text):
-		p = badFile(position{line: 1}, "the file is empty; write %s", example)
+		p = decode.BadFile(decode.Position{Line: 1}, "the file is empty; write %s", example)
 	case extension(path) == ".json":
-		root, p = parseJSON(text)
+		root, p = decode.JSON(text)
 	default:
-		root, p = parseYAML(text)
+		root, p = decode.YAML(text)
 	}
 	if p != nil {
-		f.add(p)
+		f.Add(p)
 		return nil
 	}
 	return root
 }
 
-// entries returns the items of a task file's list.
-func (f *file) entries(root *node) (entries []value) {
-	file := value{node: root, d: &f.decoder}
-	list := taskFileKeys.decode(file, &entries, unknownFails)["tasks"]
-	switch {
-	case len(entries) > api.MaxChildren:
-		f.add(tooLarge(list.position, "tasks: a file has at most %d tasks, not %d; split it", api.MaxChildren, len(entries)))
+// listOf is a list of tasks or steps, which the caller decodes: see [itemsOf].
+func listOf(what string, item *jsonschema.Schema) decode.Type {
+	return decode.New(&jsonschema.Schema{Type: "array", Items: item, MinItems: new(1)}, func(v decode.Value) any {
+		v.Is(decode.KindList, "a list of "+what)
 		return nil
-	case len(entries) == 0 && len(f.errors) == 0:
-		file.fail(`has no tasks; write {"tasks": [{"prompt": "…"}]}`)
+	})
+}
+
+// itemsOf returns the items of the list that a file or a plan needs, or none after an error.
+func itemsOf(file, list decode.Value, whole, what, example string) []decode.Value {
+	switch {
+	case list.Present() && len(list.Items) > api.MaxChildren:
+		list.FailAs(api.CodeTooLarge, "a %s has at most %d %s, not %d; split it", whole, api.MaxChildren, what, len(list.Items))
+	case list.Present() && len(list.Items) > 0:
+		return list.Elements()
+	case len(file.D.Errors) == 0:
+		file.Fail("has no %s; write %s", what, example)
 	}
-	return entries
+	return nil
 }
 
 // task decodes one entry, and makes f the file of the role that results.
-func (l *Library) task(f *file, v value, defaults Defaults) Task {
+func (l *Library) task(f *file, v decode.Value, defaults Defaults) Task {
 	task, set := l.overlay(f, v, defaults)
-	if v.kind != kindMap {
+	if v.Kind != decode.KindMap {
 		return task
 	}
-	if prompt := set["prompt"]; !prompt.present() {
-		v.fail("has no prompt; say what the task should do")
-	} else if prompt.kind == kindText && blank(task.Prompt) {
-		prompt.fail("is empty; say what the task should do")
+	if prompt := set["prompt"]; !prompt.Present() {
+		v.Fail("has no prompt; say what the task should do")
+	} else if prompt.Kind == decode.KindText && blank(task.Prompt) {
+		prompt.Fail("is empty; say what the task should do")
 	}
-	if template := set["prompt_template"]; template.present() && f.role.dropsPrompt() {
-		template.warn(dropsPromptWarning)
+	if template := set["prompt_template"]; template.Present() && f.role.dropsPrompt() {
+		template.Warn(dropsPromptWarning)
 	}
 	return task
 }
 
 // overlay is the part of task that a listener's action shares, which needs no prompt.
-func (l *Library) overlay(f *file, v value, defaults Defaults) (Task, map[string]value) {
+func (l *Library) overlay(f *file, v decode.Value, defaults Defaults) (Task, decode.Set) {
 	e := entry{Role: l.baseOf(f, v, defaults.Role)}
 	e.File = f.role.File
 	e.Backend, e.Model = cmp.Or(strings.ToLower(defaults.Backend), e.Backend), cmp.Or(defaults.Model, e.Model)
 	e.Budget = cmp.Or(defaults.Budget, e.Budget)
 
-	set := taskKeys.decode(v, &e, unknownWarns)
-	if v.kind != kindMap {
+	env := e.Env
+	set := taskKeys.Decode(v, &e, decode.UnknownWarns)
+	if v.Kind != decode.KindMap {
 		return Task{}, set
 	}
-	if set["command"].present() && !set["backend"].present() {
+	if set["env"].Present() {
+		e.Env = lo.Assign(env, e.Env)
+	}
+	if set["command"].Present() && !set["backend"].Present() {
 		e.Backend = api.BackendCommand
 	}
-	if set["tools"].present() && set["permissions"].present() {
-		set["tools"].fail("in a task it means the same as permissions; keep one of them")
+	if set["tools"].Present() && set["permissions"].Present() {
+		set["tools"].Fail("in a task it means the same as permissions; keep one of them")
 	}
-	if name := set["name"]; name.present() && !validName(e.Name) {
-		name.fail("write one line of at most %d bytes", maxNameBytes)
+	if name := set["name"]; name.Present() && !validName(e.Name) {
+		name.Fail("write one line of at most %d bytes", maxNameBytes)
 	}
 	checkKeys(set, &e.Role)
 
-	first := func(names ...string) value {
-		name, _ := lo.Find(names, func(name string) bool { return set[name].present() })
+	first := func(names ...string) decode.Value {
+		name, _ := lo.Find(names, func(name string) bool { return set[name].Present() })
 		return cmp.Or(set[name], v)
 	}
-	f.role, f.team = &e.Role, first("team", "role").position
+	f.role, f.team = &e.Role, first("team", "role").Position
 	_, team := l.members(f)
 	for _, p := range team {
-		f.add(p)
+		f.Add(p)
 	}
-	return Task{Prompt: e.prompt, Title: e.title, file: e.File, agent: first("command", "backend", "role")}, set
+	return Task{Prompt: e.Prompt, Title: e.Title, file: e.File, agent: first("command", "backend", "role")}, set
 }
 
 // baseOf returns the role that an entry's keys are laid over, as it is for a root.
-func (l *Library) baseOf(f *file, v value, name string) Role {
+func (l *Library) baseOf(f *file, v decode.Value, name string) Role {
 	at := v
-	if role, ok := v.field("role"); ok && role.value.kind != kindNull {
-		if at = v.child(role.key, role.value); at.kind == kindText && blank(at.text) {
-			at.fail("is empty; name a role, or remove the key")
-		}
-		name = at.word()
+	if role := v.Get("role"); role.Present() {
+		at, name = role, roleName(role)
 	}
-	base := l.byName[foldName(name)]
-	switch {
-	case name == "":
-	case base == nil:
-		f.add(&problem{at.position, api.CodeUnknownRole, at.path + ": " + l.unknownRole(name).Message})
-	case len(base.errors) > 0:
-		at.fail("the file of %s is broken: %s", name, strings.Join(base.messages(base.errors), "; "))
-	default:
-		f.inherited = base.messages(base.warnings)
-		return base.role.asRoot()
+	if name != "" {
+		if base := l.namedRole(at, name); base != nil {
+			f.inherited = base.messages(base.Warnings)
+			return base.role.asRoot()
+		}
 	}
 	return Role{Name: plainRole}
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 // maxRepeats is how often one template may have each variable that can hold 1 MiB.
@@ -30,16 +32,16 @@ func (v Vars) fill(template string) string {
 	})
 }
 
-// template checks a text that v holds, in which variables will be filled.
-func (v value) template(text string) string {
-	v.d.checkRepeats(v.position, v.path, text)
+// checkTemplate checks a text that v holds, in which variables will be filled.
+func checkTemplate(v decode.Value, text string) string {
+	checkRepeats(v.D, v.Position, v.Path, text)
 	return text
 }
 
-func (d *decoder) checkRepeats(at position, path, template string) {
+func checkRepeats(d *decode.Decoder, at decode.Position, path, template string) {
 	for _, name := range longVariables {
 		if n := strings.Count(template, name); n > maxRepeats {
-			d.add(tooLarge(at, "%s: has %s %d times; give it at most %d times, and refer back to it", path, name, n, maxRepeats))
+			d.Add(decode.TooLarge(at, "%s: has %s %d times; give it at most %d times, and refer back to it", path, name, n, maxRepeats))
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 // unsaved is the text that a file would have, if it were saved. A nil one changes nothing.
@@ -31,11 +33,11 @@ func (u *unsaved) in(dir string) bool {
 }
 
 // read returns the text of the file at path.
-func (u *unsaved) read(path string) (string, *problem) {
+func (u *unsaved) read(path string) (string, *decode.Problem) {
 	if u != nil && u.path == path {
-		return decodeText(u.data)
+		return decode.Text(u.data)
 	}
-	return readText(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	return decode.ReadFile(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 }
 
 // over puts it among the role files that were found in dir, if it belongs there.
@@ -43,7 +45,7 @@ func (u *unsaved) over(dir string, files []*file) []*file {
 	if !u.in(dir) {
 		return files
 	}
-	text, p := decodeText(u.data)
+	text, p := decode.Text(u.data)
 	f := parseFile(u.path, text)
 	if p != nil {
 		f = brokenFile(u.path, p)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/subosito/gotenv"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // An object is a CLI's settings, or a part of them. What Baton does not read is passed on as it is.
@@ -86,7 +86,7 @@ var (
 	// An import is in the last group. The other cases step over code and comments.
 	importOrCode = regexp.MustCompile("(?ms)^[ \t]*```.*?^[ \t]*```|`[^`\n]+`|<!--.*?-->|(?:^|[\\s*_\\[>])@((?:\\\\ |[^\\s\\\\#`])+)")
 	frontMatter  = regexp.MustCompile(`(?s)^\s*---\s*\n(.*?)(?m:^)---[ \t]*\r?\n?`)
-	// A few aliases can stand for gigabytes.
+	// With aliases, each of many small headers could stand for megabytes.
 	yamlAlias  = regexp.MustCompile(`(?s)&\S.*\*\S`)
 	keyAndText = regexp.MustCompile(`(?m)^([\w-]+):[ \t]*(.*\S)`)
 )
@@ -170,15 +170,18 @@ func splitSkill(text []byte) (header object, body []byte) {
 	if match == nil {
 		return header, text
 	}
-	var values map[string]any
-	if len(match[1]) > 64<<10 || yamlAlias.Match(match[1]) || yaml.Unmarshal(match[1], &values) != nil {
-		values = map[string]any{} // The CLIs also take a header that is not YAML, as with a colon in its text.
-		for _, line := range keyAndText.FindAllSubmatch(match[1], -1) {
-			values[string(line[1])] = string(line[2])
-		}
+	var root *decode.Node
+	if front, p := decode.Text(match[1]); p == nil && len(front) <= 64<<10 && !yamlAlias.MatchString(front) {
+		root, _ = decode.YAML(front)
 	}
-	for key, value := range values {
-		header[key] = marshal(value)
+	if root != nil && root.Kind == decode.KindMap {
+		for _, f := range root.Fields {
+			header[f.Key] = marshal(f.Value)
+		}
+	} else { // The CLIs also take a header that is not YAML, as with a colon in its text.
+		for _, line := range keyAndText.FindAllSubmatch(match[1], -1) {
+			header[string(line[1])] = marshal(string(line[2]))
+		}
 	}
 	return header, text[len(match[0]):]
 }

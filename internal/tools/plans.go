@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
@@ -16,27 +17,10 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// maxAttempts is the most that a step's retry policy may ask for.
-const maxAttempts = 10
-
-type stepArgs struct {
-	ID           string          `json:"id" jsonschema:"A short name, unique in the plan."`
-	Role         string          `json:"role,omitempty" jsonschema:"Default: the plan's role."`
-	Prompt       string          `json:"prompt"`
-	DependsOn    []string        `json:"depends_on,omitempty" jsonschema:"The id of each step that must be done first. This step gets their results and files."`
-	Priority     *priority       `json:"priority,omitempty"`
-	OutputSchema json.RawMessage `json:"output_schema,omitempty" jsonschema:"A JSON Schema for its result."`
-	Verify       string          `json:"verify,omitempty" jsonschema:"A shell command that must pass on its work."`
-	Approval     bool            `json:"approval,omitempty" jsonschema:"Wait for a person before it starts."`
-	Retry        *struct {
-		MaxAttempts int `json:"max_attempts"`
-	} `json:"retry,omitempty"`
-}
-
 type planArgs struct {
-	Steps   []stepArgs `json:"steps,omitempty"`
-	TodoIDs []int      `json:"todo_ids,omitempty" jsonschema:"Run these todos as the steps, with their dependencies."`
-	Role    string     `json:"role,omitempty" jsonschema:"For the steps that name none. Default: your own."`
+	Steps   []json.RawMessage `json:"steps,omitempty"` // see [roles.Steps]
+	TodoIDs []int             `json:"todo_ids,omitempty" jsonschema:"Run these todos as the steps, with their dependencies."`
+	Role    string            `json:"role,omitempty" jsonschema:"For the steps that name none. Default: your own."`
 }
 
 type planned struct {
@@ -47,7 +31,7 @@ type planned struct {
 func (c *caller) runPlan() tool {
 	const name = "plan_run"
 	description := "Run a graph of steps as helpers, each when its dependencies are done, then end your turn. You are resumed with every result."
-	return define(name, description, func(ctx context.Context, a planArgs) (p planned, err error) {
+	t := define(name, description, func(ctx context.Context, a planArgs) (p planned, err error) {
 		switch n := len(a.Steps) + len(a.TodoIDs); {
 		case (len(a.Steps) == 0) == (len(a.TodoIDs) == 0):
 			return p, api.Errorf(api.CodeBadArgument, "give either steps or todo_ids")
@@ -55,16 +39,18 @@ func (c *caller) runPlan() tool {
 			return p, api.Errorf(api.CodeTooLarge, "a plan has at most %d steps, not %d", api.MaxChildren, n)
 		}
 		sp := api.Spawn{Digest: digest(name, a), Graph: true}
+		var steps []roles.Step
 		if a.TodoIDs = lo.Uniq(a.TodoIDs); len(a.TodoIDs) > 0 {
-			if a.Steps, err = c.todoSteps(ctx, a.TodoIDs); err != nil {
-				return p, err
-			}
+			steps, err = c.todoSteps(ctx, a.TodoIDs)
+		} else {
+			steps, err = roles.Steps(lo.Must(json.Marshal(a.Steps)))
 		}
-		steps := make([]roles.Step, len(a.Steps))
-		var schemas roles.Schemas
-		for i, s := range a.Steps {
-			if steps[i], err = c.checkStep(s, cmp.Or(a.Role, c.Task.Role.Name), &schemas); err != nil {
-				return p, fmt.Errorf("step %q: %w", api.Title(s.ID), err)
+		if err != nil {
+			return p, err
+		}
+		for i, s := range steps {
+			if steps[i].Role, err = c.stepRole(s, cmp.Or(a.Role, c.Task.Role.Name)); err != nil {
+				return p, fmt.Errorf("step %q: %w", s.ID, err)
 			}
 		}
 		if sp.Plan, err = Plan(ctx, c.store, c.Snapshot, steps); err != nil {
@@ -82,31 +68,21 @@ func (c *caller) runPlan() tool {
 		}
 		return p, nil
 	})
+	schema := t.InputSchema.(*jsonschema.Schema).CloneSchemas()
+	schema.Properties["steps"].Items, t.InputSchema = roles.StepSchema(), schema
+	return t
 }
 
-func (c *caller) checkStep(a stepArgs, defaultRole string, schemas *roles.Schemas) (s roles.Step, err error) {
-	role, err := c.helper(cmp.Or(a.Role, defaultRole))
-	if err != nil {
-		return s, err
-	}
-	s = roles.Step{ID: a.ID, Role: role.Name, Prompt: a.Prompt, DependsOn: a.DependsOn, Priority: (*int)(a.Priority), MaxAttempts: 1, Approval: a.Approval}
-	if a.Retry != nil {
-		s.MaxAttempts = a.Retry.MaxAttempts
-	}
-	if a.Verify != "" {
-		s.Verify = []string{"sh", "-c", a.Verify}
-	}
+// stepRole returns the name of the role that takes a step, if the caller may ask for that step.
+func (c *caller) stepRole(s roles.Step, defaultRole string) (string, error) {
+	role, err := c.helper(cmp.Or(s.Role, defaultRole))
 	switch {
-	case api.Title(a.ID) != a.ID:
-		return s, api.Errorf(api.CodeBadArgument, "id is one short line")
-	case s.MaxAttempts < 1 || s.MaxAttempts > maxAttempts:
-		return s, api.Errorf(api.CodeBadArgument, "retry.max_attempts is from 1 to %d", maxAttempts)
-	case a.Verify != "" && !c.hasShell():
-		return s, api.Errorf(api.CodeNotAllowed, "verify runs a shell command, and your role may not; leave it out").Allowing(nil)
-	case len(a.OutputSchema) > 0:
-		s.OutputSchema, err = a.OutputSchema, schemas.Check(a.OutputSchema)
+	case err != nil:
+		return "", err
+	case len(s.Verify) > 0 && !c.hasShell():
+		return "", api.Errorf(api.CodeNotAllowed, "verify runs a shell command, and your role may not; leave it out").Allowing(nil)
 	}
-	return s, cmp.Or(err, api.CheckPrompt("prompt", a.Prompt))
+	return role.Name, api.CheckPrompt("prompt", s.Prompt)
 }
 
 // hasShell reports whether the agent can already run any command.
@@ -115,7 +91,7 @@ func (c *caller) hasShell() bool {
 	return c.Task.Role.Grant.Backend == api.BackendCommand || err == nil && agent.HasShell(role)
 }
 
-func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []stepArgs, err error) {
+func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []roles.Step, err error) {
 	s, err := taskstate.Get(ctx, c.client, c.run())
 	if err != nil {
 		return nil, err
@@ -129,7 +105,7 @@ func (c *caller) todoSteps(ctx context.Context, ids []int) (steps []stepArgs, er
 		if refusal := policy.OpenTodo(&s, todo, ids); refusal != nil {
 			return nil, refusal
 		}
-		steps = append(steps, stepArgs{ID: name(id, 0), Prompt: todo.Content, DependsOn: lo.Map(lo.Intersect(todo.DependsOn, ids), name)})
+		steps = append(steps, roles.Step{ID: name(id, 0), Prompt: todo.Content, MaxAttempts: 1, DependsOn: lo.Map(lo.Intersect(todo.DependsOn, ids), name)})
 	}
 	return steps, nil
 }

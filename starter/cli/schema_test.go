@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+
+	"github.com/baton/baton/internal/decode"
 )
 
 func TestSettingsSchemaThatInitPointsTo(t *testing.T) {
@@ -21,9 +24,9 @@ func TestSettingsSchemaThatInitPointsTo(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(f.dir, ".baton", strings.TrimPrefix(modeline, "# yaml-language-server: $schema=")))
 	require.NoError(t, err)
 	validate := func(text string) error {
-		var doc any
-		require.NoError(t, yaml.Unmarshal([]byte(text), &doc))
-		return schema.Validate(doc)
+		doc, problem := decode.YAML(text)
+		require.Nil(t, problem)
+		return schema.Validate(lo.Must(jsonschema.UnmarshalJSON(bytes.NewReader(lo.Must(json.Marshal(doc))))))
 	}
 
 	examples := lo.Must(filepath.Glob("../../examples/*/.baton/config.yaml"))

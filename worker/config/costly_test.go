@@ -20,15 +20,18 @@ func TestCostlySettingsAreRefused(t *testing.T) {
 		}
 		long, home := strings.Repeat("x", 100_000), homeWith(t, "tiers: {a: b}")
 		for text, want := range map[string]string{
-			"notify: [&a " + long + strings.Repeat(",*a", 10_000) + "]":                            ":1: YAML aliases expand this value past 2 MiB",
-			"tiers:\n  a: &a " + long + "\n" + lines(4000, "  t%d: *a\n"):                          ":2: YAML aliases expand",
-			"a: &a [" + strings.Repeat("x,", 2000) + "]\nb: [" + strings.Repeat("*a,", 2000) + "]": ":2: YAML aliases expand",
-			"tiers:\n" + lines(60_000, "  t%d: m\n"):                                               "keep at most 5000",
+			"notify: [&a " + long + strings.Repeat(",*a", 10_000) + "]":                            ":1:9: YAML aliases expand this value past 2 MiB",
+			"tiers:\n  a: &a " + long + "\n" + lines(4000, "  t%d: *a\n"):                          ":2:4: YAML aliases expand",
+			"a: &a [" + strings.Repeat("x,", 2000) + "]\nb: [" + strings.Repeat("*a,", 2000) + "]": ":2:4: YAML aliases expand",
+			"tiers:\n" + lines(60_000, "  t%d: m\n"):                                               "more than 40000 YAML tokens",
+			strings.Repeat("[", 30_000):                                                            "nested too deeply",
+			strings.Repeat("[", api.MaxFileBytes):                                                  "more than 40000 YAML tokens",
+			"tiers:\n" + lines(5001, "  t%d: m\n"):                                                 "keep at most 5000",
 		} {
 			_, err := load(home, projectWith(t, text), nil, nil)
 			requireRefusal(t, err, api.CodeTooLarge, want)
 		}
-		_, err := load(home, projectWith(t, "instructions: ["+lines(50_000, "d%d/../a,")+"]"), nil, nil)
+		_, err := load(home, projectWith(t, "instructions: ["+lines(10_000, "d%d/../a,")+"]"), nil, nil)
 		requireRefusal(t, err, api.CodeBadFile, "at most 256")
 
 		s, err := load(home, projectWith(t, "notify: &a [go, test]\nworkspace: {setup: *a}"), nil, nil)

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // Overrides returns the entries of environ that set a project-level setting.
@@ -16,30 +17,30 @@ func Overrides(environ []string) []string {
 	var overrides []string
 	for _, entry := range environ {
 		name, _, _ := strings.Cut(entry, "=")
-		if k, _, ok := keyOf(name); ok && !k.machine {
+		if _, _, ok := keyOf(name, projectKeys); ok {
 			overrides = append(overrides, entry)
 		}
 	}
 	return overrides
 }
 
-// keyOf returns the top-level key that a variable sets, and the name inside it
+// keyOf returns the one of keys that a variable sets, and the name inside it
 // if there is one. Other BATON_* variables, such as BATON_HOME, are no settings.
-func keyOf(variable string) (k key, inner string, ok bool) {
+func keyOf(variable string, keys decode.Keys) (k decode.Key, inner string, ok bool) {
 	name, ok := strings.CutPrefix(variable, "BATON_")
 	if !ok {
-		return key{}, "", false
+		return decode.Key{}, "", false
 	}
 	name = strings.ToLower(name)
-	if k, ok := schema.child(name); ok {
+	if k, ok := lo.Find(keys, func(k decode.Key) bool { return k.Name == name }); ok {
 		return k, "", true
 	}
-	for _, k := range schema.keys {
-		if inner, ok := strings.CutPrefix(name, k.name+"_"); ok && k.nested() {
+	for _, k := range keys {
+		if inner, ok := strings.CutPrefix(name, k.Name+"_"); ok && nested(k.Type) {
 			return k, inner, true
 		}
 	}
-	return key{}, "", false
+	return decode.Key{}, "", false
 }
 
 // addVariables checks each variable as if it were a file of one line. Viper's
@@ -47,7 +48,7 @@ func keyOf(variable string) (k key, inner string, ok bool) {
 func (l *loader) addVariables(environ, overrides []string) error {
 	for _, entry := range overrides {
 		name, _, _ := strings.Cut(entry, "=")
-		if k, _, ok := keyOf(name); ok && k.machine {
+		if _, _, ok := keyOf(name, machineKeys); ok {
 			return api.Errorf(api.CodeBadArgument, "%s belongs to the machine, so a task cannot override it; set it where the worker starts", name)
 		}
 	}
@@ -57,26 +58,28 @@ func (l *loader) addVariables(environ, overrides []string) error {
 		values[name] = value
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		k, inner, ok := keyOf(name)
+		k, inner, ok := keyOf(name, allKeys)
 		if !ok || values[name] == "" {
 			continue
 		}
-		n := textNode(values[name])
-		if k.entry != nil && k.entry.nested() {
-			return api.Errorf(api.CodeBadArgument, "%s: a variable cannot set %s; put them in the home's %s", name, k.name, fileName)
+		n := &decode.Node{Kind: decode.KindText, Text: values[name]}
+		if k.Type.Entry != nil && nested(*k.Type.Entry) {
+			return api.Errorf(api.CodeBadArgument, "%s: a variable cannot set %s; put them in the home's %s", name, k.Name, fileName)
 		}
 		if inner != "" {
 			n = pair(inner, n)
-		} else if k.nested() {
-			return api.Errorf(api.CodeBadArgument, "%s: %s has keys of its own; set one of them as %s_<KEY>", name, k.name, name)
+		} else if nested(k.Type) {
+			return api.Errorf(api.CodeBadArgument, "%s: %s has keys of its own; set one of them as %s_<KEY>", name, k.Name, name)
 		}
-		if err := l.add(&source{name: name, code: api.CodeBadArgument}, pair(k.name, n)); err != nil {
-			return err
+		if err := decode.ArgumentRefusal(l.add(name, allKeys, pair(k.Name, n))...); err != nil {
+			return api.Errorf(api.CodeBadArgument, "%s: %v", name, err)
 		}
 	}
 	return nil
 }
 
-func pair(name string, value *yaml.Node) *yaml.Node {
-	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{textNode(name), value}}
+func nested(t decode.Type) bool { return t.Keys != nil || t.Entry != nil }
+
+func pair(name string, value *decode.Node) *decode.Node {
+	return &decode.Node{Kind: decode.KindMap, Fields: []decode.Field{{Key: name, Value: value}}}
 }

@@ -1,13 +1,13 @@
 package config
 
 import (
-	"strconv"
+	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 )
 
 // The members travel in the board's history, which these keep small.
@@ -15,6 +15,8 @@ const (
 	maxMembers   = 200
 	maxNameBytes = 64
 )
+
+const memberExample = "{name: dev-a, role: dev}"
 
 // Member is an entry of the members setting.
 type Member struct {
@@ -24,54 +26,43 @@ type Member struct {
 	Place string
 }
 
-var memberKeys = key{keys: []key{
-	{name: "name", parse: shortName},
-	{name: "role", parse: shortName},
-	{name: "external", parse: boolean},
-}}
+var memberKeys = decode.Keys{
+	{Name: "name", Type: decode.Like(decode.Word, shortName), Need: "write a member as " + memberExample},
+	{Name: "role", Type: decode.Like(decode.Word, shortName), Need: "write a member as " + memberExample},
+	{Name: "external", Type: decode.Like(decode.Flag, yesOrNo)},
+}
 
-func (s *source) members(at, list *yaml.Node) (any, error) {
-	const example = "{name: dev-a, role: dev}"
-	if list.Kind != yaml.SequenceNode {
-		return nil, s.errorf(at, "members %v", mustBe("a list in a settings file, such as ["+example+"]", list))
-	}
-	if len(list.Content) > maxMembers {
-		return nil, api.Errorf(api.CodeTooLarge, "%s: members has %d entries; keep at most %d", s.place(at), len(list.Content), maxMembers)
+func members(v decode.Value) []Member {
+	if v.Is(decode.KindList, "a list in a settings file, such as ["+memberExample+"]") && len(v.Items) > maxMembers {
+		v.FailAs(api.CodeTooLarge, "has %d entries; keep at most %d", len(v.Items), maxMembers)
+		return nil
 	}
 	members, lines := []Member{}, map[string]int{}
-	for _, item := range list.Content {
-		values, err := s.mapping(memberKeys, "members", follow(item))
-		if err != nil {
-			return nil, err
-		}
-		m := Member{Place: s.place(item)}
-		m.Name, _ = values["name"].(string)
-		m.Role, _ = values["role"].(string)
-		m.External, _ = values["external"].(bool)
+	for _, item := range v.Elements() {
+		m := Member{Place: fmt.Sprintf("%s:%d", v.D.File, item.Line)}
+		memberKeys.Decode(item, &m, decode.UnknownFails)
 		folded := strings.ToLower(m.Name)
-		switch {
-		case m.Name == "" || m.Role == "":
-			return nil, s.errorf(item, "a member needs a name and a role, as in %s", example)
-		case lines[folded] != 0:
-			return nil, s.errorf(item, "the member on line %d is also called %s, and names compare without case; rename one", lines[folded], m.Name)
+		if lines[folded] != 0 && folded != "" {
+			item.Fail("the member on line %d is also called %s, and names compare without case; rename one", lines[folded], m.Name)
 		}
 		members, lines[folded] = append(members, m), item.Line
 	}
-	return members, nil
+	return members
 }
 
-func shortName(n *yaml.Node) (any, error) {
-	name := strings.TrimSpace(n.Value)
-	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
-		return nil, mustBe("one line of at most "+strconv.Itoa(maxNameBytes)+" bytes", n)
+func shortName(v decode.Value) string {
+	name := strings.TrimSpace(v.Text)
+	if v.Kind == decode.KindList || v.Kind == decode.KindMap || len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
+		name = ""
 	}
-	return name, nil
+	v.Want(name != "", fmt.Sprintf("one line of at most %d bytes", maxNameBytes))
+	return name
 }
 
-func boolean(n *yaml.Node) (any, error) {
-	var set bool
-	if n.Decode(&set) != nil {
-		return nil, mustBe("true or false", n)
-	}
-	return set, nil
+// yesOrNo also takes YAML 1.1's words for true and false.
+func yesOrNo(v decode.Value) bool {
+	word := strings.ToLower(v.Text)
+	yes := slices.Contains([]string{"true", "yes", "y", "on"}, word)
+	v.Want(yes || slices.Contains([]string{"false", "no", "n", "off"}, word), "true or false")
+	return yes
 }

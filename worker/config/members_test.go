@@ -29,18 +29,18 @@ func TestAProjectsMembersReplaceTheHomes(t *testing.T) {
 func TestBadMembersAndBudgets(t *testing.T) {
 	t.Parallel()
 	for text, says := range map[string]string{
-		"members: dev":                                                 ":1: members must be a list",
-		"members: [dev]":                                               ":1: members must be `key: value` pairs",
-		"members:\n- {name: a}":                                        ":2: a member needs a name and a role",
-		"members:\n- {name: a, rol: b}":                                `:2: unknown key "members.rol"; did you mean "role"?`,
-		"members:\n- {name: a, role: [b]}":                             ":2: members.role must be one line",
-		"members:\n- {name: \"a\\eb\", role: b}":                       ":2: members.name must be one line",
-		"members:\n- {name: a, role: b, external: maybe}":              ":2: members.external must be true or false",
-		"members:\n- {name: a, role: b}\n- {name: A, role: c}":         ":3: the member on line 2 is also called A",
+		"members: dev":                                                 ":1:10: members: write a list",
+		"members: [dev]":                                               ":1:11: members[0]: write a map of keys",
+		"members:\n- {name: a}":                                        ":2:4: members[0]: has no role",
+		"members:\n- {name: a, rol: b}":                                `:2:13: members[0].rol: unknown key; did you mean role?`,
+		"members:\n- {name: a, role: [b]}":                             ":2:19: members[0].role: write one line",
+		"members:\n- {name: \"a\\eb\", role: b}":                       ":2:10: members[0].name: write one line",
+		"members:\n- {name: a, role: b, external: maybe}":              ":2:32: members[0].external: write true or false",
+		"members:\n- {name: a, role: b}\n- {name: A, role: c}":         ":3:4: members[1]: the member on line 2 is also called A",
 		"members:\n- {role: b, name: " + strings.Repeat("x", 65) + "}": "at most 64 bytes",
-		"daily_budget: -1":                                             ":1: daily_budget must be USD",
-		"daily_budget: $5":                                             ":1: daily_budget must be USD",
-		"daily_budget: NaN":                                            ":1: daily_budget must be USD",
+		"daily_budget: -1":                                             ":1:15: daily_budget: write USD",
+		"daily_budget: $5":                                             ":1:15: daily_budget: write USD",
+		"daily_budget: NaN":                                            ":1:15: daily_budget: write USD",
 	} {
 		_, err := load(homeWith(t, text), "", nil, nil)
 		requireRefusal(t, err, api.CodeBadFile, says)

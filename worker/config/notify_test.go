@@ -20,8 +20,12 @@ func TestNotify(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, got.Notify)
 	}
-	for _, text := range []string{"notify: true", "notify: ' '", "notify: ['']", "notify: [a, [b]]", "notify: {a: b}"} {
+	const line = "notify: write a line for the shell"
+	for text, want := range map[string]string{
+		"notify: true": line, "notify: ' '": line, "notify: {a: b}": line,
+		"notify: ['']": "notify: names no program", "notify: [a, [b]]": "notify[1]: write text",
+	} {
 		_, err := load(home, projectWith(t, text), nil, nil)
-		requireRefusal(t, err, api.CodeBadFile, "notify must be a line for the shell")
+		requireRefusal(t, err, api.CodeBadFile, want)
 	}
 }

@@ -1,81 +1,124 @@
 package config
 
 import (
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/spf13/viper"
-
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/decode"
 	"github.com/baton/baton/roles"
 )
-
-// defaultMaxAgents suits a laptop: an agent CLI holds a few hundred megabytes.
-const defaultMaxAgents = 8
-
-const defaultDailyBudget = 100
 
 // Settings are the merged settings. The embedded ones travel with a task, and the
 // next two go to the project's board. The rest belong to the machine, and no
 // project can change them.
 type Settings struct {
-	roles.Settings `mapstructure:",squash"`
+	roles.Settings
 
 	// DailyBudget is the USD that work which no person started may spend in a day.
-	DailyBudget float64  `mapstructure:"daily_budget"`
-	Members     []Member `mapstructure:"members"`
+	DailyBudget float64
+	Members     []Member
 
 	Worker struct {
-		LogFormat string `mapstructure:"log_format"` // json or text; the default is the program's
-		MaxAgents int    `mapstructure:"max_agents"` // agent processes at once
-		Listen    string `mapstructure:"listen"`     // the address of the HTTP listener, if any
-	} `mapstructure:"worker"`
+		LogFormat string // json or text; the default is the program's
+		MaxAgents int    // agent processes at once
+		Listen    string // the address of the HTTP listener, if any
+	}
 	// PassEnv names the worker's variables that agents get beside the usual few.
-	PassEnv []string `mapstructure:"pass_env"`
+	PassEnv []string
 	// Store is the blob store's directory or URL, if one is set; see [Settings.StorePlace].
-	Store string `mapstructure:"store"`
+	Store string
 	// Projects says where to clone each named project from. The names are in lower case.
-	Projects map[string]string `mapstructure:"projects"`
+	Projects map[string]string
 	// Prices are the operator's own, keyed by the model's name in lower case.
-	Prices map[string]Price `mapstructure:"prices"`
+	Prices map[string]Price
 	// Sandbox is auto, required or off. The two lists hold full paths.
-	Sandbox         string   `mapstructure:"sandbox"`
-	SandboxWritable []string `mapstructure:"sandbox_writable"`
-	SandboxHidden   []string `mapstructure:"sandbox_hidden"`
+	Sandbox         string
+	SandboxWritable []string
+	SandboxHidden   []string
 	// Backends are the operator's own, keyed by name in lower case.
-	Backends map[string]Backend `mapstructure:"backends"`
-	Forge    Forge              `mapstructure:"forge"`
+	Backends map[string]Backend
+	Forge    Forge
 }
 
 // Price is what a model charges, in USD per million tokens.
 type Price struct {
-	Input      float64 `mapstructure:"input"`
-	Output     float64 `mapstructure:"output"`
-	CacheWrite float64 `mapstructure:"cache_write"`
-	CacheRead  float64 `mapstructure:"cache_read"`
+	Input      float64
+	Output     float64
+	CacheWrite float64
+	CacheRead  float64
 }
 
 // Backend is an agent program that the operator has named.
 type Backend struct {
-	Kind    string   `mapstructure:"kind"`
-	Command []string `mapstructure:"command"`
+	Kind    string
+	Command []string
 	// Variables are the worker's that the program gets. A name may end in "*".
-	Variables []string `mapstructure:"variables"`
+	Variables []string
 	// State lists where the program keeps its login and conversations.
-	State []string `mapstructure:"state"`
+	State []string
 }
 
 // Forge says where pull requests go, and how the worker logs in there.
 type Forge struct {
-	Kind                string `mapstructure:"kind"`
-	URL                 string `mapstructure:"url"`
-	TokenEnv            string `mapstructure:"token_env"`
-	TokenFile           string `mapstructure:"token_file"`
-	AppID               int64  `mapstructure:"app_id"`
-	PrivateKeyFile      string `mapstructure:"private_key_file"`
-	DefaultOrganization string `mapstructure:"default_organization"`
+	Kind                string
+	URL                 string
+	TokenEnv            string
+	TokenFile           string
+	AppID               int64
+	PrivateKeyFile      string
+	DefaultOrganization string
+}
+
+// projectKeys are the settings that a project may have, as well as the home.
+var projectKeys = slices.Concat(roles.SettingsKeys, decode.Keys{
+	{Name: "daily_budget", Type: amount("USD", api.MaxUSD, "25.50"), Doc: "USD that work which no person started may spend in a day."},
+	{Name: "members", Type: decode.New(decode.Shape(memberKeys.Schema(""), "array"), members), Doc: "The named agents that claim issues."},
+})
+
+// machineKeys are the settings that only the home and the worker's variables may have.
+var machineKeys = decode.Keys{
+	{Name: "worker", Doc: "How the worker runs.", Type: decode.Section(decode.Keys{
+		{Name: "log_format", Type: decode.OneOf("json", "text"), Doc: "The form of the log."},
+		{Name: "max_agents", Type: decode.Whole(1, decode.Unbounded), Doc: "Agent processes at once."},
+		{Name: "listen", Type: decode.Matching("an address with a port, such as 127.0.0.1:9464", `^[^/\s]*:\d{1,5}$`), Doc: "Where the worker answers health checks."},
+	})},
+	{Name: "pass_env", Type: variableNames("[GOFLAGS, NPM_TOKEN]", variableName+`$`), Doc: "The worker's variables that agents get."},
+	{Name: "store", Type: decode.Like(decode.Word, storePlace), Doc: "The directory or URL where prompts, results and transcripts are kept."},
+	{Name: "prices", Doc: "USD per million tokens, by model.", Type: decode.Table(decode.Struct(Price{}, decode.Keys{
+		{Name: "input", Type: price, Need: "give all four prices"},
+		{Name: "output", Type: price, Need: "give all four prices"},
+		{Name: "cache_write", Type: price, Need: "give all four prices"},
+		{Name: "cache_read", Type: price, Need: "give all four prices"},
+	}))},
+	{Name: "sandbox", Type: decode.OneOf("auto", "required", "off"), Doc: "Whether agents are confined."},
+	{Name: "sandbox_writable", Type: fullPaths, Doc: "What agents may write outside their workspace."},
+	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},
+	{Name: "projects", Type: decode.Table(decode.Like(decode.Word, gitAddress)), Doc: "Where the worker clones each named project from."},
+	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(Backend{}, decode.Keys{
+		{Name: "kind", Type: decode.OneOf("acp", "claude", "codex"), Need: "write acp, claude or codex"},
+		{Name: "command", Type: decode.CommandOrNone, Need: "name the program and its arguments"},
+		{Name: "variables", Type: variableNames("[GEMINI_*]", variableName+`\*?$`)},
+		{Name: "state", Type: fullPaths},
+	}))},
+	{Name: "forge", Doc: "Where pull requests go, and how the worker logs in there.", Type: decode.Section(decode.Keys{
+		{Name: "kind", Type: decode.OneOf("github", "gitea", "forgejo")},
+		{Name: "url", Type: decode.Matching("an address with no password, such as https://git.example.com", `^https?://[^@\s?#]+$`)},
+		{Name: "token_env", Type: decode.Matching("the name of a variable, such as GITHUB_TOKEN", variableName+`$`)},
+		{Name: "token_file", Type: fullPath},
+		{Name: "app_id", Type: decode.Whole(1, decode.Unbounded)},
+		{Name: "private_key_file", Type: fullPath},
+		{Name: "default_organization", Type: decode.Matching("the name of an organization, such as acme-bots", `^\w[\w.-]*$`)},
+	})},
+}
+
+func defaultSettings() Settings {
+	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: 100, Sandbox: "auto"}
+	s.Worker.MaxAgents = 8 // suits a laptop: an agent CLI holds a few hundred megabytes
+	return s
 }
 
 // LoadMachine reads the home's settings file and this process's variables.
@@ -112,28 +155,4 @@ func (s Settings) StoreDir(home Home) string {
 		return u.Path
 	}
 	return ""
-}
-
-// load merges every source. An empty project stands for none.
-func load(home Home, project string, environ, overrides []string) (Settings, error) {
-	// Model names hold dots, colons and slashes, so none of them can part keys.
-	l := &loader{merged: viper.NewWithOptions(viper.KeyDelimiter("\x00"))}
-	if err := l.addFile(home.ConfigDir, ""); err != nil {
-		return Settings{}, err
-	}
-	if project != "" && !home.IsIn(project) {
-		if err := l.addFile(filepath.Join(project, batonDir), home.ConfigFile()); err != nil {
-			return Settings{}, err
-		}
-	}
-	if err := l.addVariables(environ, overrides); err != nil {
-		return Settings{}, err
-	}
-
-	s := Settings{Settings: roles.DefaultSettings(), DailyBudget: defaultDailyBudget, Sandbox: "auto"}
-	s.Worker.MaxAgents = defaultMaxAgents
-	if err := l.merged.Unmarshal(&s); err != nil {
-		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)
-	}
-	return s, nil
 }

@@ -115,41 +115,42 @@ instructions: []`)
 func TestMistakesInAFile(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"\r\norchestration:\r\n  max_dept: 1":  `:3: unknown key "orchestration.max_dept"; did you mean "max_depth"?`,
-		"orchestration: {zebra: 1}":            `"orchestration.zebra"; the keys here are max_depth, max_resumes, `,
-		"max_depth: 1":                         `"max_depth", indented under orchestration`,
-		"worker.max_agents: 1":                 `"max_agents", indented under worker`,
-		"worker:\n  tiers: {}":                 `"tiers", at the top level`,
-		"orchestration: {max_depth: -1}":       `:1: orchestration.max_depth must be a whole number, 0 or more, not "-1"`,
-		"orchestration: {max_depth: 1.5}":      `not "1.5"`,
+		"\r\norchestration:\r\n  max_dept: 1":  `:3:3: orchestration.max_dept: unknown key; did you mean max_depth?`,
+		"orchestration: {zebra: 1}":            `orchestration.zebra: unknown key; the keys here are max_depth, max_resumes, `,
+		"max_depth: 1":                         `max_depth, indented under orchestration`,
+		"worker.max_agents: 1":                 `max_agents, indented under worker`,
+		"worker:\n  tiers: {}":                 `tiers, at the top level`,
+		"orchestration: {max_depth: -1}":       `:1:28: orchestration.max_depth: write a whole number, 0 or more, not -1`,
+		"orchestration: {max_depth: 1.5}":      `not 1.5`,
 		"orchestration: {max_depth: [1]}":      "not a list",
 		"orchestration: {max_resumes: 0}":      "1 or more",
 		"orchestration: {max_tasks: 1001}":     "from 1 to 1000",
 		"worker: {max_agents: 99999999999}":    "from 1 to 2147483647",
-		"worker: 4":                            "worker must be `key: value` pairs",
-		"- a":                                  ":1: must be `key: value` pairs, not a list",
-		"tiers: {nano: ''}":                    "tiers.nano must be a model's name",
-		"tiers: &loop {nano: *loop}":           "not a mapping",
-		"tiers: {a: b}\nTiers: {c: d}":         ":2: tiers is set again, after line 1",
+		"worker: 4":                            "worker: write a map of keys",
+		"- a":                                  ":1:1: the file: write a map of keys, such as orchestration, not a list",
+		"tiers: {nano: ''}":                    "tiers.nano: write a model's name",
+		"tiers: &loop {nano: *loop}":           ":1:21: this alias has no anchor before it",
+		"tiers: {a: b}\nTiers: {c: d}":         ":2:1: Tiers: is already set on line 1",
 		"instructions: [../secret]":            "paths inside the project",
 		"pass_env: [A=b]":                      "names of variables",
-		"store: ~bob/blobs":                    "must be a full path",
+		"store: ~bob/blobs":                    "write a full path",
 		"sandbox_writable: [cache]":            "a list of full paths",
 		"workspace: {copy: [../.env]}":         "inside the project",
-		"backends: {gemini: {kind: acp}}":      "backends.gemini has no command",
-		"backends: {a: {kind: b, command: c}}": "acp, claude or codex",
+		"backends: {gemini: {kind: acp}}":      "backends.gemini: has no command",
+		"backends: {a: {kind: b, command: c}}": "one of acp, claude, codex",
 		"forge: {url: 'https://me:pw@host'}":   "an address with no password",
 		"repo: widgets":                        "such as acme/widgets",
-		"sandbox: true":                        "auto, required or off",
-		"prices: {m: {input: -1}}":             "prices.m.input must be USD per million tokens",
-		"prices: {m: {input: nan}}":            "prices.m.input must be USD per million tokens",
-		"prices: {m: {input: 1, output: 1}}":   "prices.m has no cache_write",
-		"prices:\n  m:\n":                      ":2: prices.m must be `key: value` pairs",
-		"worker:\n\tmax_agents: 1":             "line 2",
+		"sandbox: true":                        "one of auto, required, off",
+		"prices: {m: {input: -1}}":             "prices.m.input: write USD per million tokens",
+		"prices: {m: {input: nan}}":            "prices.m.input: write USD per million tokens",
+		"prices: {m: {input: 1, output: 1}}":   "prices.m: has no cache_write",
+		"prices:\n  m:\n":                      ":2:6: prices.m: write a map of keys",
+		"worker:\n\tmax_agents: 1":             ":2:1: not valid YAML",
 		"worker:\n  max_agents:\u00a01":        "no-break space",
 		"store: caf\xe9 noir":                  "UTF-8",
-		"store: a\n---\nstore: b":              ":2: a second YAML document",
-		strings.Repeat("[", api.MaxFileBytes):  "max depth",
+		"store: a\n---\nstore: b":              ":3:6: a second YAML document",
+		"orchestration: {maxDepth: 1}":         "did you mean max_depth?",
+		"orchestration: {max_depth: 1e1}":      "write a whole number",
 	} {
 		home := homeWith(t, text)
 		_, err := load(home, "", nil, nil)
@@ -175,11 +176,11 @@ func TestFilesThatAreNotRead(t *testing.T) {
 func TestMistakesInAVariable(t *testing.T) {
 	t.Parallel()
 	for entry, want := range map[string]string{
-		"BATON_ORCHESTRATION_MAX_DEPTH=deep": `BATON_ORCHESTRATION_MAX_DEPTH: orchestration.max_depth must be a whole number`,
-		"BATON_ORCHESTRATION_MAXDEPTH=1":     `did you mean "max_depth"?`,
+		"BATON_ORCHESTRATION_MAX_DEPTH=deep": `BATON_ORCHESTRATION_MAX_DEPTH: orchestration.max_depth: write a whole number`,
+		"BATON_ORCHESTRATION_MAXDEPTH=1":     `did you mean max_depth?`,
 		"BATON_TIERS=haiku":                  "BATON_TIERS_<KEY>",
 		"BATON_PRICES_M_INPUT=1":             "a variable cannot set prices",
-		"BATON_SANDBOX=on":                   "auto, required or off",
+		"BATON_SANDBOX=on":                   "one of auto, required, off",
 	} {
 		_, err := load(homeWith(t, ""), "", []string{entry}, nil)
 		requireRefusal(t, err, api.CodeBadArgument, want)
@@ -191,7 +192,7 @@ func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
 	home := homeWith(t, "")
 	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_writable", "sandbox_hidden", "projects", "backends", "forge"} {
 		_, err := load(home, projectWith(t, "\n"+name+": x"), nil, nil)
-		requireRefusal(t, err, api.CodeBadFile, ":2: "+name+" belongs to the machine", home.ConfigFile())
+		requireRefusal(t, err, api.CodeBadFile, ":2:1: "+name+": belongs to the machine", home.ConfigFile())
 
 		entry := []string{"BATON_" + strings.ToUpper(name) + "=x"}
 		require.Empty(t, Overrides(entry))
@@ -250,10 +251,10 @@ func TestTheManualHasEveryKey(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "settings.md"))
 	require.NoError(t, err)
-	for _, k := range schema.keys {
-		require.Contains(t, string(manual), "`"+k.name)
-		for _, inner := range k.keys {
-			require.Contains(t, string(manual), "`"+k.name+"."+inner.name+"`")
+	for _, k := range allKeys {
+		require.Contains(t, string(manual), "`"+k.Name)
+		for _, inner := range k.Type.Keys {
+			require.Contains(t, string(manual), "`"+k.Name+"."+inner.Name+"`")
 		}
 	}
 }

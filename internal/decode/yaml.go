@@ -1,6 +1,7 @@
-package roles
+package decode
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -24,7 +25,7 @@ const MaxExpandedBytes = 2 * api.MaxFileBytes
 const (
 	maxTokens   = 40_000
 	maxKeyBytes = 256
-	maxIndent   = 4 * maxDepth
+	maxIndent   = 4 * MaxDepth
 )
 
 const (
@@ -38,36 +39,47 @@ const (
 // decimal matches the numbers, such as 2e6, that the parser leaves as text.
 var decimal = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d+)?$`)
 
-// parseYAML returns the one document in text, which is null if there is none.
-func parseYAML(text string) (*node, *problem) {
+// YAML returns the one document in text, which is null if there is none.
+func YAML(text string) (*Node, *Problem) {
 	if p := checkTabs(text); p != nil {
 		return nil, p
 	}
 	tokens := lexer.Tokenize(text)
+	for _, t := range tokens {
+		restoreTabs(t)
+	}
 	if p := checkTokens(tokens); p != nil {
 		return nil, p
 	}
+	// The parser loses all that follows an empty document.
+	tokens = lo.Reject(tokens, func(t *token.Token, _ int) bool {
+		next := t.Next
+		for t.Type == token.DocumentHeaderType && next != nil && next.Type == token.CommentType {
+			next = next.Next
+		}
+		return t.Type == token.DocumentHeaderType && next != nil && next.Type == t.Type
+	})
 	// The decoder finds repeated keys itself, in any letter case.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		at, cause := position{line: 1}, err.Error()
+		at, cause := Position{Line: 1}, err.Error()
 		if e, ok := errors.AsType[yaml.Error](err); ok {
 			at, cause = positionOf(e.GetToken()), e.GetMessage() // without the source, which may hold a key
 		}
-		if line, _ := lo.Nth(strings.Split(text, "\n"), at.line-1); strings.Contains(line, "\u00a0") {
-			return nil, badFile(at, "not valid YAML: the line has a no-break space, as text copied from a web page does; retype its spaces")
+		if line, _ := lo.Nth(strings.Split(text, "\n"), at.Line-1); strings.Contains(line, "\u00a0") {
+			return nil, BadFile(at, "not valid YAML: the line has a no-break space, as text copied from a web page does; retype its spaces")
 		}
-		return nil, badFile(at, `not valid YAML: %s; indent with spaces, close every bracket and quote, and quote text that contains ": "`, cause)
+		return nil, BadFile(at, `not valid YAML: %s; indent with spaces, close every bracket and quote, and quote text that contains ": "`, cause)
 	}
-	root := &node{kind: kindNull}
+	root := &Node{Kind: KindNull}
 	for _, doc := range file.Docs {
 		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
 			continue
 		}
-		if root.kind != kindNull {
-			return nil, badFile(positionOf(doc.Body.GetToken()), "a second YAML document starts here; give it a file of its own")
+		if root.Kind != KindNull {
+			return nil, BadFile(positionOf(doc.Body.GetToken()), "a second YAML document starts here; give it a file of its own")
 		}
-		var p *problem
+		var p *Problem
 		if root, p = (anchors{}).convert(doc.Body); p != nil {
 			return nil, p
 		}
@@ -75,11 +87,11 @@ func parseYAML(text string) (*node, *problem) {
 	return root, nil
 }
 
-func checkTabs(text string) *problem {
+func checkTabs(text string) *Problem {
 	number, work := 0, 0
 	for line := range strings.Lines(text) {
 		if number, work = number+1, work+strings.Count(line, "\t")*len(line); work > maxTabWork {
-			return tooLarge(position{line: number}, "there are too many tabs in lines this long; break the lines, or use JSON")
+			return TooLarge(Position{Line: number}, "there are too many tabs in lines this long; break the lines, or use JSON")
 		}
 	}
 	return nil
@@ -89,9 +101,9 @@ func checkTabs(text string) *problem {
 type openKey struct{ brackets, indent, pathBytes int }
 
 // checkTokens refuses a document that the parser would take minutes over.
-func checkTokens(tokens token.Tokens) *problem {
+func checkTokens(tokens token.Tokens) *Problem {
 	if len(tokens) > maxTokens {
-		return tooLarge(positionOf(tokens[maxTokens]), "there are more than %d YAML tokens; remove some, or use JSON", maxTokens)
+		return TooLarge(positionOf(tokens[maxTokens]), "there are more than %d YAML tokens; remove some, or use JSON", maxTokens)
 	}
 	var keys []openKey
 	var brackets, line, indent, lastBytes int
@@ -110,7 +122,7 @@ func checkTokens(tokens token.Tokens) *problem {
 			}
 		case token.MappingValueType:
 			if t.Prev != nil && len(t.Prev.Value) > maxKeyBytes {
-				return badFile(positionOf(t), `the text before this ": " is too long for a key; put the whole value in quotes`)
+				return BadFile(positionOf(t), `the text before this ": " is too long for a key; put the whole value in quotes`)
 			}
 			keys = lo.DropRightWhile(keys, func(k openKey) bool {
 				return k.brackets > brackets || k.brackets == brackets && (brackets > 0 || k.indent >= indent)
@@ -123,18 +135,18 @@ func checkTokens(tokens token.Tokens) *problem {
 		default:
 			lastBytes = len(t.Value)
 		}
-		if brackets > maxDepth {
+		if brackets > MaxDepth {
 			return tooDeep(positionOf(t))
 		}
 	}
 	return nil
 }
 
-func positionOf(t *token.Token) position {
+func positionOf(t *token.Token) Position {
 	if t == nil || t.Position == nil {
-		return position{line: 1}
+		return Position{Line: 1}
 	}
-	return position{t.Position.Line, t.Position.Column}
+	return Position{t.Position.Line, t.Position.Column}
 }
 
 // parseNumber returns NaN, which every range check refuses, for anything that
@@ -147,33 +159,50 @@ func parseNumber(text string) float64 {
 	return v
 }
 
+// A line break in unquoted text reads as a space, or as the blank lines that follow it.
+var lineBreaks = regexp.MustCompile(`[ \t]*\n[ \t\n]*`)
+
+// restoreTabs gives unquoted text the tabs that the lexer drops from between its words.
+func restoreTabs(t *token.Token) {
+	written := strings.Trim(t.Origin, " \t\n")
+	if !strings.Contains(written, "\t") || strings.Contains(t.Value, "\t") {
+		return
+	}
+	written = lineBreaks.ReplaceAllStringFunc(written, func(space string) string {
+		return cmp.Or(strings.Repeat("\n", strings.Count(space, "\n")-1), " ")
+	})
+	if written != t.Value && strings.ReplaceAll(written, "\t", "") == t.Value {
+		t.Type, t.Value = token.StringType, written
+	}
+}
+
 // anchors holds the values that an alias may name. An alias shares its value
 // and adds to the size, so a bomb is measured without being set off.
-type anchors map[string]*node
+type anchors map[string]*Node
 
-func (a anchors) convert(from ast.Node) (*node, *problem) {
+func (a anchors) convert(from ast.Node) (*Node, *Problem) {
 	if from == nil {
-		return &node{kind: kindNull}, nil
+		return &Node{Kind: KindNull}, nil
 	}
 	t := from.GetToken()
-	n := &node{position: positionOf(t), text: t.Value, size: len(t.Value) + 1}
+	n := &Node{Position: positionOf(t), Text: t.Value, size: len(t.Value) + 1}
 	switch from := from.(type) {
 	case *ast.NullNode:
-		n.kind = kindNull
+		n.Kind = KindNull
 		if t.Type == token.ImplicitNullType {
-			n.text = ""
+			n.Text = ""
 		}
 	case *ast.BoolNode:
-		n.kind, n.truth = kindBool, from.Value
+		n.Kind, n.truth = KindBool, from.Value
 	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
-		n.kind, n.number = kindNumber, parseNumber(n.text)
+		n.Kind, n.number = KindNumber, parseNumber(n.Text)
 	case *ast.StringNode:
-		n.kind, n.text = kindText, from.Value
-		if t.Type == token.StringType && decimal.MatchString(n.text) {
-			n.kind, n.number = kindNumber, parseNumber(n.text)
+		n.Kind, n.Text = KindText, from.Value
+		if t.Type == token.StringType && decimal.MatchString(n.Text) {
+			n.Kind, n.number = KindNumber, parseNumber(n.Text)
 		}
 	case *ast.LiteralNode:
-		n.kind, n.text, n.size = kindText, from.Value.Value, len(from.Value.Value)+1
+		n.Kind, n.Text, n.size = KindText, from.Value.Value, len(from.Value.Value)+1
 	case *ast.MappingKeyNode:
 		return a.convert(from.Value)
 	case *ast.AnchorNode:
@@ -184,47 +213,47 @@ func (a anchors) convert(from ast.Node) (*node, *problem) {
 		if value := a[from.Value.GetToken().Value]; value != nil {
 			return value, nil
 		}
-		return nil, badFile(n.position, "this alias has no anchor before it; put text that starts with * in quotes")
+		return nil, BadFile(n.Position, "this alias has no anchor before it; put text that starts with * in quotes")
 	case *ast.TagNode:
 		return a.tagged(from)
 	case *ast.SequenceNode:
-		n.kind = kindList
+		n.Kind = KindList
 		for _, v := range from.Values {
 			item, p := a.convert(v)
 			if p != nil {
 				return nil, p
 			}
-			n.items, n.size = append(n.items, item), n.size+item.size
+			n.Items, n.size = append(n.Items, item), n.size+item.size
 		}
 	case *ast.MappingNode:
 		if p := a.fill(n, from.Values); p != nil {
 			return nil, p
 		}
 	default:
-		return nil, badFile(n.position, "this is not a YAML value; put it in quotes")
+		return nil, BadFile(n.Position, "this is not a YAML value; put it in quotes")
 	}
 	if n.size > MaxExpandedBytes {
-		return nil, tooLarge(n.position, "YAML aliases expand this value past %d MiB; remove some", MaxExpandedBytes>>20)
+		return nil, TooLarge(n.Position, "YAML aliases expand this value past %d MiB; remove some", MaxExpandedBytes>>20)
 	}
 	return n, nil
 }
 
-func (a anchors) tagged(from *ast.TagNode) (*node, *problem) {
+func (a anchors) tagged(from *ast.TagNode) (*Node, *Problem) {
 	tag := from.Start.Value
 	if !strings.HasPrefix(tag, "!!") {
-		return nil, badFile(positionOf(from.Start), "the YAML tag %s means nothing here; put text that starts with ! in quotes", tag)
+		return nil, BadFile(positionOf(from.Start), "the YAML tag %s means nothing here; put text that starts with ! in quotes", tag)
 	}
 	n, p := a.convert(from.Value)
-	if p == nil && tag == "!!str" && n.kind != kindList && n.kind != kindMap {
-		n = &node{position: n.position, kind: kindText, text: n.text, size: n.size}
+	if p == nil && tag == "!!str" && n.Kind != KindList && n.Kind != KindMap {
+		n = &Node{Position: n.Position, Kind: KindText, Text: n.Text, size: n.size}
 	}
 	return n, p
 }
 
 // fill makes n a map of entries, and of what their merge keys (<<) bring in.
-func (a anchors) fill(n *node, entries []*ast.MappingValueNode) *problem {
-	n.kind = kindMap
-	var merged []*node
+func (a anchors) fill(n *Node, entries []*ast.MappingValueNode) *Problem {
+	n.Kind = KindMap
+	var merged []*Node
 	seen := map[string]bool{}
 	for _, entry := range entries {
 		value, p := a.convert(entry.Value)
@@ -233,8 +262,8 @@ func (a anchors) fill(n *node, entries []*ast.MappingValueNode) *problem {
 		}
 		n.size += value.size
 		if entry.Key.IsMergeKey() {
-			if value.kind == kindList {
-				merged = append(merged, value.items...)
+			if value.Kind == KindList {
+				merged = append(merged, value.Items...)
 			} else {
 				merged = append(merged, value)
 			}
@@ -244,24 +273,24 @@ func (a anchors) fill(n *node, entries []*ast.MappingValueNode) *problem {
 		if p != nil {
 			return p
 		}
-		n.fields, n.size = append(n.fields, field{key.position, key.text, value}), n.size+key.size
-		seen[key.text] = true
+		n.Fields, n.size = append(n.Fields, Field{key.Position, key.Text, value}), n.size+key.size
+		seen[key.Text] = true
 	}
 	if n.size > MaxExpandedBytes {
 		return nil // convert refuses it
 	}
 	for _, m := range merged {
-		if m.kind != kindMap {
-			return badFile(m.position, "<< merges maps, not %s; name the anchor of a map", m)
+		if m.Kind != KindMap {
+			return BadFile(m.Position, "<< merges maps, not %s; name the anchor of a map", m)
 		}
-		for _, f := range m.fields {
-			if !seen[f.key] {
-				n.fields, seen[f.key] = append(n.fields, f), true
+		for _, f := range m.Fields {
+			if !seen[f.Key] {
+				n.Fields, seen[f.Key] = append(n.Fields, f), true
 			}
 		}
 	}
-	if len(n.fields) > 0 {
-		n.position = n.fields[0].position
+	if len(n.Fields) > 0 {
+		n.Position = n.Fields[0].Position
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package roles
+package decode
 
 import (
 	"errors"
@@ -15,52 +15,54 @@ import (
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readText returns a file's text with no byte-order mark and \n line ends.
-func readText(fsys fs.FS, name string) (string, *problem) {
+// ReadFile returns a file's text with no byte-order mark and \n line ends.
+func ReadFile(fsys fs.FS, name string) (string, *Problem) {
 	// Opening a named pipe would wait for a writer, so look first.
 	info, err := fs.Stat(fsys, name)
 	if err != nil {
-		return "", unreadable(err)
+		return "", Unreadable(err)
 	}
 	if !info.Mode().IsRegular() {
-		return "", badFile(position{}, "is not a regular file; replace it with one")
+		return "", BadFile(Position{}, "is not a regular file; replace it with one")
 	}
 	if info.Size() == 0 {
 		return "", nil // So say the files of /proc, which may never end or never answer.
 	}
 	f, err := fsys.Open(name)
 	if err != nil {
-		return "", unreadable(err)
+		return "", Unreadable(err)
 	}
 	defer func() { _ = f.Close() }()
 	data, err := io.ReadAll(io.LimitReader(f, api.MaxFileBytes+1))
 	if err != nil {
-		return "", unreadable(err)
+		return "", Unreadable(err)
 	}
-	return decodeText(data)
+	return Text(data)
 }
 
-func decodeText(data []byte) (string, *problem) {
+// Text is [ReadFile] for what has been read already.
+func Text(data []byte) (string, *Problem) {
 	if len(data) > api.MaxFileBytes {
-		return "", tooLarge(position{}, "is larger than 1 MiB; move the bulk to another file and tell the agent to read that")
+		return "", TooLarge(Position{}, "is larger than 1 MiB; shorten it, or move the bulk to another file and tell the agent to read that")
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return "", unreadable(err)
+		return "", Unreadable(err)
 	}
 	text := lineEnds.Replace(string(data))
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", badFile(position{line: number}, "this line is not UTF-8 text; save the file as UTF-8")
+			return "", BadFile(Position{Line: number}, "this line is not UTF-8 text; save the file as UTF-8")
 		}
 	}
 	return text, nil
 }
 
-func unreadable(err error) *problem {
+// Unreadable returns the problem of a file that gave err.
+func Unreadable(err error) *Problem {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err // the message already starts with the path
 	}
-	return badFile(position{}, "cannot be read: %v; check the path and its permissions", err)
+	return BadFile(Position{}, "cannot be read: %v; check the path and its permissions", err)
 }

@@ -1,4 +1,4 @@
-package roles
+package decode
 
 import (
 	"fmt"
@@ -19,9 +19,9 @@ func Meant(name string, known []string) (meant string, found bool) {
 	if len(known) > api.MaxChildren {
 		return "", false // The search is made for each mistake.
 	}
-	name, least := foldKey(api.Head(name, 2*api.TitleBytes)), most+1
+	name, least := Fold(api.Head(name, 2*api.TitleBytes)), most+1
 	for _, candidate := range known {
-		folded := foldKey(api.Head(candidate, 2*api.TitleBytes))
+		folded := Fold(api.Head(candidate, 2*api.TitleBytes))
 		letters := max(utf8.RuneCountInString(name), utf8.RuneCountInString(folded))
 		allowed := min(letters/3, 2+letters/12, most)
 		if n := slips(name, folded, allowed); n <= allowed && n < least {
@@ -51,9 +51,9 @@ func slips(a, b string, most int) int {
 	return n
 }
 
-// hint ends a message about an unknown name with the one that was meant, or else with
+// Hint ends a message about an unknown name with the one that was meant, or else with
 // those that are allowed, which are called what.
-func hint(name, what string, known []string) string {
+func Hint(name, what string, known []string) string {
 	const most = 40
 	if meant, ok := Meant(name, known); ok {
 		return "did you mean " + api.Title(meant) + "?"
