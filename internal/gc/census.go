@@ -1,11 +1,8 @@
 package gc
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +14,7 @@ import (
 )
 
 // A census is all that is mentioned by a history, a schedule, a record in the store, or a
-// blob that one of those refers to. It searches their bytes and knows no types, so a new
-// field with a reference is safe from the start, and a false match only keeps something.
+// blob that one of those refers to.
 type census struct {
 	inventory store.Inventory
 	// unseen is set if histories that were not read may refer to the store.
@@ -45,15 +41,6 @@ type census struct {
 
 	unread []string // references that have yet to be followed
 }
-
-const quoted = `("(?:[^"\\]|\\.)*")`
-
-var (
-	keyField    = regexp.MustCompile(`"key":"([\w-]+)`)
-	specFields  = regexp.MustCompile(`"id":` + quoted + `,"key":"([\w.-]+)"`)
-	repoField   = regexp.MustCompile(`"repo":` + quoted)
-	branchField = regexp.MustCompile(`"branch":"([^"]+)"(?:,"commit":"(\w+)")?`)
-)
 
 // rootOf returns the root's part of a task's key or branch.
 func rootOf(name string) string {
@@ -86,35 +73,6 @@ func takeCensus(ctx context.Context, o Options) (_ *census, err error) {
 	return c, nil
 }
 
-// scan notes what data mentions, and returns the families of its branches.
-func (c *census) scan(data []byte) (families []string) {
-	const refLength = 64
-	for word := range bytes.FieldsFuncSeq(data, func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'f') }) {
-		if len(word) == refLength && !c.refs[string(word)] {
-			c.refs[string(word)], c.unread = true, append(c.unread, string(word))
-		}
-	}
-	for _, m := range keyField.FindAllSubmatch(data, -1) {
-		c.roots[string(m[1])] = true
-	}
-	for _, m := range specFields.FindAllSubmatch(data, -1) {
-		c.ids[string(m[2])] = unquote(m[1])
-	}
-	for _, m := range repoField.FindAllSubmatch(data, -1) {
-		c.repos[unquote(m[1])] = true
-	}
-	for _, m := range branchField.FindAllSubmatch(data, -1) {
-		c.tips[api.Source{Branch: string(m[1]), Commit: string(m[2])}] = true
-		families = append(families, rootOf(string(m[1])))
-	}
-	return families
-}
-
-func unquote(text []byte) (s string) {
-	_ = json.Unmarshal(text, &s) // What is not JSON names nothing.
-	return s
-}
-
 func (c *census) readObjects(ctx context.Context, s *store.Store, objects []store.Object) error {
 	for _, o := range objects {
 		data, err := s.Peek(ctx, o, -1)
@@ -137,7 +95,7 @@ func (c *census) readStore(ctx context.Context, o Options) error {
 	for ref, copies := range now.Blobs {
 		// It has been read or written since it was set aside, so somebody wants it.
 		if lo.SomeBy(copies, store.Object.Aside) && !lo.EveryBy(copies, store.Object.Aside) {
-			c.scan([]byte(ref))
+			c.noteRefs([]byte(ref))
 		}
 	}
 	for {

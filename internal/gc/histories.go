@@ -10,6 +10,7 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/proxy"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
@@ -110,13 +111,11 @@ func (c *census) readRun(ctx context.Context, o Options, run api.Run) (next stri
 		if last, err = events.Next(); err != nil {
 			return "", err
 		}
-		data, err := proto.Marshal(last)
+		mentioned, err := c.scanEvent(ctx, last)
 		if err != nil {
 			return "", err
 		}
-		first, families = lo.CoalesceOrEmpty(first, last), append(families, c.scan(data)...)
-		c.nameOwners(data)
-		c.name(last.GetStartChildWorkflowExecutionInitiatedEventAttributes().GetWorkflowId(), time.Time{})
+		first, families = lo.CoalesceOrEmpty(first, last), append(families, mentioned...)
 	}
 
 	started, live := first.GetWorkflowExecutionStartedEventAttributes(), !lo.Contains(closings, last.GetEventType())
@@ -139,6 +138,26 @@ func (c *census) readRun(ctx context.Context, o Options, run api.Run) (next stri
 		}
 	}
 	return last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), err
+}
+
+// scanEvent is [census.scan] for each of an event's payloads.
+func (c *census) scanEvent(ctx context.Context, event *historypb.HistoryEvent) (families []string, _ error) {
+	c.name(event.GetStartChildWorkflowExecutionInitiatedEventAttributes().GetWorkflowId(), time.Time{})
+	whole, err := proto.Marshal(event)
+	if err != nil {
+		return nil, err
+	}
+	c.noteRefs(whole) // One may be outside the payloads, as in the message of a failure.
+	err = proxy.VisitPayloads(ctx, event, proxy.VisitPayloadsOptions{
+		Visitor: func(_ *proxy.VisitPayloadsContext, payloads []*commonpb.Payload) ([]*commonpb.Payload, error) {
+			for _, p := range payloads {
+				families = append(families, c.scan(p.GetData())...)
+				c.nameOwners(p.GetData())
+			}
+			return payloads, nil
+		},
+	})
+	return families, err
 }
 
 var closings = []enumspb.EventType{

@@ -1,11 +1,11 @@
 package gc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,28 +81,14 @@ func (c *census) nameBoard(project string) {
 	}
 }
 
-var (
-	rootField    = regexp.MustCompile(`"key":"[\w.-]+","root":` + quoted)
-	projectField = regexp.MustCompile(`"depth":\d+,"project":` + quoted)
-)
-
-// nameOwners names the roots and the boards of the tasks whose specs are in data.
-func (c *census) nameOwners(data []byte) {
-	for _, m := range rootField.FindAllSubmatch(data, -1) {
-		c.name(unquote(m[1]), time.Time{})
-	}
-	for _, m := range projectField.FindAllSubmatch(data, -1) {
-		c.nameBoard(unquote(m[1]))
-	}
-}
-
 func (c *census) nameBookmarked(ctx context.Context, s *store.Store) error {
 	for _, copies := range lo.OmitByKeys(c.inventory.Bookmarks, c.bookmarks()) {
 		data, err := s.Peek(ctx, copies[0], -1)
 		if err != nil {
 			return err
 		}
-		c.name(unquote(data), copies[len(copies)-1].Modified)
+		id, _ := decode(data).(string)
+		c.name(id, copies[len(copies)-1].Modified)
 	}
 	return nil
 }
@@ -126,17 +112,19 @@ func (c *census) nameTranscribed(ctx context.Context, s *store.Store) error {
 }
 
 // nameRecorded finds the tasks that ended before there were bookmarks. The record of one
-// is a blob that starts with its spec.
+// is a blob with its spec.
 func (c *census) nameRecorded(ctx context.Context, s *store.Store) error {
-	const specBytes = 4 << 10
-	for ref, copies := range c.inventory.Blobs {
-		if !c.refs[ref] {
-			head, err := s.Peek(ctx, copies[0], specBytes)
-			if err != nil {
-				return err
-			}
-			c.nameOwners(head)
+	const headBytes = 4 << 10
+	for _, copies := range lo.OmitByKeys(c.inventory.Blobs, lo.Keys(c.refs)) {
+		data, err := s.Peek(ctx, copies[0], headBytes)
+		// An archive may be large, so only what may be a record is read to its end.
+		if len(data) == headBytes && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+			data, err = s.Peek(ctx, copies[0], -1)
 		}
+		if err != nil {
+			return err
+		}
+		c.nameOwners(data)
 	}
 	return nil
 }
