@@ -18,9 +18,9 @@ import (
 // forkTries is how often one call looks for a fork's git objects, which takes a minute.
 const forkTries = 17
 
-// host is what differs between forges. Its names are checked, its lists may be
+// A dialect is what differs between forges. Its names are checked, its lists may be
 // in any order, and its errors are raw.
-type host interface {
+type dialect interface {
 	repo(ctx context.Context, r repoID) (Repo, error)
 	// fork returns the name of the organization's fork, which may not be ready.
 	fork(ctx context.Context, r repoID, organization string) (string, error)
@@ -42,11 +42,11 @@ type host interface {
 	failures(ctx context.Context, r repoID, commit string) ([]Failure, error)
 }
 
-// Client is both sides of one forge. It does what is the same for every host.
+// Client is both sides of one forge. It does what is the same for every dialect.
 type Client struct {
-	host  host
-	site  *url.URL
-	login credentials
+	dialect dialect
+	site    *url.URL
+	login   credentials
 }
 
 // on runs a step on a repository, unless its name or another check is wrong. The
@@ -67,7 +67,7 @@ func on[T any](ctx context.Context, c *Client, step, repo string, check error, d
 // Repo implements [Repos].
 func (c *Client) Repo(ctx context.Context, name string) (Repo, error) {
 	return on(ctx, c, "read", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
-		return c.located(c.host.repo(ctx, r))
+		return c.located(c.dialect.repo(ctx, r))
 	})
 }
 
@@ -84,7 +84,7 @@ func (c *Client) located(repo Repo, err error) (Repo, error) {
 // Fork implements [Repos].
 func (c *Client) Fork(ctx context.Context, name, organization string) (Repo, error) {
 	return on(ctx, c, "make "+organization+" a fork of", name, checkOwner(organization), func(ctx context.Context, r repoID) (Repo, error) {
-		made, err := c.host.fork(about(ctx, organization), r, organization)
+		made, err := c.dialect.fork(about(ctx, organization), r, organization)
 		if err != nil {
 			return Repo{}, err
 		}
@@ -94,14 +94,14 @@ func (c *Client) Fork(ctx context.Context, name, organization string) (Repo, err
 		}
 		ready := false
 		_ = pace(forkTries).While(ctx, func() bool {
-			if ready, err = c.host.ready(about(ctx, organization), fork); answered(err, http.StatusNotFound, http.StatusConflict) {
+			if ready, err = c.dialect.ready(about(ctx, organization), fork); answered(err, http.StatusNotFound, http.StatusConflict) {
 				err = nil
 			}
 			return !ready && err == nil
 		})
 		switch {
 		case ready:
-			return c.located(c.host.repo(about(ctx, made), fork))
+			return c.located(c.dialect.repo(about(ctx, made), fork))
 		case err == nil || ctx.Err() != nil:
 			err = api.Errorf(api.CodeForgeUnavailable, "%s is not ready yet, which may take five minutes; try again", made)
 		}
@@ -112,7 +112,7 @@ func (c *Client) Fork(ctx context.Context, name, organization string) (Repo, err
 // Create implements [Repos].
 func (c *Client) Create(ctx context.Context, name, description string, private bool) (Repo, error) {
 	return on(ctx, c, "create", name, nil, func(ctx context.Context, r repoID) (Repo, error) {
-		repo, err := c.located(c.host.create(about(ctx, r.owner), r, description, private))
+		repo, err := c.located(c.dialect.create(about(ctx, r.owner), r, description, private))
 		repo.CanPush = true
 		return repo, err
 	})
@@ -133,15 +133,15 @@ func (c *Client) Collaborator(ctx context.Context, repo, user string) (bool, err
 		if isUser := checkOwner(user) == nil; !isUser {
 			return false, nil // an App, or an account that is gone
 		}
-		may, err := c.host.mayPush(ctx, r, user)
+		may, err := c.dialect.mayPush(ctx, r, user)
 		switch {
 		case answered(err, http.StatusForbidden):
 			// GitHub tells only those who may push, and Gitea only admins. Any reader
 			// may ask who can be assigned: those who may push, and the owner's teams.
-			return c.host.assignable(ctx, r, user)
+			return c.dialect.assignable(ctx, r, user)
 		case answered(err, http.StatusNotFound):
 			// There is no such user, or no such repository.
-			_, err = c.host.repo(ctx, r)
+			_, err = c.dialect.repo(ctx, r)
 		}
 		return may, err
 	})
@@ -150,7 +150,7 @@ func (c *Client) Collaborator(ctx context.Context, repo, user string) (bool, err
 // Issues implements [IssueSource].
 func (c *Client) Issues(ctx context.Context, repo, label string) ([]Issue, error) {
 	issues, err := on(ctx, c, "list the issues of", repo, checkLabels(label), func(ctx context.Context, r repoID) ([]Issue, error) {
-		return c.host.issues(ctx, r, label)
+		return c.dialect.issues(ctx, r, label)
 	})
 	slices.SortFunc(issues, func(a, b Issue) int { return a.Number - b.Number })
 	// A list that grows while it is read shows an item on two pages.
@@ -160,14 +160,14 @@ func (c *Client) Issues(ctx context.Context, repo, label string) ([]Issue, error
 // Comment implements [Threads].
 func (c *Client) Comment(ctx context.Context, repo string, number int, body string) (Comment, error) {
 	return on(ctx, c, fmt.Sprintf("comment on #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Comment, error) {
-		return c.host.comment(ctx, r, number, body)
+		return c.dialect.comment(ctx, r, number, body)
 	})
 }
 
 // Comments implements [Threads].
 func (c *Client) Comments(ctx context.Context, repo string, number int) ([]Comment, error) {
 	comments, err := on(ctx, c, fmt.Sprintf("read the comments on #%d of", number), repo, nil, func(ctx context.Context, r repoID) ([]Comment, error) {
-		return c.host.comments(ctx, r, number)
+		return c.dialect.comments(ctx, r, number)
 	})
 	slices.SortStableFunc(comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })
 	return lo.UniqBy(comments, func(c Comment) string { return c.ID }), err
@@ -177,7 +177,7 @@ func (c *Client) Comments(ctx context.Context, repo string, number int) ([]Comme
 func (c *Client) Label(ctx context.Context, repo string, number int, add, remove []string) ([]string, error) {
 	check := checkLabels(slices.Concat(add, remove)...)
 	return on(ctx, c, fmt.Sprintf("label #%d of", number), repo, check, func(ctx context.Context, r repoID) ([]string, error) {
-		return c.host.label(ctx, r, number, lo.UniqBy(add, strings.ToLower), remove)
+		return c.dialect.label(ctx, r, number, lo.UniqBy(add, strings.ToLower), remove)
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package forge talks to GitHub, Gitea and Forgejo as a host of [Repos] and as an
+// Package forge talks to GitHub, Gitea and Forgejo as [Repos] and as an
 // [IssueSource]. It knows nothing of Temporal, tasks or local repositories.
 //
 // A repository is named owner/name. A list is whole, however many pages it took. Every

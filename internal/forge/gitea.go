@@ -12,14 +12,14 @@ import (
 	"github.com/samber/lo"
 )
 
-// giteaHost is Gitea, or Forgejo, which has the same API.
-type giteaHost struct {
+// giteaDialect is Gitea, or Forgejo, which has the same API.
+type giteaDialect struct {
 	site string
 	wire *transport
 }
 
 // client returns one for a single step, since the SDK keeps a context in it.
-func (g *giteaHost) client(ctx context.Context) *gitea.Client {
+func (g *giteaDialect) client(ctx context.Context) *gitea.Client {
 	// With no version to check, it calls nothing and cannot fail.
 	return lo.Must(gitea.NewClient(g.site, gitea.SetGiteaVersion(""), gitea.SetContext(ctx), gitea.SetHTTPClient(&http.Client{Transport: g.wire})))
 }
@@ -53,13 +53,13 @@ func giteaRepo(r *gitea.Repository, _ *gitea.Response, err error) (Repo, error) 
 	}, nil
 }
 
-func (g *giteaHost) repo(ctx context.Context, r repoID) (Repo, error) {
+func (g *giteaDialect) repo(ctx context.Context, r repoID) (Repo, error) {
 	return giteaRepo(g.client(ctx).GetRepo(r.owner, r.name))
 }
 
 // fork looks before it asks, since Gitea refuses both a second fork and a name
 // that is taken.
-func (g *giteaHost) fork(ctx context.Context, r repoID, organization string) (string, error) {
+func (g *giteaDialect) fork(ctx context.Context, r repoID, organization string) (string, error) {
 	c := g.client(ctx)
 	// A fork nearly always has the same name, and a repository may have thousands.
 	if same, _, err := c.GetRepo(organization, r.name); err == nil && same.Parent != nil &&
@@ -85,7 +85,7 @@ func (g *giteaHost) fork(ctx context.Context, r repoID, organization string) (st
 }
 
 // ready matters when another call is still making the fork.
-func (g *giteaHost) ready(ctx context.Context, fork repoID) (bool, error) {
+func (g *giteaDialect) ready(ctx context.Context, fork repoID) (bool, error) {
 	c := g.client(ctx)
 	repo, _, err := c.GetRepo(fork.owner, fork.name)
 	if err == nil && !repo.Empty {
@@ -94,11 +94,11 @@ func (g *giteaHost) ready(ctx context.Context, fork repoID) (bool, error) {
 	return err == nil, err
 }
 
-func (g *giteaHost) create(ctx context.Context, r repoID, description string, private bool) (Repo, error) {
+func (g *giteaDialect) create(ctx context.Context, r repoID, description string, private bool) (Repo, error) {
 	return giteaRepo(g.client(ctx).CreateOrgRepo(r.owner, gitea.CreateRepoOption{Name: r.name, Description: description, Private: private}))
 }
 
-func (g *giteaHost) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
+func (g *giteaDialect) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
 	c := g.client(ctx)
 	level, _, err := c.CollaboratorPermission(r.owner, r.name, user)
 	if may := writes(lo.FromPtr(level).Permission); may || err != nil {
@@ -130,12 +130,12 @@ func inWritingTeam(c *gitea.Client, r repoID, user string) (bool, error) {
 	return false, err
 }
 
-func (g *giteaHost) assignable(ctx context.Context, r repoID, user string) (bool, error) {
+func (g *giteaDialect) assignable(ctx context.Context, r repoID, user string) (bool, error) {
 	users, _, err := g.client(ctx).GetAssignees(r.owner, r.name)
 	return slices.ContainsFunc(users, func(u *gitea.User) bool { return strings.EqualFold(giteaUser(u), user) }), err
 }
 
-func (g *giteaHost) issues(ctx context.Context, r repoID, label string) ([]Issue, error) {
+func (g *giteaDialect) issues(ctx context.Context, r repoID, label string) ([]Issue, error) {
 	all, err := pages(func(page gitea.ListOptions) ([]*gitea.Issue, *gitea.Response, error) {
 		return g.client(ctx).ListRepoIssues(r.owner, r.name, gitea.ListIssueOption{
 			ListOptions: page, State: gitea.StateOpen, Type: gitea.IssueTypeIssue, Labels: []string{label},
@@ -152,7 +152,7 @@ func giteaComment(c *gitea.Comment, _ int) Comment {
 	return Comment{ID: id("comment", c.ID), Author: giteaUser(c.Poster), Body: c.Body, URL: c.HTMLURL, Created: c.Created}
 }
 
-func (g *giteaHost) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
+func (g *giteaDialect) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
 	c := g.client(ctx)
 	// Gitea answers a comment on an issue that does not exist with a 500.
 	if _, _, err := c.GetIssue(r.owner, r.name, int64(number)); err != nil {
@@ -165,7 +165,7 @@ func (g *giteaHost) comment(ctx context.Context, r repoID, number int, body stri
 	return giteaComment(made, 0), nil
 }
 
-func (g *giteaHost) comments(ctx context.Context, r repoID, number int) ([]Comment, error) {
+func (g *giteaDialect) comments(ctx context.Context, r repoID, number int) ([]Comment, error) {
 	c := g.client(ctx)
 	issue, _, err := c.GetIssue(r.owner, r.name, int64(number))
 	if err != nil {

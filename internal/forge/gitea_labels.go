@@ -13,7 +13,7 @@ func labelNames(labels []*gitea.Label) []string {
 	return lo.Map(labels, func(l *gitea.Label, _ int) string { return l.Name })
 }
 
-func (g *giteaHost) label(ctx context.Context, r repoID, number int, add, remove []string) ([]string, error) {
+func (g *giteaDialect) label(ctx context.Context, r repoID, number int, add, remove []string) ([]string, error) {
 	c := g.client(ctx)
 	issue, _, err := c.GetIssue(r.owner, r.name, int64(number))
 	if err != nil {

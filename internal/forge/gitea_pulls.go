@@ -31,7 +31,7 @@ func giteaPull(p *gitea.PullRequest, _ int) Pull {
 	}
 }
 
-func (g *giteaHost) pull(ctx context.Context, r repoID, number int) (Pull, error) {
+func (g *giteaDialect) pull(ctx context.Context, r repoID, number int) (Pull, error) {
 	p, _, err := g.client(ctx).GetPullRequest(r.owner, r.name, int64(number))
 	if err != nil {
 		return Pull{}, err
@@ -41,7 +41,7 @@ func (g *giteaHost) pull(ctx context.Context, r repoID, number int) (Pull, error
 
 // pulls reads all that are open, and the closed ones back to since: Gitea cannot
 // filter by head alone.
-func (g *giteaHost) pulls(ctx context.Context, r repoID, _ Branch, since time.Time) ([]Pull, error) {
+func (g *giteaDialect) pulls(ctx context.Context, r repoID, _ Branch, since time.Time) ([]Pull, error) {
 	list := func(state gitea.StateType, since time.Time) ([]*gitea.PullRequest, error) {
 		return pages(func(page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
 			// The newest are first, so the first page with none that is recent ends the list.
@@ -57,7 +57,7 @@ func (g *giteaHost) pulls(ctx context.Context, r repoID, _ Branch, since time.Ti
 	return lo.Map(append(closed, open...), giteaPull), err
 }
 
-func (g *giteaHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {
+func (g *giteaDialect) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {
 	if p.Draft {
 		p.Title = "WIP: " + p.Title // which is all that a draft is here
 	}
@@ -70,7 +70,7 @@ func (g *giteaHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error
 	return giteaPull(made, 0), nil
 }
 
-func (g *giteaHost) merge(ctx context.Context, r repoID, number int, commit, method string) (err error) {
+func (g *giteaDialect) merge(ctx context.Context, r repoID, number int, commit, method string) (err error) {
 	unsettled := false
 	if stopped := pace(mergeTries).While(ctx, func() bool {
 		_, _, err = g.client(ctx).MergePullRequest(r.owner, r.name, int64(number), gitea.MergePullRequestOption{
@@ -124,7 +124,7 @@ func giteaReviews(c *gitea.Client, r repoID, number int64) ([]Comment, error) {
 	return comments, nil
 }
 
-func (g *giteaHost) failures(ctx context.Context, r repoID, commit string) ([]Failure, error) {
+func (g *giteaDialect) failures(ctx context.Context, r repoID, commit string) ([]Failure, error) {
 	// The SDK reads only one page of the combined status, so this takes every report.
 	all, err := pages(func(page gitea.ListOptions) ([]*gitea.Status, *gitea.Response, error) {
 		return g.client(ctx).ListStatuses(r.owner, r.name, commit, gitea.ListStatusesOption{ListOptions: page})

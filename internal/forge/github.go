@@ -16,15 +16,15 @@ const pageSize = 100
 
 var fullPages = github.ListOptions{PerPage: pageSize}
 
-type githubHost struct {
+type githubDialect struct {
 	*github.Client
 	app *app // nil with a token
 }
 
-func newGitHub(root string, wire *transport) (*githubHost, error) {
+func newGitHub(root string, wire *transport) (*githubDialect, error) {
 	client, err := githubClient(root, &cache{next: wire})
 	app, _ := wire.login.(*app)
-	return &githubHost{client, app}, err
+	return &githubDialect{client, app}, err
 }
 
 func githubClient(root string, wire http.RoundTripper) (*github.Client, error) {
@@ -50,7 +50,7 @@ func githubRepo(r *github.Repository) Repo {
 	}
 }
 
-func (g *githubHost) repo(ctx context.Context, r repoID) (Repo, error) {
+func (g *githubDialect) repo(ctx context.Context, r repoID) (Repo, error) {
 	found, _, err := g.Repositories.Get(ctx, r.owner, r.name)
 	repo := githubRepo(found)
 	if err != nil || g.app == nil {
@@ -63,7 +63,7 @@ func (g *githubHost) repo(ctx context.Context, r repoID) (Repo, error) {
 }
 
 // fork relies on GitHub to answer with the fork that there is, whatever its name.
-func (g *githubHost) fork(ctx context.Context, r repoID, organization string) (string, error) {
+func (g *githubDialect) fork(ctx context.Context, r repoID, organization string) (string, error) {
 	fork, _, err := g.Repositories.CreateFork(ctx, r.owner, r.name, &github.RepositoryCreateForkOptions{Organization: organization})
 	if accepted := new(github.AcceptedError); errors.As(err, &accepted) {
 		err = nil
@@ -71,22 +71,22 @@ func (g *githubHost) fork(ctx context.Context, r repoID, organization string) (s
 	return fork.GetFullName(), err
 }
 
-func (g *githubHost) ready(ctx context.Context, fork repoID) (bool, error) {
+func (g *githubDialect) ready(ctx context.Context, fork repoID) (bool, error) {
 	commits, _, err := g.Repositories.ListCommits(ctx, fork.owner, fork.name, &github.CommitsListOptions{ListOptions: github.ListOptions{PerPage: 1}})
 	return len(commits) > 0, err
 }
 
-func (g *githubHost) create(ctx context.Context, r repoID, description string, private bool) (Repo, error) {
+func (g *githubDialect) create(ctx context.Context, r repoID, description string, private bool) (Repo, error) {
 	made, _, err := g.Repositories.Create(ctx, r.owner, &github.Repository{Name: &r.name, Description: &description, Private: &private})
 	return githubRepo(made), err
 }
 
-func (g *githubHost) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
+func (g *githubDialect) mayPush(ctx context.Context, r repoID, user string) (bool, error) {
 	level, _, err := g.Repositories.GetPermissionLevel(ctx, r.owner, r.name, user)
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", err
 }
 
-func (g *githubHost) assignable(ctx context.Context, r repoID, user string) (bool, error) {
+func (g *githubDialect) assignable(ctx context.Context, r repoID, user string) (bool, error) {
 	is, _, err := g.Issues.IsAssignee(ctx, r.owner, r.name, user)
 	if answered(err, http.StatusNotFound) {
 		return false, nil
@@ -94,7 +94,7 @@ func (g *githubHost) assignable(ctx context.Context, r repoID, user string) (boo
 	return is, err
 }
 
-func (g *githubHost) issues(ctx context.Context, r repoID, label string) ([]Issue, error) {
+func (g *githubDialect) issues(ctx context.Context, r repoID, label string) ([]Issue, error) {
 	all, err := collect(g.Issues.ListByRepoIter(ctx, r.owner, r.name, &github.IssueListByRepoOptions{
 		State: "open", Labels: []string{label}, Sort: "created", Direction: "asc", ListOptions: fullPages,
 	}))
@@ -107,12 +107,12 @@ func githubComment(c *github.IssueComment, _ int) Comment {
 	return Comment{ID: id("comment", c.GetID()), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL(), Created: c.GetCreatedAt().Time}
 }
 
-func (g *githubHost) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
+func (g *githubDialect) comment(ctx context.Context, r repoID, number int, body string) (Comment, error) {
 	made, _, err := g.Issues.CreateComment(ctx, r.owner, r.name, number, &github.IssueComment{Body: &body})
 	return githubComment(made, 0), err
 }
 
-func (g *githubHost) comments(ctx context.Context, r repoID, number int) ([]Comment, error) {
+func (g *githubDialect) comments(ctx context.Context, r repoID, number int) ([]Comment, error) {
 	issue, _, err := g.Issues.Get(ctx, r.owner, r.name, number)
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (g *githubHost) comments(ctx context.Context, r repoID, number int) ([]Comm
 	return append(comments, reviews...), err
 }
 
-func (g *githubHost) label(ctx context.Context, r repoID, number int, add, remove []string) ([]string, error) {
+func (g *githubDialect) label(ctx context.Context, r repoID, number int, add, remove []string) ([]string, error) {
 	if len(add) > 0 {
 		if _, _, err := g.Issues.AddLabelsToIssue(ctx, r.owner, r.name, number, add); err != nil {
 			return nil, err

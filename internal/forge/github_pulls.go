@@ -21,19 +21,19 @@ func githubPull(p *github.PullRequest, _ int) Pull {
 	}
 }
 
-func (g *githubHost) pull(ctx context.Context, r repoID, number int) (Pull, error) {
+func (g *githubDialect) pull(ctx context.Context, r repoID, number int) (Pull, error) {
 	p, _, err := g.PullRequests.Get(ctx, r.owner, r.name, number)
 	return githubPull(p, 0), err
 }
 
-func (g *githubHost) pulls(ctx context.Context, r repoID, head Branch, _ time.Time) ([]Pull, error) {
+func (g *githubDialect) pulls(ctx context.Context, r repoID, head Branch, _ time.Time) ([]Pull, error) {
 	all, err := collect(g.PullRequests.ListIter(ctx, r.owner, r.name, &github.PullRequestListOptions{
 		State: "all", Head: head.qualified(), ListOptions: fullPages,
 	}))
 	return lo.Map(all, githubPull), err
 }
 
-func (g *githubHost) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {
+func (g *githubDialect) open(ctx context.Context, r repoID, p Proposal) (Pull, error) {
 	wanted := &github.NewPullRequest{
 		Title: &p.Title, Body: &p.Body, Head: new(p.Head.qualified()), Base: &p.Base, Draft: &p.Draft,
 		MaintainerCanModify: new(false), // an organization's fork cannot grant it
@@ -45,14 +45,14 @@ func (g *githubHost) open(ctx context.Context, r repoID, p Proposal) (Pull, erro
 	return githubPull(made, 0), err
 }
 
-func (g *githubHost) merge(ctx context.Context, r repoID, number int, commit, method string) error {
+func (g *githubDialect) merge(ctx context.Context, r repoID, number int, commit, method string) error {
 	_, _, err := g.PullRequests.Merge(ctx, r.owner, r.name, number, "", &github.PullRequestOptions{SHA: commit, MergeMethod: method})
 	return err
 }
 
 var githubVerdicts = map[string]string{"APPROVED": "approved", "CHANGES_REQUESTED": "changes_requested", "COMMENTED": "commented"}
 
-func (g *githubHost) reviews(ctx context.Context, r repoID, number int) ([]Comment, error) {
+func (g *githubDialect) reviews(ctx context.Context, r repoID, number int) ([]Comment, error) {
 	// Reviews are read first, so that none is seen without its lines.
 	reviews, err := collect(g.PullRequests.ListReviewsIter(ctx, r.owner, r.name, number, new(fullPages)))
 	if err != nil {
@@ -78,7 +78,7 @@ func (g *githubHost) reviews(ctx context.Context, r repoID, number int) ([]Comme
 }
 
 // failures reads both of GitHub's kinds of check: check runs and commit statuses.
-func (g *githubHost) failures(ctx context.Context, r repoID, commit string) ([]Failure, error) {
+func (g *githubDialect) failures(ctx context.Context, r repoID, commit string) ([]Failure, error) {
 	runs, err := collect(g.Checks.ListCheckRunsForRefIter(ctx, r.owner, r.name, commit, &github.ListCheckRunsOptions{Filter: new("latest"), ListOptions: fullPages}))
 	if err != nil {
 		return nil, err

@@ -50,8 +50,8 @@ func Open(c Config, environ []string) (*Client, error) {
 	f := &Client{site: site, login: login}
 	wire := &transport{login: login, limits: limits}
 	if c.Kind != "github" {
-		f.host = &giteaHost{site: site.String(), wire: wire}
-	} else if f.host, err = newGitHub(githubAPI(site), wire); err != nil {
+		f.dialect = &giteaDialect{site: site.String(), wire: wire}
+	} else if f.dialect, err = newGitHub(githubAPI(site), wire); err != nil {
 		return nil, badSetting("forge.url: %v", err)
 	}
 	return f, nil

@@ -16,7 +16,7 @@ import (
 // Pull implements [Repos].
 func (c *Client) Pull(ctx context.Context, repo string, number int) (Pull, error) {
 	return on(ctx, c, fmt.Sprintf("read pull request #%d of", number), repo, nil, func(ctx context.Context, r repoID) (Pull, error) {
-		return c.host.pull(ctx, r, number)
+		return c.dialect.pull(ctx, r, number)
 	})
 }
 
@@ -40,7 +40,7 @@ func (c *Client) Pulls(ctx context.Context, repo string, head Branch, since time
 		if err != nil {
 			return nil, err
 		}
-		pulls, err := c.host.pulls(ctx, r, head, since)
+		pulls, err := c.dialect.pulls(ctx, r, head, since)
 		pulls = lo.Filter(pulls, func(p Pull, _ int) bool { return p.Head == head })
 		slices.SortFunc(pulls, func(a, b Pull) int { return b.Number - a.Number })
 		return lo.UniqBy(pulls, func(p Pull) int { return p.Number }), err
@@ -54,7 +54,7 @@ func (c *Client) Open(ctx context.Context, repo string, p Proposal) (Pull, error
 		if p.Head, err = c.current(ctx, p.Head); err != nil {
 			return Pull{}, err
 		}
-		return c.host.open(ctx, r, p)
+		return c.dialect.open(ctx, r, p)
 	})
 }
 
@@ -64,10 +64,10 @@ func (c *Client) Merge(ctx context.Context, repo string, number int, commit, met
 		return api.Errorf(api.CodeForgeRefused, "%.40q is not a way to merge; use merge, squash or rebase", method).Allowing(methods)
 	}
 	_, err := on(ctx, c, fmt.Sprintf("merge #%d of", number), repo, checkCommit(commit), func(ctx context.Context, r repoID) (Pull, error) {
-		err := c.host.merge(ctx, r, number, commit, method)
+		err := c.dialect.merge(ctx, r, number, commit, method)
 		if err != nil {
 			// This try or an earlier one may have merged it, and lost the answer.
-			if p, unread := c.host.pull(ctx, r, number); unread == nil && p.Merged && p.Commit == commit {
+			if p, unread := c.dialect.pull(ctx, r, number); unread == nil && p.Merged && p.Commit == commit {
 				return p, nil
 			}
 		}
@@ -79,7 +79,7 @@ func (c *Client) Merge(ctx context.Context, repo string, number int, commit, met
 // Failures implements [Repos].
 func (c *Client) Failures(ctx context.Context, repo, commit string) ([]Failure, error) {
 	return on(ctx, c, "read the checks of", repo, checkCommit(commit), func(ctx context.Context, r repoID) ([]Failure, error) {
-		return c.host.failures(ctx, r, commit)
+		return c.dialect.failures(ctx, r, commit)
 	})
 }
 
