@@ -40,7 +40,7 @@ var roleKeys = decode.Keys{
 	{Name: "description", Type: decode.Word, Doc: "What it is for, as an orchestrator is told."},
 	{Name: "skills", Type: distinct(func(name string) string { return name }), Doc: "Skills in .claude/skills that the agent gets. Any other is only a label."},
 	{Name: "mcp_servers", Type: decode.New(serversSchema(), servers), Doc: "MCP servers that the agent gets, by name, as in .mcp.json."},
-	{Name: "backend", Type: backendName, Doc: "claude, codex, command, or one from the backends setting. Default: the parent's."},
+	{Name: "backend", Type: backendName, Doc: "A built-in one, such as claude or command, or one from the backends setting. Default: the parent's."},
 	{Name: "model", Type: decode.Word, Doc: "A model, a tier or inherit."},
 	{Name: "command", Type: decode.Argv, Doc: "For the command backend: the program and its arguments."},
 	{Name: "env", Type: decode.Variables, Doc: "Variables that the agent gets."},

@@ -16,7 +16,7 @@ import (
 
 // Custom is a backend that the operator has named.
 type Custom struct {
-	Kind    string // acp, claude or codex
+	Kind    string // one of [Kinds]
 	Command []string
 	// Variables are the worker's that the program gets, beside those of its kind.
 	Variables []string
@@ -24,10 +24,34 @@ type Custom struct {
 	State []string
 }
 
-// builtIn has the agent CLIs that need no setting, in order of preference.
-var builtIn = []string{api.BackendClaude, api.BackendCodex}
+// A builtIn is an agent CLI that needs no setting. Its name is also its program's, and a kind.
+type builtIn struct {
+	name    string
+	npm     string // its package
+	dir     string // of its settings, in a project
+	backend func(program, tariff) Backend
+}
 
-var packages = map[string]string{api.BackendClaude: "@anthropic-ai/claude-code", api.BackendCodex: "@openai/codex"}
+// builtIns is the one list of them, in order of preference.
+var builtIns = []builtIn{
+	{api.BackendClaude, "@anthropic-ai/claude-code", claudeDir, func(p program, t tariff) Backend { return claude{p, t} }},
+	{api.BackendCodex, "@openai/codex", codexDir, func(p program, t tariff) Backend { return codex{p, t} }},
+}
+
+func builtInOf(kind string) (builtIn, bool) {
+	return lo.Find(builtIns, func(b builtIn) bool { return b.name == kind })
+}
+
+// BuiltIn names the agent CLIs that need no setting, in order of preference.
+func BuiltIn() []string { return lo.Map(builtIns, func(b builtIn, _ int) string { return b.name }) }
+
+// Kinds lists what a [Custom] backend can be.
+func Kinds() []string { return append([]string{"acp"}, BuiltIn()...) }
+
+// SettingsDirs lists the directories of a project from which agent CLIs take orders.
+func SettingsDirs() []string {
+	return append(lo.Map(builtIns, func(b builtIn, _ int) string { return b.dir }), geminiFolder)
+}
 
 // claudeAlias matches the names, the default tiers among them, that only Claude Code resolves.
 var claudeAlias = regexp.MustCompile(`^(?i)(haiku|sonnet|opus|opusplan|fable)(\[.*\])?$`)
@@ -38,13 +62,9 @@ func Backends(prices Prices, custom map[string]Custom) map[string]Backend {
 	t := newTariff(prices)
 	backends := map[string]Backend{api.BackendCommand: command{}}
 	for _, cli := range CLIs(custom) {
-		p := program{argv: cli.Command, install: cli.Install}
-		switch cli.Kind {
-		case api.BackendClaude:
-			backends[cli.Name] = extended{claude{p, t}, cli.Custom}
-		case api.BackendCodex:
-			backends[cli.Name] = extended{codex{p, t}, cli.Custom}
-		default:
+		if b, ok := builtInOf(cli.Kind); ok {
+			backends[cli.Name] = extended{b.backend(program{argv: cli.Command, install: cli.Install}, t), cli.Custom}
+		} else {
 			backends[cli.Name] = newACP(cli.Name, cli.Custom, t)
 		}
 	}
@@ -61,10 +81,10 @@ type CLI struct {
 
 // CLIs lists them in order of preference: the built-in ones, then the operator's by name.
 func CLIs(custom map[string]Custom) []CLI {
-	return lo.Map(lo.Union(builtIn, slices.Sorted(maps.Keys(custom))), func(name string, _ int) CLI {
+	return lo.Map(lo.Union(BuiltIn(), slices.Sorted(maps.Keys(custom))), func(name string, _ int) CLI {
 		cli := CLI{name, lo.ValueOr(custom, name, Custom{Kind: name}), "install it or correct backends." + name + ".command"}
-		if len(cli.Command) == 0 {
-			cli.Command, cli.Install = []string{cli.Kind}, "install it with `npm install -g "+packages[cli.Kind]+"`"
+		if b, _ := builtInOf(cli.Kind); len(cli.Command) == 0 {
+			cli.Command, cli.Install = []string{cli.Kind}, "install it with `npm install -g "+b.npm+"`"
 		}
 		return cli
 	})

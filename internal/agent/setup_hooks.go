@@ -68,7 +68,7 @@ func (s *Setup) finder(to func(string, bool) string) scriptFinder {
 }
 
 var (
-	hooksDir    = regexp.MustCompile(`\.(claude|codex|gemini)/hooks$`)
+	hooksDir    = regexp.MustCompile(`(\` + strings.Join(SettingsDirs(), `|\`) + `)/hooks$`) // Each starts with a dot.
 	shellScript = regexp.MustCompile(`^#!.*\b(ba|z|da)?sh\b`)
 )
 

@@ -53,7 +53,7 @@ func (r *Runner) paths(ctx context.Context, at Scope) (paths sandbox.Paths, err 
 	} else {
 		// Baton, git and the agent CLIs take orders from these.
 		paths.Workspace = at.Project
-		for _, name := range []string{".baton", ".claude", ".codex", ".gemini", ".git"} {
+		for _, name := range slices.Concat([]string{".baton"}, agent.SettingsDirs(), []string{".git"}) {
 			paths.Reserved = append(paths.Reserved, filepath.Join(at.Project, name))
 		}
 		paths.GitConfigs = []string{filepath.Join(at.Project, ".git", "config")}

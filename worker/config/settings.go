@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/decode"
 	"github.com/baton/baton/roles"
 )
@@ -99,7 +100,7 @@ var machineKeys = decode.Keys{
 	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},
 	{Name: "projects", Type: decode.Table(decode.Like(decode.Word, gitAddress)), Doc: "Where the worker clones each named project from."},
 	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(Backend{}, decode.Keys{
-		{Name: "kind", Type: decode.OneOf("acp", "claude", "codex"), Need: "write acp, claude or codex"},
+		{Name: "kind", Type: decode.OneOf(agent.Kinds()...), Need: "write one of " + strings.Join(agent.Kinds(), ", ")},
 		{Name: "command", Type: decode.CommandOrNone, Need: "name the program and its arguments"},
 		{Name: "variables", Type: variableNames("[GEMINI_*]", variableName+`\*?$`)},
 		{Name: "state", Type: fullPaths},

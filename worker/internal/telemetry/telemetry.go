@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -39,7 +40,7 @@ func New(ctx context.Context, out io.Writer, s config.Settings) *Telemetry {
 	t := &Telemetry{secrets: secretsOf(s), metrics: newMetrics(), served: s.Worker.Listen != ""}
 	t.Logger = newLogger(out, s.Worker.LogFormat, t.secrets)
 	// A backend that no worker has is the one whose backlog matters most.
-	backends := lo.Union([]string{api.BackendCommand, api.BackendClaude, api.BackendCodex}, lo.Keys(s.Backends))
+	backends := lo.Union([]string{api.BackendCommand}, agent.BuiltIn(), lo.Keys(s.Backends))
 	t.queues = lo.Map(backends, func(name string, _ int) string { return api.AgentQueueOf(name) })
 	var err error
 	// The variables may be meant for another program, so they stop no worker.
