@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"github.com/samber/lo"
-
 	"github.com/baton/baton/api"
 )
 
@@ -16,11 +14,6 @@ func Propose(s *api.State, p api.Pull) Decision {
 		s.Pull.Attempt = 0
 		return api.Reply{}
 	}}
-}
-
-// WritesToRepo reports whether a grant may change its repository on the forge.
-func WritesToRepo(g api.Grant) bool {
-	return lo.Some(g.Tools, []string{api.PermCreatePR, api.PermComment, api.PermLabelIssue, api.PermMergePR})
 }
 
 // Undelivered turns the ending of a task that was done into that of one whose work

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/decode"
+	"github.com/baton/baton/policy"
 )
 
 const (
@@ -46,7 +47,7 @@ var roleKeys = decode.Keys{
 	{Name: "env", Type: decode.Variables, Doc: "Variables that the agent gets."},
 	{Name: "system_prompt", Type: trimmedTemplate, Doc: "The system prompt. In Markdown, the body is added to it."},
 	{Name: "prompt_template", Type: template, Doc: "Wraps the task's prompt, which it names as {{prompt}}."},
-	{Name: "permissions", Type: permissions(rolePermissions), Doc: "What it may do to issues and on the forge."},
+	{Name: "permissions", Type: permissions(policy.RolePermissions()), Doc: "What it may do to issues and on the forge."},
 	priorityKey,
 	{Name: "team", Type: distinct(foldName), Doc: "The roles that it may hand work to."},
 	{Name: "orchestrator_mode", Type: decode.OneOf(ModeRouter, ModePlanner), Doc: "The style of delegation that it is advised to prefer."},

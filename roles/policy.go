@@ -9,15 +9,8 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/decode"
+	"github.com/baton/baton/policy"
 )
-
-// rolePermissions is what a role, or a spawn policy, may grant.
-var rolePermissions = []string{
-	api.PermCreatePR, api.PermComment, api.PermLabelIssue, api.PermManageIssues, api.PermWorkIssues, api.PermReviewIssues,
-}
-
-// taskPermissions is what a task file may grant.
-var taskPermissions = slices.Concat(rolePermissions, []string{api.PermMergePR, api.PermCreateRepository})
 
 // alwaysHeld may be listed, and is never part of a grant.
 const alwaysHeld = "get_pr_comments"
@@ -44,7 +37,7 @@ var spawnPolicy = decode.Struct(api.SpawnPolicy{MaxTasks: 1, Priority: api.Defau
 	{Name: "max_tasks", Type: count, Doc: "Tasks that it may queue."},
 	{Name: "backends", Type: each(func(_ decode.Value, name string) string { return strings.ToLower(name) }), Doc: "The backends that it may choose."},
 	{Name: "models", Type: decode.Names, Doc: "The models and tiers that it may choose."},
-	{Name: "tools", Type: permissions(rolePermissions), Doc: "The permissions that it may grant."},
+	{Name: "tools", Type: permissions(policy.RolePermissions()), Doc: "The permissions that it may grant."},
 	{Name: "repos", Type: each(repo), Doc: "The repositories that it may choose, as owner/name."},
 	{Name: "allow_pre_claim", Type: decode.Flag, Doc: "It may claim an issue for the task."},
 	{Name: "max_budget", Type: decode.Money, Doc: "USD, for each task."},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/decode"
+	"github.com/baton/baton/policy"
 )
 
 // plainRole is the name under which a task with no role runs.
@@ -50,8 +51,8 @@ var taskKeys = lo.UniqBy(slices.Concat(decode.Keys{
 	{Name: "role", Type: decode.Later}, // The others are laid over it.
 	{Name: "title", Type: decode.Word},
 	{Name: "repo", Type: repoName},
-	{Name: "tools", Type: permissions(taskPermissions), Field: "Permissions"},
-	{Name: "permissions", Type: permissions(taskPermissions)},
+	{Name: "tools", Type: permissions(policy.TaskPermissions()), Field: "Permissions"},
+	{Name: "permissions", Type: permissions(policy.TaskPermissions())},
 	{Name: "env", Type: decode.Variables},
 }, roleKeys), func(k decode.Key) string { return k.Name })
 
