@@ -78,6 +78,7 @@ func (w *Worker) Edit(s api.State, files map[string]string) *workspace.Tree {
 	w.t.Helper()
 	tree, err := w.Programs.Workspaces.Open(w.t.Context(), s.Key, s.Work.Workspace)
 	require.NoError(w.t, err)
+	require.NoError(w.t, tree.BeginAttempt(max(s.Turn.Attempt, 1)))
 	for path, content := range files {
 		w.write(filepath.Join(tree.Dir(), path), content)
 	}

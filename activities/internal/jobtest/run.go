@@ -4,8 +4,11 @@ import (
 	"context"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
@@ -44,4 +47,9 @@ func Refused(t *testing.T, err error, code api.Code) string {
 	require.Equal(t, string(code), failure.Type(), failure.Message())
 	require.True(t, failure.NonRetryable(), "it would be tried again")
 	return failure.Message()
+}
+
+// Answer returns v as a client returns the answer to a query.
+func Answer(v any) converter.EncodedValue {
+	return client.NewValue(lo.Must(converter.GetDefaultDataConverter().ToPayloads(v)))
 }
