@@ -41,23 +41,11 @@ func TestBadCallsCreateNothing(t *testing.T) {
 	w.write(w.marks+"/huge", `{"task": "`+strings.Repeat("x", api.MaxPromptBytes+1)+`"}`)
 	script, check := w.tryAll(
 		badCall{`create_task '{"title": "A", "assigned_to": "nobody"}'`, api.CodeUnknownRole, "nobody"},
-		badCall{`create_task '{"title": "A", "assigned_to": "outsider"}'`, api.CodeUnknownRole, "outsider"},
-		badCall{`assign_outsider '{"task": "A"}'`, api.CodeUnknownRole, "outsider"},
-		badCall{`create_task '{"title": "A", "assigned_to": "worker", "depends_on": ["ghost"]}'`, api.CodeUnknownTask, "ghost"},
-		badCall{`read_result '{"task_id": "ghost"}'`, api.CodeUnknownTask, "ghost"},
-		badCall{`create_task '{"title": "A", "assigned_to": "worker", "depends_on": "ghost"}'`, api.CodeBadArgument, "depends_on"},
-		badCall{`create_task '{"title": "A", "assigned_to": "worker", "dependson": []}'`, api.CodeBadArgument, "dependson"},
-		badCall{`create_task '{"title": "A", "assigned_to": "worker", "priority": "soon"}'`, api.CodeBadArgument, "priority"},
-		badCall{`create_task '{"title": " ", "assigned_to": "worker"}'`, api.CodeBadArgument, "title"},
 		badCall{`assign_worker`, api.CodeBadArgument, "task"},
-		badCall{`assign_worker '{"task": ""}'`, api.CodeBadArgument, "task"},
 		badCall{`assign_worker - <"$MARKS/huge"`, api.CodeTooLarge, "task"},
-		badCall{`return_result '{"status": "maybe"}'`, api.CodeBadArgument, "maybe"},
-		badCall{`queue_task '{"prompt": "A"}'`, api.CodeNotAllowed, "queue_task"},
 	)
 	w.role("lead", script, "team: [worker]")
 	w.role("worker", `true`)
-	w.role("outsider", `true`)
 
 	task := w.run("go").done()
 

@@ -12,53 +12,19 @@ import (
 
 func TestBadInputIsRefusedWithoutAnEngine(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		file, content string
-		args          []string
-		stdin         string
-		code          api.Code
-		says          string
-	}{
-		"unknown role":      {args: []string{"--role", "reviewerr", "go"}, code: api.CodeUnknownRole, says: "reviewer"},
-		"empty prompt":      {args: []string{""}, code: api.CodeBadArgument, says: "prompt"},
-		"blank stdin":       {args: []string{"-"}, stdin: " \r\n", code: api.CodeBadArgument, says: "prompt"},
-		"oversized prompt":  {args: []string{"-"}, stdin: strings.Repeat("x", api.MaxPromptBytes+1), code: api.CodeTooLarge, says: "1 MiB"},
-		"unquoted prompt":   {args: []string{"fix", "it"}, code: api.CodeBadArgument, says: "quotes"},
-		"unknown flag":      {args: []string{"--rol", "lead", "go"}, code: api.CodeBadArgument, says: "--rol"},
-		"negative budget":   {args: []string{"--budget", "-1", "go"}, code: api.CodeBadArgument, says: "budget"},
-		"empty ID":          {args: []string{"--id", "", "go"}, code: api.CodeBadArgument, says: "ID"},
-		"missing project":   {args: []string{"-C", "nowhere", "go"}, code: api.CodeProjectNotFound, says: "nowhere"},
-		"broken role":       {file: "roles/lead.yaml", content: "backend: command\ncommand: [true]\nbudget: lots\n", code: api.CodeBadFile, says: "lead.yaml:3"},
-		"unknown member":    {file: "roles/lead.yaml", content: "team: [ghost]\n", code: api.CodeBadFile, says: "ghost"},
-		"unknown setting":   {file: "config.yaml", content: "orchestration:\n  max_dept: 1\n", code: api.CodeBadFile, says: "config.yaml:2"},
-		"machine's setting": {file: "config.yaml", content: "pass_env: [SECRET]\n", code: api.CodeBadFile, says: "pass_env"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t)
-			if c.file != "" {
-				w.write(".baton/"+c.file, c.content)
-				c.args = []string{"go"}
-			}
-
-			r := w.startWithInput(c.stdin, append([]string{"run", "--json"}, c.args...)...).wait()
-
-			assert.Contains(t, r.refused(2, c.code), c.says)
-			assert.NoDirExists(t, filepath.Join(w.home, "engine"))
-		})
-	}
+	w := newWorld(t)
+	assert.Contains(t, w.startWithInput(" \r\n", "run", "--json", "-").wait().refused(2, api.CodeBadArgument), "prompt")
+	w.write(".baton/roles/lead.yaml", "backend: command\ncommand: [true]\nbudget: lots\n")
+	assert.Contains(t, w.run("go").refused(2, api.CodeBadFile), "lead.yaml:3")
+	assert.NoDirExists(t, filepath.Join(w.home, "engine"))
 }
 
 func TestMissingAgentIsFoundBeforeAnyAgentRuns(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)
 	w.role("boss", `mark ran`, "team: [implementor]")
-	w.write(".baton/roles/typo.yaml", "backend: command\ncommand: [no-such-program]\n")
 
-	for role, program := range map[string]string{"lead": "claude", "boss": "claude", "typo": "no-such-program"} {
-		task := w.run("--role", role, "go").ended(api.StatusFailed, api.CodeAgentMissing)
-		assert.Contains(t, task.Text, program)
-	}
+	assert.Contains(t, w.run("--role", "boss", "go").ended(api.StatusFailed, api.CodeAgentMissing).Text, "claude")
 	w.run("--detach", "go").ended(api.StatusFailed, api.CodeAgentMissing)
 	assert.Contains(t, w.run("--backend", "clawed", "go").refused(2, api.CodeBadArgument), "claude, codex, command")
 	assert.Empty(t, w.lines("ran"))

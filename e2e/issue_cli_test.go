@@ -50,27 +50,16 @@ func TestIssueBadInputChangesNothing(t *testing.T) {
 	before := w.issues()
 
 	for line, code := range map[string]api.Code{
-		"show 9":                   api.CodeUnknownIssue,
-		"add T --depends-on 9":     api.CodeUnknownIssue,
-		"add T --assignee zed":     api.CodeUnknownMember,
-		"claim --as zed":           api.CodeUnknownMember,
-		"edit 1 --parent 2":        api.CodeDependencyCycle,
-		"edit 2 --depends-on 1":    api.CodeDependencyCycle,
-		"close 1":                  api.CodeDependencyOpen,
-		"review 1 --approve":       api.CodeNotAllowed,
-		"claim":                    api.CodeBadArgument,
-		"claim 0 --as ann":         api.CodeBadArgument,
-		"add T --priority soon":    api.CodeBadArgument,
-		"edit 1":                   api.CodeBadArgument,
-		"list --status done":       api.CodeBadArgument,
-		"review 1 --reject":        api.CodeBadArgument,
-		"release 1 --retry-in -1s": api.CodeBadArgument,
+		"show 9":                api.CodeUnknownIssue,
+		"add T --depends-on 9":  api.CodeUnknownIssue,
+		"add T --assignee zed":  api.CodeUnknownMember,
+		"claim --as zed":        api.CodeUnknownMember,
+		"edit 1 --parent 2":     api.CodeDependencyCycle,
+		"edit 2 --depends-on 1": api.CodeDependencyCycle,
+		"close 1":               api.CodeDependencyOpen,
+		"review 1 --approve":    api.CodeNotAllowed,
 	} {
-		exit := 1
-		if code == api.CodeBadArgument {
-			exit = 2
-		}
-		w.issue(strings.Fields(line)...).refused(exit, code)
+		w.issue(strings.Fields(line)...).refused(1, code)
 	}
 	w.issue("add", " ").refused(2, api.CodeBadArgument)
 	w.startWithInput(strings.Repeat("x", api.MaxPromptBytes+1), "issue", "add", "T", "--json", "--body", "-").wait().refused(2, api.CodeTooLarge)

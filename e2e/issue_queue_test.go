@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 
-	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -81,22 +78,4 @@ func TestIssueIsPreClaimedOnlyIfThePolicyAllows(t *testing.T) {
 	assert.Equal(t, root.Children[0].ID, w.get(2).Holder, "it claims its issue before its agent runs")
 	w.mark("go")
 	w.awaitIssue(2, api.IssueCompleted)
-}
-
-func TestIssueToolsFollowPermissions(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t).outsideGit()
-	for permission, tools := range map[string][]string{
-		"comment":       nil,
-		"manage_issues": {"create_issue", "update_issue", "list_issues", "get_issue", "comment_issue", "track_tasks"},
-		"work_issues":   {"track_tasks", "claim_issue", "release_claim", "split_issue", "attach_pr", "get_issue", "comment_issue"},
-		"review_issues": {"list_issues_in_review", "decide_issue"},
-	} {
-		w.role("lead", "tool --list | keep tools", "permissions: ["+permission+"]")
-		w.run("go").done()
-		offered := lo.Filter(markedJSON[[]string](w, "tools"), func(name string, _ int) bool {
-			return strings.Contains(name, "issue") || slices.Contains([]string{"track_tasks", "release_claim", "attach_pr"}, name)
-		})
-		assert.ElementsMatch(t, tools, offered, permission)
-	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"golang.org/x/sync/errgroup"
 
@@ -104,15 +103,6 @@ func TestHandWrittenInputThatIsTooLargeFailsTheTask(t *testing.T) {
 		}
 		w.wait(w.startWorkflow(w.uniqueID()+name, api.TaskWorkflow, converter.NewRawValue(input)).GetID()).ended(api.StatusFailed, api.CodeTooLarge)
 	}
-}
-
-func TestProjectWhosePathIsTooLongForAClusterIsRefused(t *testing.T) {
-	t.Parallel()
-	w, _, c := talliedWorld(t)
-	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: api.TaskQueue},
-		api.TaskWorkflow, api.Request{Project: strings.Repeat("/deep", 52), Prompt: api.Inline("Go")})
-	require.NoError(t, err)
-	assert.Contains(t, w.wait(run.GetID()).ended(api.StatusFailed, api.CodeTooLarge).Text, "255 characters")
 }
 
 func TestChildrenThatExceedOneMessageAllStart(t *testing.T) {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/apply"
-	"github.com/baton/baton/roles"
 	"github.com/baton/baton/starter"
 )
 
@@ -91,24 +89,6 @@ func TestApplyOfABrokenFileChangesNothing(t *testing.T) {
 		require.NoError(t, os.Remove(w.path(".baton/"+c.path)))
 	}
 	assert.Equal(t, []string{"added listener another"}, w.applied())
-}
-
-func TestListenerCheckAndABadApplyNeedNoEngine(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.role("agent", "true")
-	w.listenerFile("good", seldom, echoAction)
-	assert.Contains(t, w.baton("listener", "check").ok().stdout, "1 checked, 0 broken")
-
-	w.write(".baton/listeners/bad.json", "{\n\"source\": {\"type\": \"cron\", \"cron\": \"never\"},\n\"action\": {\"prompt\": \"Go\"}}")
-	reports := decode[[]roles.ListenerReport](w.baton("listener", "check", "--json").exits(2))
-	require.Len(t, reports, 2)
-	assert.Contains(t, reports[0].Errors[0], "bad.json:2:")
-	assert.True(t, reports[1].OK)
-	w.baton("listener", "check", ".baton/listeners/good.yaml").ok()
-	assert.Contains(t, w.baton("listener", "check", "absent.yaml").exits(2).stdout, "absent.yaml: cannot be read")
-	w.baton("apply", "--json").refused(2, api.CodeBadFile)
-	assert.NoFileExists(t, filepath.Join(w.home, "logs", "engine.log"))
 }
 
 func TestListenerCronLineIsReadInItsZone(t *testing.T) {

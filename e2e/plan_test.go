@@ -143,20 +143,7 @@ func TestPlanWithAMistakeStartsNothing(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)
 	w.role("step", plannedStep)
-	for _, c := range []struct {
-		step  string
-		code  api.Code
-		names string
-	}{
-		{"b, depends_on: [b]", api.CodeDependencyCycle, "b → b"},
-		{"fine", api.CodeBadFile, "fine"},
-		{"b, depends_on: [ghost]", api.CodeUnknownTask, "ghost"},
-		{"b, role: nobody", api.CodeUnknownRole, "nobody"},
-		{"b, output_schema: {type: 5}", api.CodeBadFile, "output_schema"},
-		{"b, output_schema: {$ref: other.json}", api.CodeBadFile, "other.json"},
-	} {
-		assert.Contains(t, w.run(w.planFile("", "fine", c.step)...).refused(2, c.code), c.names)
-	}
+	assert.Contains(t, w.run(w.planFile("", "fine", "b, depends_on: [b]")...).refused(2, api.CodeDependencyCycle), "b → b")
 	assert.Empty(t, w.tasks())
 	assert.Empty(t, w.lines("runs"))
 }

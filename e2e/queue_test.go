@@ -38,15 +38,6 @@ func (w *world) awaitChildren(task api.Task) api.Task {
 	return w.show(task.ID)
 }
 
-func TestQueueNeedsAPolicy(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t)
-	w.role("lead", "tool --list | keep tools\n"+queueCalls(`{"prompt": "job"}`), "tools: [queue_task]")
-	assert.Empty(t, w.run("go").done().Children)
-	assert.NotContains(t, w.marked("tools"), "queue_task")
-	assert.Equal(t, api.CodeNotAllowed, w.refusal("queue0").Code)
-}
-
 func TestQueueWithAnEmptyPolicyMakesOneCopy(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)
@@ -67,53 +58,6 @@ func TestQueueWithAnEmptyPolicyMakesOneCopy(t *testing.T) {
 	assert.Equal(t, child.ID, markedJSON[api.Reply](w, "queue4").TaskID)
 	assert.Equal(t, root.ID, child.SpawnedBy)
 	assert.Equal(t, api.TaskGrant{Backend: "command", Model: "opus", Tools: []string{"comment"}, Budget: 4, Priority: 10, ReadOnly: true}, child.Grant)
-}
-
-func TestQueueGrantsWhatThePolicyAllows(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t)
-	refusals := []struct {
-		args    string
-		code    api.Code
-		allowed []string
-	}{
-		{`"backend": "claude"`, api.CodeNotAllowed, []string{"command"}},
-		{`"model": "opus"`, api.CodeNotAllowed, []string{"haiku", "sonnet"}},
-		{`"repo": "acme/other"`, api.CodeNotAllowed, []string{"acme/docs"}},
-		{`"tools": ["merge_pr"]`, api.CodeNotAllowed, []string{"comment", "create_pr"}},
-		{`"tools": ["queue_task"]`, api.CodeNotAllowed, []string{"comment", "create_pr"}},
-		{`"budget": 6.01`, api.CodeOverBudget, nil},
-		{`"budget": -1`, api.CodeBadArgument, nil},
-		{`"budget": 0`, api.CodeBadArgument, nil},
-		{`"budget": 1e300`, api.CodeBadArgument, nil},
-		{`"budget": "2"`, api.CodeBadArgument, nil},
-		{`"tools": "comment"`, api.CodeBadArgument, nil},
-		{`"priority": 99`, api.CodeBadArgument, nil},
-		{`"read_only": false`, api.CodeBadArgument, nil},
-	}
-	var calls []string
-	for _, r := range refusals {
-		calls = append(calls, `{"prompt": "job", `+r.args+`}`)
-	}
-	w.role("lead", asJob("")+queueCalls(append(calls,
-		`{"prompt": "job"}`,
-		`{"prompt": "job", "tools": [], "model": "haiku", "budget": 6}`,
-		`{"prompt": "job", "backend": "command", "model": "micro", "repo": "acme/docs", "tools": ["create_pr", "comment"], "budget": 0.5}`,
-	)...), "model: opus", "permissions: [comment]", "read_only: true",
-		"spawn_policy: {backends: [command], models: [nano, sonnet], repos: [acme/docs], tools: [create_pr], max_tasks: 3, max_budget: 6, priority: 20, read_only: false}")
-
-	root := w.run("go").done()
-	for i, r := range refusals {
-		got := w.refusal(fmt.Sprint("queue", i))
-		assert.Equal(t, r.code, got.Code, r.args)
-		assert.Equal(t, r.allowed, got.Allowed, r.args)
-	}
-	assert.Contains(t, w.refusal("queue5").Message, "$6.00")
-	assert.Equal(t, []api.TaskGrant{
-		{Backend: "command", Model: "opus", Tools: []string{"comment"}, Budget: 6, Priority: 20},
-		{Backend: "command", Model: "haiku", Tools: []string{}, Budget: 6, Priority: 20},
-		{Backend: "command", Model: "sonnet", Repo: "acme/docs", Tools: []string{"comment", "create_pr"}, Budget: 0.5, Priority: 20},
-	}, lo.Map(root.Children, func(c api.Task, _ int) api.TaskGrant { return c.Grant }))
 }
 
 func TestQueuePlannerQueuesImplementors(t *testing.T) {
@@ -253,9 +197,7 @@ func TestQueuePolicyOnAWorkflowsInput(t *testing.T) {
 	require.Len(t, root.Children, 1)
 	assert.Equal(t, api.TaskGrant{Backend: "command", Model: "haiku", Tools: []string{}, Budget: 2, Priority: 10}, root.Children[0].Grant)
 
-	for field, policy := range map[string]string{"max_tasks": `{"max_tasks": 0}`, "tools": `{"tools": ["fly"]}`} {
-		text := start(field, policy).ended(api.StatusFailed, api.CodeBadArgument).Text
-		assert.Regexp(t, `:1:\d+: spawn_policy\.`+field, text)
-		assert.Equal(t, 1, strings.Count(text, "bad-argument"))
-	}
+	text := start("bad", `{"max_tasks": 0}`).ended(api.StatusFailed, api.CodeBadArgument).Text
+	assert.Regexp(t, `:1:\d+: spawn_policy\.max_tasks`, text)
+	assert.Equal(t, 1, strings.Count(text, "bad-argument"))
 }

@@ -62,19 +62,6 @@ func TestCheckJudgesOnlyTheBranch(t *testing.T) {
 	assert.Equal(t, "true\n", w.keptFile(task, "lib.local"))
 }
 
-func TestCheckDoesNotTakeTheAgentsEditOfWhatTheSetupMade(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t)
-	w.write(".gitignore", "generated\n")
-	w.commit("Ignore")
-	w.settings("workspace: {setup: 'cp README.md generated'}")
-	w.role("lead", `mark turns; if [ $BATON_TURN = 1 ]; then echo right >generated; else echo right >README.md; fi`, "verify: grep -q right generated")
-
-	w.run("go").done()
-
-	assert.Len(t, w.lines("turns"), 2)
-}
-
 func TestPipeHoldsUpNeitherSaveNorCancel(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)

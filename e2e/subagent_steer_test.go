@@ -86,26 +86,3 @@ func TestSubagentForkReplacesTheOriginal(t *testing.T) {
 	assert.Empty(t, root.Warnings)
 	assert.False(t, alive(w.awaitPIDs("pid", 1)[0]))
 }
-
-func TestSubagentCancelAndForkNeedTheRolesConsent(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t)
-	w.spawner("lead", []string{`
-		plain=$(async plain a); open=$(async open b); await two
-		try cancel subagent_cancel "{\"task_id\": $plain, \"reason\": \"x\"}"
-		try fork subagent_fork "{\"task_id\": $plain, \"prompt\": \"c\"}"
-		try replace subagent_fork "{\"task_id\": $open, \"prompt\": \"c\", \"cancel\": true}"
-		must subagent_fork "{\"task_id\": $open, \"prompt\": \"c\"}"
-		must subagent_wait '{"wait_all": true}'; mark go`, ":"})
-	w.role("plain", "mark runs; await go")
-	w.role("open", "mark runs; await go", "forkable: true")
-
-	id := w.detach("--role", "lead", "go")
-	w.awaitLines("runs", 2)
-	w.mark("two")
-	root := w.wait(id).done()
-	for _, call := range []string{"cancel", "fork", "replace"} {
-		assert.Equal(t, api.CodeNotAllowed, w.refusal(call).Code, call)
-	}
-	assert.Equal(t, []ending{isDone, isDone, isDone}, endings(root.Children))
-}

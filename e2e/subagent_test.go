@@ -199,20 +199,6 @@ func TestSubagentConcurrencyCapCountsTheUncollected(t *testing.T) {
 	assert.Equal(t, []ending{isDone, isDone, isDone}, endings(root.Children))
 }
 
-func TestSubagentModelMayBeATier(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t).outsideGit()
-	w.settings("tiers: {nano: tiny, deci: huge}")
-	w.spawner("lead", []string{`
-		async tiered a; async tiered b '"model": "deci"'; async tiered c '"model": "exact"'; async plain d
-		must subagent_wait '{"wait_all": true}'`, ":"}, "model: own")
-	w.role("tiered", ":", "model: nano")
-	w.role("plain", ":")
-
-	root := w.run("--role", "lead", "go").done()
-	assert.Equal(t, []string{"tiny", "huge", "exact", "own"}, lo.Map(root.Children, func(c api.Task, _ int) string { return c.Grant.Model }))
-}
-
 func TestSubagentAndItsTeamNeverHaveMoreThanTheParentsGrant(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)

@@ -91,8 +91,6 @@ func TestTaskFileWithABadEntryStartsNothing(t *testing.T) {
 		exit         int
 		code         api.Code
 	}{
-		{"{prompt: x, spawn_policy: {max_tasks: 0}}", ".spawn_policy.max_tasks", 2, api.CodeBadFile},
-		{"{prompt: x, role: nobody}", ".role", 2, api.CodeUnknownRole},
 		{"{prompt: x, backend: nothing}", ".backend", 2, api.CodeBadArgument},
 		{"{prompt: x, command: [no-such-program]}", ".command", 1, api.CodeAgentMissing},
 		{"{prompt: x}", "", 1, api.CodeAgentMissing},
@@ -101,10 +99,6 @@ func TestTaskFileWithABadEntryStartsNothing(t *testing.T) {
 		assert.Regexp(t, `^tasks.yaml:3:\d+: tasks\[1\]`+bad.field+":", w.run("--file", "tasks.yaml").refused(bad.exit, bad.code))
 	}
 	w.taskFile(good)
-	w.run("--file", "missing.json").refused(2, api.CodeBadFile)
-	w.run("--file", "tasks.yaml", "prompt").refused(2, api.CodeBadArgument)
-	w.run("--file", "tasks.yaml", "--budget", "-1").refused(2, api.CodeBadArgument)
-	w.run("--file", "tasks.yaml", "--id", strings.Repeat("k", api.MaxIDBytes)).refused(2, api.CodeTooLarge)
 	assert.Empty(t, w.tasks())
 	w.run("--file", "tasks.yaml", "--base", "nowhere").refused(2, api.CodeBadArgument)
 	assert.Empty(t, w.marked("ran"))

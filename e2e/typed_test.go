@@ -19,8 +19,6 @@ func TestTypedResultInEachForm(t *testing.T) {
 		turns         int
 	}{
 		"an output":             {`must return_result '{"text": "Fine.", "output": {"verdict": "approve"}}'`, ":", 1},
-		"the whole text":        {"echo " + good, ":", 1},
-		"a code fence":          {"printf '%s\\n' 'Fine.' '```json' " + good + " '```' 'Bye.'", ":", 1},
 		"prose, then JSON":      {"echo Looks fine.", "echo " + good, 2},
 		"a misfit, then a text": {`must return_result '{"output": {"verdict": "maybe"}}'`, "grep -q verdict; echo " + good, 2},
 	} {

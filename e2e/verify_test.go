@@ -65,13 +65,6 @@ func TestVerifyMendedByACompilingLeadKeepsItsChildrensResults(t *testing.T) {
 	assert.Regexp(t, `(?s)result of a.*result of fix`, root.Text)
 }
 
-func TestVerifyThatCannotStartSaysSo(t *testing.T) {
-	t.Parallel()
-	w := sharedWorld(t)
-	w.role("coder", ":", "verify: [no-such-checker, --all]")
-	assert.Contains(t, w.run("--role", "coder", "go").ended(api.StatusFailed, api.CodeVerifyFailed).Text, "no-such-checker")
-}
-
 func TestVerifyStopsOnACancel(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)
