@@ -20,6 +20,19 @@ tasks:
     desc: Run the tests that need only Go, git and sh
     cmd: go test -timeout 30m {{.CLI_ARGS}} ./...
 
+  test:quick:
+    desc: Run the tests that need no engine, in about a minute
+    vars:
+      PACKAGES:
+        sh: go list -f '{{`{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}`}}' ./... | grep -Ev '/(e2e|cmd/baton|temporal-dev(/.*)?)$'
+    preconditions:
+      - sh: test -z "$(go list -deps -test {{catLines .PACKAGES}} | grep '^go.temporal.io/server')"
+        msg: a quick test imports the Temporal server, which takes minutes to compile; move it to e2e
+    env:
+      # A test that would build baton takes this instead, and fails.
+      BATON_TEST_BIN: /no/baton/in/the/quick/suite
+    cmd: go test -short {{.CLI_ARGS}} {{catLines .PACKAGES}}
+
   test:agents:
     desc: Run the pinned agent CLIs against a scripted model (needs npm)
     deps: [install:agents]

@@ -1,6 +1,7 @@
 package starter_test
 
 import (
+	"flag"
 	"log"
 	"os"
 	"os/exec"
@@ -32,6 +33,12 @@ baton trust`
 // TestMain gives the examples what a user has: baton on the PATH, a home and a
 // project. No engine runs until an example needs one.
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		// To build baton is to build the Temporal server. An example cannot skip itself.
+		lo.Must0(flag.Set("test.skip", "^Example"))
+		m.Run()
+		return
+	}
 	dir := lo.Must(os.MkdirTemp("", "baton-examples-"))
 	baton := filepath.Join(dir, "baton")
 

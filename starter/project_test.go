@@ -11,6 +11,9 @@ import (
 )
 
 func TestEveryCallTakesTheProjectAsStartDoes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs an engine")
+	}
 	t.Parallel()
 	ctx, c := t.Context(), connect()
 	defer c.Close()
