@@ -51,7 +51,17 @@ func TestSubmoduleEditsReachTheUser(t *testing.T) {
 	}
 }
 
+// skipIfShort leaves a case to the full suite. `git submodule` is a shell script, and
+// these cases take about as long as all others of the package.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("submodules are slow")
+	}
+}
+
 func TestConflictInsideSubmodule(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+offline)
 	one, two := f.task("1", "echo 1 >lib/x"), f.task("2", "echo 2 | tee lib/x lib/y")
@@ -65,6 +75,7 @@ func TestConflictInsideSubmodule(t *testing.T) {
 }
 
 func TestAgentsOwnMergeKeepsGitlink(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+offline)
 	one := f.task("1", "echo 1 >lib/x")
@@ -72,6 +83,7 @@ func TestAgentsOwnMergeKeepsGitlink(t *testing.T) {
 }
 
 func TestSubmoduleAddedAndRemoved(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules)
 	added := f.task("1", `git submodule -q add "$PWD/../../deep" more; echo 1 >more/d`)
@@ -84,6 +96,7 @@ func TestSubmoduleAddedAndRemoved(t *testing.T) {
 }
 
 func TestSubmoduleReplacedByItsFiles(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, ours := range map[string]string{"fast-forward": ":", "true merge": "echo 1 >a"} {
 		t.Run(name, func(t *testing.T) {
@@ -100,6 +113,7 @@ func TestSubmoduleReplacedByItsFiles(t *testing.T) {
 
 // The commits on a branch, in the stash and in a submodule of the clone are nowhere else.
 func TestClonedSubmoduleGivesWayAndKeepsItsCommits(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const clone = `git clone -q --recursive "$PWD/../../lib" more; git submodule -q add "$PWD/../../lib" more >&2; test -d more/.git; cd more
 		aside() { git checkout -qb side; echo 1 >$1; ci $1; git checkout -q -; }
@@ -132,6 +146,7 @@ func TestClonedSubmoduleGivesWayAndKeepsItsCommits(t *testing.T) {
 }
 
 func TestCloneThatReplacedFilesOutlastsAMergeThatLeavesThemAlone(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+"mkdir more; echo vendored >more/d; ci")
 	theirs := f.task("1", "echo theirs >a")
@@ -146,6 +161,7 @@ func TestCloneThatReplacedFilesOutlastsAMergeThatLeavesThemAlone(t *testing.T) {
 }
 
 func TestSubmoduleWithNoLocalCopy(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+"git clone -q . ../clone; cd ../clone"+offline)
 	require.Equal(t, "a", f.sh("git diff --name-only HEAD "+f.task("1", "echo 1 >a").Commit))
@@ -158,6 +174,7 @@ func TestSubmoduleWithNoLocalCopy(t *testing.T) {
 }
 
 func TestDiscardInSubmodules(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+offline)
 	tree := f.open("k")
@@ -172,6 +189,7 @@ func TestDiscardInSubmodules(t *testing.T) {
 }
 
 func TestConflictsOverSubmodules(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const add = `git submodule -q add "$PWD/../../deep" `
 	for name, c := range map[string]struct{ ours, theirs, conflict, resolve, file string }{

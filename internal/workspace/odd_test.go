@@ -129,8 +129,8 @@ func TestOddTrees(t *testing.T) {
 		asNobody(t)
 		return
 	}
-	const rounds, hands = 2, 5
-	for seed := range uint64(rounds) {
+	const hands = 5
+	for seed := range lo.Ternary[uint64](testing.Short(), 1, 2) { // Each round has every oddity.
 		random := rand.New(rand.NewPCG(seed, 11))
 		for hand, numbers := range lo.Chunk(random.Perm(len(oddities)), len(oddities)/hands+1) {
 			cases := map[string]oddity{}
@@ -160,7 +160,7 @@ func asNobody(t *testing.T) {
 	require.NoError(t, os.Chown(dir, nobody, nobody))
 	// Through a shell, which waits if a parallel test's child still has the copy open.
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", `until "$0" -test.list=^$ 2>/dev/null; do [ $((n+=1)) -lt 100 ] || break; sleep 0.1; done; exec "$0" "$@"`,
-		program, "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
+		program, "-test.v", "-test.timeout=5m", fmt.Sprint("-test.short=", testing.Short()), "-test.run=^"+t.Name()+"$")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "TMPDIR="+dir, "HOME="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
