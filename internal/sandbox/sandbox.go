@@ -48,7 +48,19 @@ type Paths struct {
 	Hidden []string
 	// GitConfigs are shown without the credentials in them.
 	GitConfigs []string
+	Binds      []Bind
 }
+
+// A Bind shows a file or a directory at another path. Nothing that is hidden at From
+// is hidden at At. If From is missing, nothing is shown.
+type Bind struct {
+	// At exists already, or lies in a directory that starts empty, such as [Own].
+	From, At string
+	Writable bool
+}
+
+// Own is a directory that exists only inside a sandbox, for what has no other place there.
+const Own = "/run/baton"
 
 // A Sandbox is a bubblewrap that has been seen to work.
 type Sandbox struct {

@@ -62,6 +62,24 @@ func TestSandboxPaths(t *testing.T) {
 	require.Equal(t, api.CodeNoSandbox, api.AsError(err).Code)
 }
 
+func TestSandboxShowsAPathAtAnother(t *testing.T) {
+	t.Parallel()
+	work, from := t.TempDir(), t.TempDir()
+	require.NoError(t, os.WriteFile(from+"/file", []byte("shown\n"), 0o600))
+	require.NoError(t, os.WriteFile(work+"/covered", []byte("covered\n"), 0o600))
+
+	p, out := start(t.Context(), t, open(t, Config{}), Paths{Workspace: work, Binds: []Bind{
+		{From: from, At: Own + "/read"}, {From: from, At: Own + "/write", Writable: true},
+		{From: from + "/file", At: work + "/covered"}, {From: from + "/missing", At: Own + "/missing"},
+	}}, `cat covered; cd `+Own+`; ls; cat read/file; touch read/refused 2>/dev/null; touch write/made`)
+	_, err := p.Wait()
+	require.NoError(t, err)
+
+	require.Equal(t, "shown\nread\nwrite\nshown\n", out.String())
+	require.FileExists(t, from+"/made")
+	require.NoFileExists(t, from+"/refused")
+}
+
 func TestSandboxFreezeAndSweep(t *testing.T) {
 	t.Parallel()
 	work := t.TempDir()

@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/process"
@@ -33,7 +36,7 @@ func (a access) empty() bool {
 
 type mount struct {
 	access
-	source string // for a file that stands in for the real one
+	source string // what is shown in place of the real one
 }
 
 // A view is the file system as a program sees it, by real path.
@@ -64,7 +67,7 @@ func (s *Sandbox) view(c Paths, needed []string) (v *view, err error) {
 	}
 	for _, path := range slices.Concat(open, needsGuard) {
 		if link := v.taintedLink(path); link != "" {
-			return nil, api.Errorf(api.CodeNoSandbox, "%s is a symbolic link that an agent could change, so the sandbox cannot rely on it; put a directory in its place", link)
+			return nil, errTainted(link)
 		}
 	}
 	for _, path := range slices.Concat(open, c.Private) {
@@ -94,8 +97,21 @@ func (s *Sandbox) view(c Paths, needed []string) (v *view, err error) {
 			v.put(path, mount{replaced, source})
 		}
 	}
+	for _, b := range c.Binds {
+		if link := cmp.Or(v.taintedLink(b.From), v.taintedLink(b.At)); link != "" {
+			return nil, errTainted(link)
+		}
+		if _, err := os.Stat(b.From); err == nil {
+			at, links := resolve(b.At)
+			v.mounts[at], v.links = mount{lo.Ternary(b.Writable, writable, readable), b.From}, append(v.links, links...)
+		}
+	}
 	v.add(secret, s.Hidden...)
 	return v, nil
+}
+
+func errTainted(link string) error {
+	return api.Errorf(api.CodeNoSandbox, "%s is a symbolic link that an agent could change, so the sandbox cannot rely on it; put a directory in its place", link)
 }
 
 func (v *view) add(a access, paths ...string) {
@@ -148,7 +164,7 @@ func (v *view) flags() (flags []string) {
 	for _, path := range slices.Sorted(maps.Keys(v.mounts))[1:] {
 		m := v.mounts[path]
 		top, outer := v.around(path)
-		if redundant(m.access, outer) {
+		if bound := m.source != "" && !m.empty(); !bound && redundant(m.access, outer) {
 			delete(v.mounts, path)
 			continue
 		}
@@ -156,16 +172,17 @@ func (v *view) flags() (flags []string) {
 			// A directory that is mounted on cannot be renamed, to make way for another.
 			parts := strings.Split(strings.TrimPrefix(path, top+"/"), "/")
 			for _, part := range parts[:len(parts)-1] {
+				from := filepath.Join(cmp.Or(v.mounts[top].source, top), part)
 				top = filepath.Join(top, part)
-				v.mounts[top] = mount{access: writable}
-				flags = append(flags, "--bind", top, top)
+				v.mounts[top] = mount{writable, from}
+				flags = append(flags, "--bind", from, top)
 			}
 		}
 		switch {
+		case m.access == writable:
+			flags = append(flags, "--bind", cmp.Or(m.source, path), path)
 		case m.source != "":
 			flags = append(flags, "--ro-bind", m.source, path)
-		case m.access == writable:
-			flags = append(flags, "--bind", path, path)
 		case m.access == overlaid && v.overlays:
 			flags = append(flags, "--overlay-src", path, "--tmp-overlay", path)
 		case m.access == overlaid:
