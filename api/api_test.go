@@ -62,3 +62,14 @@ func TestParseBudget(t *testing.T) {
 		assert.Error(t, err, "%v", usd)
 	}
 }
+
+func TestWhatWasStoredWithoutAKindReadsAsAnAgentOrAPlan(t *testing.T) {
+	t.Parallel()
+	var plan api.State
+	require.NoError(t, json.Unmarshal([]byte(`{"role": {"plan": true}, "children": [{"role": "dev", "helper": true}, {"kind": "group"}]}`), &plan))
+	assert.True(t, plan.Is(api.KindGroup))
+	assert.False(t, plan.Is(api.KindAgent))
+	assert.Equal(t, []api.Kind{api.KindAgent, api.KindGroup}, []api.Kind{plan.Children[0].Kind, plan.Children[1].Kind})
+	assert.True(t, api.Spec{}.Is(api.KindAgent))
+	assert.False(t, api.Spec{Kind: api.KindGroup}.Is(api.KindAgent))
+}

@@ -33,8 +33,9 @@ type Spec struct {
 	SpawnedBy string    `json:"spawned_by,omitempty"` // the task that called queue_task
 	Depth     int       `json:"depth"`
 	Project   string    `json:"project"`
-	Snapshot  string    `json:"snapshot"` // the tree's roles and settings, in the store
-	Role      Role      `json:"role"`     // with the backend and the model resolved
+	Snapshot  string    `json:"snapshot"`       // the tree's roles and settings, in the store
+	Role      Role      `json:"role"`           // with the backend and the model resolved
+	Kind      Kind      `json:"kind,omitempty"` // its row's; ask [Spec.Is], which also knows a root's
 	Title     string    `json:"title"`
 	Prompt    Text      `json:"prompt"`
 	Created   time.Time `json:"created"`
@@ -47,6 +48,24 @@ type Spec struct {
 	ProjectCheck bool   `json:"project_check,omitempty"`
 	Remote       Remote `json:"remote,omitzero"`
 	PR           bool   `json:"pr,omitempty"` // see Request
+}
+
+// Kind says what does the work of a row, and of the task that the row becomes. How a
+// parent stands to a row, which may be a helper or queued, does not depend on it.
+type Kind string
+
+// The kinds. A row that was stored without one is an agent's.
+const (
+	KindAgent Kind = ""      // an agent, in turns
+	KindGroup Kind = "group" // rows of its own, as in a plan
+)
+
+// Is reports whether a task is of a kind. A root has no row, so its role says if it is a group.
+func (s Spec) Is(kind Kind) bool {
+	if s.Role.Plan {
+		return kind == KindGroup
+	}
+	return kind == s.Kind
 }
 
 // Origin is a task's place on its project's board.
@@ -156,6 +175,7 @@ const (
 // and has ended when it has an Outcome; one that is blocked or cancelled first
 // ends without ever being a workflow.
 type Node struct {
+	Kind      Kind   `json:"kind,omitempty"`
 	Role      string `json:"role"`
 	Title     string `json:"title"`
 	Prompt    Text   `json:"prompt"`

@@ -47,7 +47,7 @@ func Advance(s *api.State) (Step, api.Ending) {
 	case len(s.Work.Unmerged) > 0 && !turn.Merged:
 		turn.Merged = true
 		return StepMerge, api.Ending{}
-	case s.Role.Plan && !s.Work.Settled():
+	case s.Is(api.KindGroup) && !s.Work.Settled():
 		return StepEnd, Stopped(unresolved(s.Work))
 	case delegated(s) && !s.Work.Settled():
 		return resume(s, api.CauseConflict)
@@ -106,7 +106,7 @@ func Waiting(s *api.State) bool {
 func delegated(s *api.State) bool { return delegatedThisTurn(s) || s.Turn.Reopened }
 
 func compiles(s *api.State) bool {
-	return s.Role.Plan || s.Style == api.StyleCreate && s.Role.AfterFanOut != api.FanInResume
+	return s.Is(api.KindGroup) || s.Style == api.StyleCreate && s.Role.AfterFanOut != api.FanInResume
 }
 
 // resume is always within the limit, because the gate admits a child only while
@@ -138,7 +138,7 @@ func childFailure(s *api.State) *api.Error {
 			continue
 		}
 		failed = append(failed, fmt.Sprintf("%s ended %s", s.ChildID(i), n.Outcome.Status))
-		if s.Role.Plan && n.Outcome.Code == api.CodeMergeConflict {
+		if s.Is(api.KindGroup) && n.Outcome.Code == api.CodeMergeConflict {
 			code = api.CodeMergeConflict
 		}
 	}

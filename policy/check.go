@@ -18,7 +18,7 @@ const (
 // where no parent's check will: on a task that ends on a branch of its own, and on
 // one that works on an issue. A clone is another repository, with other tests.
 func Answerable(task api.Spec, taken api.Taken) bool {
-	writes := !task.Role.Grant.ReadOnly || task.Role.Plan || task.Role.CanSpawn || len(task.Role.Team) > 0
+	writes := !task.Role.Grant.ReadOnly || task.Is(api.KindGroup) || task.Role.CanSpawn || len(task.Role.Team) > 0
 	return task.ProjectCheck && writes && !task.Remote.Cloned && (task.Parent == "" || task.SpawnedBy != "" || taken.Issue != 0)
 }
 
@@ -70,7 +70,7 @@ func repair(s *api.State, failure api.Checked) (Step, api.Ending) {
 	case s.Taken.Working && s.Taken.Released && s.Taken.Base == "":
 		most = 0 // The work has gone back with its issue, and no repair would reach it.
 	}
-	if *used >= most || s.Role.Plan {
+	if *used >= most || !s.Is(api.KindAgent) {
 		return StepEnd, api.Ending{Status: status, Code: failure.Code, Reason: api.Title(failure.Detail.Preview), Detail: failure.Detail, Own: true, Children: compiles(s)}
 	}
 	*used++

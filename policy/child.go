@@ -54,6 +54,7 @@ func Child(s *api.State, i int, now time.Time) api.State {
 		Depth:        s.Depth + 1,
 		Project:      s.Project,
 		Snapshot:     s.Snapshot,
+		Kind:         n.Kind,
 		Title:        n.Title,
 		Prompt:       n.Prompt,
 		Created:      now,
@@ -73,7 +74,7 @@ func Child(s *api.State, i int, now time.Time) api.State {
 	} else {
 		spec.Role = roleOf(s, i)
 		// A policy could grant more than a helper has, and a step never has one.
-		if spec.Role.Capped = n.Helper || s.Role.Capped; spec.Role.Capped || s.Role.Plan {
+		if spec.Role.Capped = n.Helper || s.Role.Capped; spec.Role.Capped || s.Is(api.KindGroup) {
 			spec.Role.SpawnPolicy = nil
 		}
 	}

@@ -108,7 +108,7 @@ func originOf(s *api.State, n api.Node) api.Origin {
 	parent := Actor(s.Spec, s.Taken)
 	return api.Origin{
 		Automatic: s.Origin.Automatic, Generation: parent.Generation, Scope: parent.Scope, Issue: n.Issue,
-		Event:   lo.Ternary(s.Role.Plan, s.Origin.Event, api.Text{}),
+		Event:   lo.Ternary(s.Is(api.KindGroup), s.Origin.Event, api.Text{}),
 		Trigger: lo.Ternary(n.Queued, "", parent.Trigger),
 	}
 }

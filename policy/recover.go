@@ -20,7 +20,7 @@ func Recover(s *api.State, start api.Work, gone func(commit string) bool) {
 				s.Work.Unmerged = appendSource(s.Work.Unmerged, start.Commit, *n.Outcome)
 			}
 		}
-		if s.Text, s.Output = (api.Text{}), (api.Text{}); !s.Role.Plan {
+		if s.Text, s.Output = (api.Text{}), (api.Text{}); s.Is(api.KindAgent) {
 			nextTurn(s, api.CauseLost)
 		}
 	}

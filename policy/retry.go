@@ -58,7 +58,7 @@ func Reopen(s *api.State, r api.Retry) {
 	}
 
 	switch hearing := s.Turn.Cause == api.CauseResults || s.Turn.Cause == api.CauseConflict; {
-	case s.Role.Plan, s.Turn.Question != nil:
+	case !s.Is(api.KindAgent), s.Turn.Question != nil:
 	case rerun && !s.Turn.Finished && hearing && len(s.Turn.Accepted) == 0:
 		// The turn was to hear results that are now void. It gives its resume back,
 		// and is taken when there are new ones.

@@ -45,7 +45,7 @@ func (c *Client) Continue(ctx context.Context, id, prompt string, budget *float6
 		return err
 	}
 	return c.reopen(ctx, id, func(s api.State, spent api.Money) (api.Retry, error) {
-		if s.Role.Plan {
+		if !s.Is(api.KindAgent) {
 			return api.Retry{}, notAllowed(id, "is a plan, and has no conversation; `baton retry` runs again what is not done, and `baton fork` goes on from a step")
 		}
 		followUp, err := c.store.PutText(ctx, prompt)

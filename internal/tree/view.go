@@ -86,6 +86,7 @@ func nodeState(parent *api.State, i int) api.State {
 			Depth:   parent.Depth + 1,
 			Project: parent.Project,
 			Role:    api.Role{Name: node.Role, Grant: node.Grant},
+			Kind:    node.Kind,
 			Title:   node.Title,
 			Prompt:  node.Prompt,
 		},
