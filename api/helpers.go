@@ -61,8 +61,9 @@ type Spawn struct {
 	// Replace cancels the task that the one step is a fork of.
 	Replace bool `json:"replace,omitempty"`
 
-	Used   Usage  `json:"used"`             // by the agent so far
-	Commit string `json:"commit,omitempty"` // its work, for the helpers to start from
+	Commit string `json:"commit,omitempty"` // the agent's work, for the helpers to start from
+	// Used is no longer sent. The replay of a history that has it must still book it.
+	Used Usage `json:"used,omitzero"`
 }
 
 // Collect asks for helpers' results: those that IDs names, or else all that are

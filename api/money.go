@@ -74,3 +74,9 @@ type Allowance struct {
 	// Reading is the highest spending that the task has tried to cover.
 	Reading Money `json:"reading_micro_usd"`
 }
+
+// TopUp waits until a task has tried to cover a reading that it was sent.
+type TopUp struct {
+	Attempt int   `json:"attempt"`
+	Reading Money `json:"reading_micro_usd"`
+}

@@ -47,12 +47,17 @@ const (
 	ReturnUpdate   = "return"   // Return
 )
 
-// How a task that has used up its share of money gets another. Its turn sends
-// SpentSignal and reads AllowanceQuery until that reading is answered; the task
-// sends AskSignal to its parent, who answers with ShareSignal.
+// How money moves while an agent runs. Its attempt sends the reading of its meter
+// with SpentSignal, and learns from AllowanceQuery what it may spend. If that reading
+// needs a larger share, the task sends AskSignal to its parent, who answers with
+// ShareSignal, and the attempt waits for that in TopUpUpdate.
+//
+// A reading is not an Update, because one may follow every model call, and a run
+// takes five times as many signals as Updates.
 const (
 	SpentSignal    = "spent"     // Usage
 	AllowanceQuery = "allowance" // -> Allowance
+	TopUpUpdate    = "top-up"    // TopUp
 	AskSignal      = "ask"       // Share
 	ShareSignal    = "share"     // Share
 )

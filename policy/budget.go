@@ -22,6 +22,19 @@ func Account(s *api.State) Ledger {
 	return l
 }
 
+// Spend books a reading of the task's meter, and nothing else changes what its agent
+// has used. A reading counts from the start of the task, so one that comes twice, or
+// late, changes nothing.
+func Spend(s *api.State, reading api.Usage) { s.Used = s.Used.Max(reading) }
+
+// AwaitTopUp decides whether an attempt may wait for a larger share.
+func AwaitTopUp(s *api.State, u api.TopUp) Decision {
+	if err := stale(s, u.Attempt); err != nil {
+		return refuse(err)
+	}
+	return Decision{vital: true, free: true, apply: func() api.Reply { return api.Reply{} }}
+}
+
 // spare is what a task can give to children. It keeps a tenth of its share for
 // its own last turn.
 func spare(s *api.State) api.Money { return Account(s).Left - s.Share/10 }

@@ -37,7 +37,7 @@ func Spawn(s *api.State, sp api.Spawn) Decision {
 		return nodes, Decision{}
 	}
 	return admit(s, call{sp.Attempt, sp.Digest, !sp.Async, sp.Roles}, nodes, func() {
-		s.Used = s.Used.Max(sp.Used)
+		Spend(s, sp.Used)
 		if replaced >= 0 {
 			Dismiss(s, replaced)
 			s.Children[replaced].Told = true

@@ -42,7 +42,7 @@ func Begin(s *api.State) api.TurnInput {
 func Book(s *api.State, r api.TurnResult) {
 	turn, finished := &s.Turn, r.Stop == api.StopFinished
 	turn.Live = false
-	s.Used = s.Used.Max(r.Used)
+	Spend(s, r.Used)
 	Warn(s, r.Warnings...)
 	s.Conversation = lo.CoalesceOrEmpty(r.Conversation, s.Conversation)
 	hear(s, finished, r.Heard...)

@@ -31,7 +31,7 @@ type board struct {
 	idle        bool // as the last survey found
 	baseline    int  // the size of this run's history once the cards were loaded
 
-	meter
+	traffic
 	// work is the context of the errands that the next run would start again.
 	work    workflow.Context
 	halt    workflow.CancelFunc

@@ -14,9 +14,8 @@ import (
 func (t *task) serve(ctx workflow.Context) error {
 	return errors.Join(
 		workflow.SetQueryHandler(ctx, api.StateQuery, func() (api.State, error) { return t.State, nil }),
-		workflow.SetQueryHandler(ctx, api.AllowanceQuery, func() (api.Allowance, error) {
-			return api.Allowance{Cost: policy.Allowance(&t.State).Cost, Reading: t.reading}, nil
-		}),
+		workflow.SetQueryHandler(ctx, api.AllowanceQuery, t.allowance),
+		handle(ctx, t, api.TopUpUpdate, policy.AwaitTopUp, t.awaitTopUp),
 		handle(ctx, t, api.DelegateUpdate, policy.Delegate, nil),
 		handle(ctx, t, api.ReturnUpdate, policy.Return, nil),
 		workflow.SetQueryHandler(ctx, api.InboxQuery, func() ([]api.Nudge, error) { return policy.Inbox(&t.State), nil }),

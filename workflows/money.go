@@ -7,6 +7,28 @@ import (
 	"github.com/baton/baton/policy"
 )
 
+// cover books what a running agent has used, and finds the money for its next call.
+func (t *task) cover(ctx workflow.Context, reading api.Usage) {
+	t.signals++
+	policy.Spend(&t.State, reading)
+	t.raise(ctx, policy.NeedForTurn(&t.State))
+	t.covered = max(t.covered, reading.Cost)
+}
+
+func (t *task) allowance() (api.Allowance, error) {
+	return api.Allowance{Cost: policy.Allowance(&t.State).Cost, Reading: t.covered}, nil
+}
+
+// awaitTopUp answers once cover has dealt with a reading, or the attempt that sent it is over.
+func (t *task) awaitTopUp(ctx workflow.Context, u api.TopUp, reply api.Reply) api.Reply {
+	steady, _ := workflow.NewDisconnectedContext(ctx)
+	_ = workflow.Await(steady, func() bool { // Fails only on a cancel.
+		reply.Refusal = policy.AwaitTopUp(&t.State, u).Refusal
+		return t.covered >= u.Reading || reply.Refusal != nil
+	})
+	return reply
+}
+
 // raise asks the task's parent to bring its share up to need, and waits for the
 // answer, which may be less. The turn and the scheduler ask one at a time. A parent
 // that is gone cancels its children, and that ends the wait too.

@@ -17,10 +17,10 @@ import (
 // commands of one workflow task have to fit in a message of 4 MiB.
 const batchBytes = 1 << 20
 
-// meter counts what Temporal limits in a run, and does not tell the workflow.
-type meter struct{ signals, updates int }
+// traffic counts what Temporal limits in a run, and does not tell the workflow.
+type traffic struct{ signals, updates int }
 
-func (m *meter) load(ctx workflow.Context) policy.Load {
+func (m *traffic) load(ctx workflow.Context) policy.Load {
 	info := workflow.GetInfo(ctx)
 	return policy.Load{Events: info.GetCurrentHistoryLength(), Bytes: info.GetCurrentHistorySize(), Signals: m.signals, Updates: m.updates}
 }

@@ -14,16 +14,15 @@ import (
 // task is one run of a Task workflow. All that outlives the run is in State.
 type task struct {
 	api.State
-	// reading is the highest spending of a running agent that has been answered.
-	reading api.Money
-	raising bool // a request for money is on its way to the parent
+	covered api.Money // the highest reading that the task has tried to find money for
+	raising bool      // a request for money is on its way to the parent
 
 	// stirred is set when the table of children may have changed under the scheduler.
 	stirred bool
 	// cancels has, by child, what cancels one that is running. It is never ranged over.
 	cancels map[int]workflow.CancelFunc
 
-	meter
+	traffic
 	crowded        bool // the run starts no more children
 	leaving        bool // nor anything else
 	notifying      int  // notify commands that nothing waits for

@@ -54,12 +54,7 @@ func (t *task) attempt(ctx workflow.Context) api.TurnResult {
 	future := workflow.ExecuteActivity(turning(ctx, in), api.TurnActivity, in)
 
 	selector := workflow.NewSelector(ctx).AddFuture(future, func(workflow.Future) {})
-	onSignal(ctx, selector, api.SpentSignal, func(used api.Usage) {
-		t.signals++
-		t.Used = t.Used.Max(used)
-		t.raise(ctx, policy.NeedForTurn(&t.State))
-		t.reading = max(t.reading, used.Cost)
-	})
+	onSignal(ctx, selector, api.SpentSignal, func(reading api.Usage) { t.cover(ctx, reading) })
 	for !future.IsReady() {
 		selector.Select(ctx)
 	}

@@ -51,14 +51,15 @@ type attempt struct {
 
 	claiming sync.Mutex // guards Taken
 
-	asking    sync.Mutex
+	asking    sync.Mutex // guards the next two
 	allowance api.Usage
+	booked    api.Money // the highest reading that the workflow is known to have
 	// sharing is set once helpers draw on the task's money while its agent runs.
 	sharing atomic.Bool
 }
 
 func newAttempt(a *Activities, in api.TurnInput, runID string) *attempt {
-	t := &attempt{Activities: a, TurnInput: in, runID: runID, recorder: newRecorder(a.Store, in), allowance: in.Allowance}
+	t := &attempt{Activities: a, TurnInput: in, runID: runID, recorder: newRecorder(a.Store, in), allowance: in.Allowance, booked: in.Used.Cost}
 	t.sharing.Store(slices.ContainsFunc(in.Children, func(r api.Result) bool { return !r.Queued && !r.Status.Ended() }))
 	return t
 }

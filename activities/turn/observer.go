@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/store"
-	"github.com/baton/baton/internal/tools"
 )
 
 // This file is the attempt as its backend and its tools see it.
@@ -50,32 +48,6 @@ func (t *attempt) Event(e api.Event) { t.recorder.event(e) }
 // Conversing implements [agent.Observer].
 func (t *attempt) Conversing(id string) { t.recorder.conversing(id) }
 
-// Spend implements [agent.Observer]. The agent is stopped only between calls: a
-// call that is cut short is paid for, and its tokens are never reported.
-func (t *attempt) Spend(s agent.Spend) {
-	t.recorder.spend(s)
-	t.OnSpend(t.Task, s.Model, s.Usage)
-	if s.Usage.Calls == 0 {
-		return
-	}
-	if !s.Final {
-		_ = t.afford(t.running, true) // At a limit it has stopped the agent.
-	}
-	_ = t.recorder.flush(store.Hurry(context.WithoutCancel(t.running))) // The next tick tries again, and says so.
-}
-
-// Report implements [tools.Host].
-func (t *attempt) Report(u tools.Usage) {
-	model := cmp.Or(u.Model, t.Task.Role.Grant.Model)
-	s := agent.Priced(t.Programs.Prices, model, int64(u.InputTokens), int64(u.OutputTokens), int64(u.CacheWriteTokens), int64(u.CacheReadTokens))
-	s.Usage.Tokens += int64(u.Tokens)
-	s.Unpriced = s.Usage.Tokens > 0 && (s.Unpriced || u.Tokens > 0)
-	if u.USD != nil {
-		s.Usage.Cost, s.Unpriced = api.FromUSD(*u.USD), false
-	}
-	t.Spend(s)
-}
-
 // EndTurn implements [tools.Host].
 func (t *attempt) EndTurn() {
 	if !t.over.Swap(true) {
@@ -99,12 +71,6 @@ func (t *attempt) Commit(ctx context.Context) (string, error) {
 // Save implements [tools.Host].
 func (t *attempt) Save(ctx context.Context) (string, error) {
 	return t.workdir.commitForOthers(ctx, t.subject())
-}
-
-// ShareWithHelpers implements [tools.Host].
-func (t *attempt) ShareWithHelpers() api.Usage {
-	t.sharing.Store(true)
-	return t.recorder.progress().Used
 }
 
 // Adopt implements [tools.Host].

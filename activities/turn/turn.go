@@ -27,7 +27,6 @@ import (
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/internal/workspace"
-	"github.com/baton/baton/policy"
 )
 
 // Activities has the Turn activity.
@@ -178,59 +177,6 @@ func (t *attempt) closeWorkdir(ctx context.Context) (work api.Work, err error) {
 
 func (t *attempt) commitMessage() string {
 	return fmt.Sprintf("%s\n\nTask %s (%s), turn %d.", t.subject(), t.Task.ID, t.Task.Role.Name, t.Number)
-}
-
-// afford returns the limit that the task has reached, if more money cannot lift
-// it. A running agent may use its last model call's tools, so for one of those
-// the limit on calls is only a backstop to the backend's own.
-func (t *attempt) afford(ctx context.Context, running bool) *api.Error {
-	t.asking.Lock()
-	defer t.asking.Unlock()
-	check := func() *api.Error {
-		used := t.recorder.progress().Used
-		if running {
-			used.Calls--
-		}
-		return policy.Exceeded(used, t.allowance, t.Task.Role.Limits)
-	}
-	limit := check()
-	shared := t.sharing.Load() && t.recorder.progress().Used.Cost > 0
-	if limit == nil && !shared {
-		return nil
-	}
-	// Frozen, the agent cannot start a call that there may be no money for.
-	thaw := t.freeze()
-	if shared || limit.Code == api.CodeBudgetExhausted && t.MayAsk {
-		limit = cmp.Or(t.askForMoney(ctx), check())
-	}
-	if limit != nil && running {
-		t.stop(limit)
-	}
-	thaw()
-	return limit
-}
-
-// askForMoney has the workflow book the spending and find more if need be, and
-// takes the allowance that is left. It fails if the run can take no more signals.
-func (t *attempt) askForMoney(ctx context.Context) *api.Error {
-	const poll = 20 * time.Millisecond
-	used, c := t.recorder.progress().Used, t.Client
-	sent := false
-	for ; ctx.Err() == nil; time.Sleep(poll) {
-		if !sent {
-			err := c.SignalWorkflow(ctx, t.Task.ID, t.runID, api.SpentSignal, used)
-			if sent = err == nil; !sent && api.AsError(err).Code == api.CodeHistoryLimit {
-				return api.AsError(err)
-			}
-		}
-		var allowance api.Allowance
-		answer, err := c.QueryWorkflow(ctx, t.Task.ID, t.runID, api.AllowanceQuery)
-		if err == nil && answer.Get(&allowance) == nil && allowance.Reading >= used.Cost {
-			t.allowance.Cost = allowance.Cost
-			break
-		}
-	}
-	return nil
 }
 
 // decline returns why this worker should not begin a turn that it was given.

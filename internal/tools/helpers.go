@@ -45,7 +45,10 @@ func (c *caller) spawn(ctx context.Context, sp api.Spawn) (r reply, err error) {
 	if sp.Commit, err = c.Save(ctx); err != nil {
 		return r, err
 	}
-	sp.Attempt, sp.Used = c.TurnInput.Attempt, c.ShareWithHelpers()
+	if err := c.ShareWithHelpers(ctx); err != nil {
+		return r, err
+	}
+	sp.Attempt = c.TurnInput.Attempt
 	return c.update(ctx, api.SpawnUpdate, sp, lo.Ternary(sp.Async, "Started. Collect it with subagent_wait before you finish.", "Started. "+endTurn))
 }
 

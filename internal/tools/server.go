@@ -75,9 +75,9 @@ type Host interface {
 	Commit(context.Context) (string, error)
 	// Save is Commit, on the task's own branch if it can be.
 	Save(context.Context) (string, error)
-	// ShareWithHelpers returns what the agent has used. From then on its allowance follows
-	// what its helpers reserve.
-	ShareWithHelpers() api.Usage
+	// ShareWithHelpers books what the agent has used, so that no helper is given that
+	// money. From then on its allowance follows what its helpers reserve.
+	ShareWithHelpers(context.Context) error
 	// Adopt merges work into the agent's files, and reports whether any conflicts.
 	Adopt(context.Context, []api.Source) (conflicts bool, err error)
 	// ForkOf returns a task's conversation and files as they are now.
