@@ -1,0 +1,107 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/policy"
+)
+
+// metered returns an attempt with an allowance of $1 whose agent is under way.
+func metered(t *testing.T, mayAsk bool) (*attempt, *fixture) {
+	f := newFixture(t, `:`)
+	a := newAttempt(f.turns, policy.Begin(&f.task), "run")
+	a.MayAsk = mayAsk
+	a.running, a.stop = context.WithCancelCause(t.Context())
+	return a, f
+}
+
+func modelCall(cost api.Money) agent.Spend {
+	return agent.Spend{Model: "model", Usage: api.Usage{Cost: cost, Calls: 1}}
+}
+
+// stoppedBy returns why an attempt's agent was stopped, if it was.
+func stoppedBy(a *attempt) api.Code {
+	if cause := context.Cause(a.running); cause != nil {
+		return api.AsError(cause).Code
+	}
+	return ""
+}
+
+func TestSpendingWithinTheAllowanceAsksNobodyAndOutlivesTheAttempt(t *testing.T) {
+	t.Parallel()
+	a, f := metered(t, true)
+
+	a.Spend(modelCall(api.Dollar / 4))
+	a.Spend(modelCall(api.Dollar / 4))
+
+	assert.Empty(t, stoppedBy(a))
+	assert.Empty(t, f.engine.calls)
+	next := f.attempt()
+	assert.Equal(t, []any{api.Dollar / 2, int64(2)}, []any{next.Used.Cost, next.Used.Calls})
+}
+
+func TestAnAgentAtItsAllowanceIsStoppedOnlyBetweenCalls(t *testing.T) {
+	t.Parallel()
+	a, f := metered(t, false)
+
+	a.Spend(agent.Spend{Usage: api.Usage{Cost: api.Dollar}})
+	assert.Empty(t, stoppedBy(a))
+	a.Spend(modelCall(0))
+
+	assert.Equal(t, api.CodeBudgetExhausted, stoppedBy(a))
+	assert.Empty(t, f.engine.calls, "a root has nobody to ask")
+}
+
+func TestATopUpIsAwaitedInOneCall(t *testing.T) {
+	t.Parallel()
+	for given, want := range map[api.Money]api.Code{2 * api.Dollar: "", api.Dollar: api.CodeBudgetExhausted} {
+		a, f := metered(t, true)
+		f.engine.topUp = given
+
+		a.Spend(modelCall(api.Dollar))
+
+		assert.Equal(t, want, stoppedBy(a))
+		assert.Equal(t, []string{api.SpentSignal, api.AllowanceQuery, api.TopUpUpdate, api.AllowanceQuery}, f.engine.calls)
+	}
+}
+
+func TestWithHelpersEveryCallIsBookedAndCostsNoUpdate(t *testing.T) {
+	t.Parallel()
+	a, f := metered(t, false)
+	f.engine.allowance.Cost = api.Dollar
+	a.Spend(modelCall(10))
+
+	require.NoError(t, a.ShareWithHelpers(t.Context()))
+	require.NoError(t, a.ShareWithHelpers(t.Context()))
+	assert.Equal(t, []api.Money{10}, f.engine.readings, "once, before the first helper starts")
+	a.Spend(modelCall(10))
+	assert.Empty(t, stoppedBy(a))
+	f.engine.allowance.Cost = 30 // A helper has reserved the rest.
+	a.Spend(modelCall(10))
+
+	assert.Equal(t, api.CodeBudgetExhausted, stoppedBy(a))
+	assert.Equal(t, []api.Money{10, 20, 30}, f.engine.readings)
+	assert.NotContains(t, f.engine.calls, api.TopUpUpdate)
+}
+
+func TestBookingOutlastsAnEngineThatIsAwayButNotAFullRun(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]api.Code{
+		"connection refused": "",
+		"exceeded workflow execution limit for signal events": api.CodeHistoryLimit,
+	} {
+		a, f := metered(t, true)
+		f.engine.allowance.Cost, f.engine.faults = 2*api.Dollar, []error{errors.New(fault)}
+
+		a.Spend(modelCall(api.Dollar))
+
+		assert.Equal(t, want, stoppedBy(a), fault)
+	}
+}
