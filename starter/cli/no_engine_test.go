@@ -136,10 +136,16 @@ func TestRunRefusesATaskFileWithAMistake(t *testing.T) {
 
 func TestIssueRefusesBadArguments(t *testing.T) {
 	term := newTerminal(t)
-	for _, line := range []string{
-		"claim", "claim 0 --as ann", "add T --priority soon", "edit 1", "list --status done", "review 1 --reject", "release 1 --retry-in -1s",
+	for line, says := range map[string]string{
+		"claim":                             "--as",
+		"claim 0 --as ann":                  `"0"`,
+		"add T --priority soon":             "soon",
+		"edit 1":                            "nothing to change",
+		"list --status done":                "done",
+		"review 1 --reject":                 "reject",
+		"release 1 --as ann --retry-in -1s": "--retry-in",
 	} {
-		term.refuses(api.CodeBadArgument, strings.Fields("issue "+line)...)
+		assert.Contains(t, term.refuses(api.CodeBadArgument, strings.Fields("issue "+line)...), says, line)
 	}
 }
 
