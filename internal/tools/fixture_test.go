@@ -139,11 +139,11 @@ func (bareHost) EndTurn()                               {}
 func (bareHost) Abandon()                               {}
 func (bareHost) Refused(*api.Error)                     {}
 func (bareHost) CheckBackend(api.Role) error            { return nil }
-func (bareHost) Share() api.Usage                       { return api.Usage{} }
+func (bareHost) ShareWithHelpers(context.Context) error { return nil }
 func (bareHost) Commit(context.Context) (string, error) { return "", nil }
 func (bareHost) Save(context.Context) (string, error)   { return "", nil }
 
-func (bareHost) Place(context.Context, api.Spec, bool) (*api.Placement, error) { return nil, nil }
+func (bareHost) Locate(context.Context, api.Spec, bool) (*api.Placement, error) { return nil, nil }
 
 func (bareHost) ForkOf(_ context.Context, id string) (*api.Fork, error) {
 	return &api.Fork{Of: id}, nil
