@@ -3,6 +3,8 @@ package api
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // Task is a task as people, scripts and agents see it, with its descendants.
@@ -69,4 +71,22 @@ func (t Task) Under(parent Task) Task {
 		t.Grant.Budget = min(t.Grant.Budget, parent.Grant.Budget)
 	}
 	return t
+}
+
+// Flatten lists tasks and their descendants, each before its children.
+func Flatten(trees ...Task) (tasks []Task) {
+	for _, t := range trees {
+		tasks = append(append(tasks, t), Flatten(t.Children...)...)
+	}
+	return tasks
+}
+
+// Unended returns the descendants of t that have not ended.
+func (t Task) Unended() []Task {
+	return lo.Reject(Flatten(t.Children...), func(below Task, _ int) bool { return below.Status.Ended() })
+}
+
+// OwnNeed returns what t itself, and no descendant, needs a person for.
+func (t Task) OwnNeed() (Need, bool) {
+	return lo.Find(t.Needs, func(n Need) bool { return n.TaskID == t.ID })
 }

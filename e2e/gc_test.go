@@ -64,10 +64,16 @@ func (w *world) loseFromIndex(rows string, args ...any) {
 	require.NoError(w.t, db.Close())
 }
 
-func (w *world) disk() (d starter.Disk) {
+// diskUse is the disk of `baton status --json`.
+type diskUse struct {
+	Total, Worktrees, Store, Clones, Scratch, Engine, Logs int64
+	Partial                                                bool
+}
+
+func (w *world) disk() (d diskUse) {
 	w.t.Helper()
 	w.eventually("a whole count of the disk", func() bool {
-		d = decode[struct{ Disk starter.Disk }](w.baton("status", "--json").ok()).Disk
+		d = decode[struct{ Disk diskUse }](w.baton("status", "--json").ok()).Disk
 		return !d.Partial
 	})
 	return d

@@ -11,7 +11,6 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/starter"
 )
 
@@ -21,7 +20,7 @@ const seldom = "source: {type: cron, schedule: '17 4 29 2 *'}"
 // applied applies the project, and returns the changes without their details.
 func (w *world) applied() []string {
 	w.t.Helper()
-	return lo.Map(decode[apply.Applied](w.baton("apply", "--json").ok()).Changes, func(c apply.Change, _ int) string {
+	return lo.Map(decode[api.Applied](w.baton("apply", "--json").ok()).Changes, func(c api.AppliedChange, _ int) string {
 		return c.Action + " " + c.Kind + " " + c.Name
 	})
 }

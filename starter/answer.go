@@ -145,14 +145,9 @@ func (conn *connection) needing(ctx context.Context, id string) (tasks []api.Tas
 		if err != nil {
 			return nil, err
 		}
-		if _, waits := OwnNeed(task); waits { // It may have been answered since.
+		if _, waits := task.OwnNeed(); waits { // It may have been answered since.
 			tasks = append(tasks, task)
 		}
 	}
 	return tasks, nil
-}
-
-// OwnNeed returns what a task itself, and no descendant, needs a person for.
-func OwnNeed(task api.Task) (api.Need, bool) {
-	return lo.Find(task.Needs, func(n api.Need) bool { return n.TaskID == task.ID })
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/worker/machine"
@@ -14,7 +13,7 @@ import (
 
 // Apply makes the engine follow a project's members, dispatchers, limits and
 // listeners, and reports what that changed. If a file is broken, nothing does.
-func (c *Client) Apply(ctx context.Context, project string) (report apply.Applied, err error) {
+func (c *Client) Apply(ctx context.Context, project string) (report api.Applied, err error) {
 	dir, project, err := c.settle(ctx, project)
 	if err != nil {
 		return report, err
@@ -37,7 +36,7 @@ func (c *Client) Apply(ctx context.Context, project string) (report apply.Applie
 		}
 		report, err = setup.Apply(ctx, b)
 		if report.Project = dir; revived {
-			report.Changes = append(report.Changes, apply.Change{
+			report.Changes = append(report.Changes, api.AppliedChange{
 				Action: "revived", Kind: "board", Name: dir, Detail: "it had been terminated or cancelled in Temporal, and is back with its issues",
 			})
 		}

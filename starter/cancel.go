@@ -20,7 +20,7 @@ func (c *Client) Cancel(ctx context.Context, id string) (api.Task, error) {
 	task, err := c.Wait(ctx, id, nil)
 	// Temporal passes no cancel to a queued task. With its caller ended no more can
 	// appear, and it creates none itself, so one round reaches them all.
-	left := Unended(task)
+	left := task.Unended()
 	if err != nil || len(left) == 0 {
 		return task, err
 	}
@@ -39,17 +39,6 @@ func (c *Client) Cancel(ctx context.Context, id string) (api.Task, error) {
 		return err
 	})
 	return task, err
-}
-
-// Unended returns the descendants of a task that have not ended.
-func Unended(task api.Task) (open []api.Task) {
-	for _, child := range task.Children {
-		if !child.Status.Ended() {
-			open = append(open, child)
-		}
-		open = append(open, Unended(child)...)
-	}
-	return open
 }
 
 func (conn *connection) cancel(ctx context.Context, id string) error {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/roles"
-	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 	"github.com/baton/baton/worker/machine"
 )
@@ -41,10 +40,8 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 		return c.startPlan(ctx, tasks[0], req, key)
 	}
 	keyOf := func(i int) string { return lo.Ternary(key == "", "", fmt.Sprintf("%s-%d", key, i+1)) }
-	if key != "" {
-		if err := preflight.CheckID(keyOf(len(tasks) - 1)); err != nil {
-			return nil, err
-		}
+	if err := checkKey(keyOf(len(tasks) - 1)); err != nil {
+		return nil, err
 	}
 	if err := c.checkAgents(ctx, tasks); err != nil {
 		return nil, err
@@ -89,10 +86,8 @@ func (c *Client) StartFile(ctx context.Context, path string, req api.Request, ke
 }
 
 func (c *Client) startPlan(ctx context.Context, plan roles.Task, req api.Request, key string) ([]Started, error) {
-	if key != "" {
-		if err := preflight.CheckID(key); err != nil {
-			return nil, err
-		}
+	if err := checkKey(key); err != nil {
+		return nil, err
 	}
 	req, err := c.request(ctx, plan, req)
 	if err != nil {

@@ -6,17 +6,14 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/policy"
-	"github.com/baton/baton/starter/internal/preflight"
 )
 
 // Fork is [Client.Start] for a root that takes over the role, the conversation
 // and the files of the task that req.Fork names. It runs in that task's project,
 // with the roles as that task read them.
 func (c *Client) Fork(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
-	if key != "" {
-		if err := preflight.CheckID(key); err != nil {
-			return "", false, err
-		}
+	if err := checkKey(key); err != nil {
+		return "", false, err
 	}
 	prompt, err := c.prompt(ctx, req.Prompt)
 	if err != nil {

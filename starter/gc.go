@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/baton/baton/api"
@@ -54,37 +53,4 @@ func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err erro
 			report.Add(item, os.RemoveAll(dir))
 		}
 	})
-}
-
-// Disk is what a home takes up, in bytes. A store in a bucket is not counted.
-type Disk struct {
-	Total     int64 `json:"total"`
-	Worktrees int64 `json:"worktrees"`
-	Store     int64 `json:"store"`
-	Clones    int64 `json:"clones"`
-	Scratch   int64 `json:"scratch"`
-	Engine    int64 `json:"engine"`
-	Logs      int64 `json:"logs"`
-	// Partial is set if there was more than could be counted in time.
-	Partial bool `json:"partial"`
-}
-
-// DiskInUse counts until it is done or ctx ends. It needs no engine.
-func DiskInUse(ctx context.Context, home config.Home) (d Disk) {
-	parts := map[*int64]string{&d.Worktrees: home.Worktrees(), &d.Clones: home.Clones(), &d.Scratch: home.Scratch(), &d.Engine: home.Engine(), &d.Logs: home.Logs()}
-	if settings, err := config.LoadMachine(home); err == nil && settings.StoreDir(home) != "" {
-		parts[&d.Store] = settings.StoreDir(home)
-	}
-	var mu sync.Mutex
-	var counting sync.WaitGroup
-	for bytes, dir := range parts {
-		counting.Go(func() {
-			size := gc.Measure(ctx, dir)
-			mu.Lock()
-			defer mu.Unlock()
-			*bytes, d.Total, d.Partial = size.Bytes, d.Total+size.Bytes, d.Partial || size.Partial
-		})
-	}
-	counting.Wait()
-	return d
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/samber/lo"
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/tree"
+	"github.com/baton/baton/starter/internal/preflight"
 )
 
 // taken reports whether a root task of the project has the ID. An ID is unique in
@@ -45,3 +47,6 @@ func (conn *connection) taken(ctx context.Context, id, project string) (bool, er
 	}
 	return true, nil
 }
+
+// checkKey refuses a key that cannot be a root's ID. An empty one asks for a new ID.
+func checkKey(key string) error { return lo.Ternary(key == "", nil, preflight.CheckID(key)) }

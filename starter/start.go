@@ -17,7 +17,6 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/transfer"
-	"github.com/baton/baton/starter/internal/preflight"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -32,10 +31,8 @@ const inlinePromptBytes = 16 << 10
 // What can be known to be wrong with the request is refused before the engine is
 // reached. [Client.Accepted] reports what only a worker can know.
 func (c *Client) Start(ctx context.Context, req api.Request, key string) (id string, existed bool, err error) {
-	if key != "" {
-		if err := preflight.CheckID(key); err != nil {
-			return "", false, err
-		}
+	if err := checkKey(key); err != nil {
+		return "", false, err
 	}
 	if req, err = c.complete(ctx, req); err != nil {
 		return "", false, err

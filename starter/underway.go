@@ -35,7 +35,7 @@ func (c *Client) Underway(ctx context.Context, project string) (tasks []api.Task
 			return api.Task{ID: id, Status: api.StatusPending}, !slices.ContainsFunc(tree.Ancestors(id), func(above string) bool { return lo.HasKey(isOpen, above) })
 		})
 		err = c.fill(ctx, tops, func(ctx context.Context, id string) (api.Task, error) { return conn.Task(ctx, id, api.PreviewBytes) })
-		tasks = lo.Filter(tops, func(t api.Task, _ int) bool { return !t.Status.Ended() || len(Unended(t)) > 0 })
+		tasks = lo.Filter(tops, func(t api.Task, _ int) bool { return !t.Status.Ended() || len(t.Unended()) > 0 })
 		return err
 	})
 	slices.SortStableFunc(tasks, func(a, b api.Task) int { return b.CreatedAt.Compare(a.CreatedAt) })

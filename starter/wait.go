@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/samber/lo"
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -44,7 +43,7 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 			// A glance that fails is no reason to stop waiting.
 			if glance, err := conn.Task(ctx, id, api.PreviewBytes); err == nil {
 				watch(glance)
-				retry.Pause(ctx, min(time.Duration(descendants(glance))*restPerTask, longestRest))
+				retry.Pause(ctx, min(time.Duration(len(api.Flatten(glance.Children...)))*restPerTask, longestRest))
 			} else if ctx.Err() == nil && !lost(err) {
 				c.warn(err.Error())
 			}
@@ -60,10 +59,6 @@ func (c *Client) Wait(ctx context.Context, id string, watch func(api.Task)) (tas
 		return err
 	})
 	return task, err
-}
-
-func descendants(task api.Task) int {
-	return len(task.Children) + lo.SumBy(task.Children, descendants)
 }
 
 // follow returns when a task has ended, or with the first error of look, which

@@ -18,6 +18,7 @@ import (
 
 	"github.com/baton/baton/activities"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/retry"
 )
 
 // rescanEvery is how soon a worker notices that an agent CLI has come or gone.
@@ -90,14 +91,9 @@ func (q *agentQueues) rescan() error {
 
 // follow rescans until ctx ends.
 func (q *agentQueues) follow(ctx context.Context) {
-	for ticks := time.Tick(rescanEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			if err := q.rescan(); err != nil {
-				q.Logger.Warn("cannot take a new backend's turns yet", "error", err)
-			}
+	for retry.Pause(ctx, rescanEvery) {
+		if err := q.rescan(); err != nil {
+			q.Logger.Warn("cannot take a new backend's turns yet", "error", err)
 		}
 	}
 }

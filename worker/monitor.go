@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -23,16 +22,16 @@ import (
 // worker starts and closes after it has drained. The listener admits anyone, so it
 // changes nothing and serves no secret.
 type Monitor struct {
-	telemetry *telemetry.Telemetry
-	address   string
-	mux       *http.ServeMux
-	server    *http.Server
-	worker    atomic.Pointer[Worker]
+	*telemetry.Telemetry
+	address string
+	mux     *http.ServeMux
+	server  *http.Server
+	worker  atomic.Pointer[Worker]
 }
 
 // NewMonitor logs to out, and sends traces if the OTEL_* variables ask for them.
 func NewMonitor(ctx context.Context, out io.Writer, s config.Settings) *Monitor {
-	m := &Monitor{telemetry: telemetry.New(ctx, out, s), address: s.Worker.Listen, mux: http.NewServeMux()}
+	m := &Monitor{Telemetry: telemetry.New(ctx, out, s), address: s.Worker.Listen, mux: http.NewServeMux()}
 	m.server = &http.Server{Handler: m.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	// A restart does not mend the cluster or the store, so this asks neither.
 	m.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "alive") })
@@ -46,18 +45,6 @@ func NewMonitor(ctx context.Context, out io.Writer, s config.Settings) *Monitor 
 	return m
 }
 
-// Logger returns the log, which leaves out every secret that the worker knows of.
-func (m *Monitor) Logger() *slog.Logger { return m.telemetry.Logger }
-
-// Redact returns text without those secrets.
-func (m *Monitor) Redact(text string) string { return m.telemetry.Redact(text) }
-
-// Instrument prepares the options of the worker's Temporal client.
-func (m *Monitor) Instrument(o *client.Options) { m.telemetry.Instrument(o) }
-
-// Close sends the spans that are left. The worker must have stopped.
-func (m *Monitor) Close() { m.telemetry.Close() }
-
 // Listen serves at the setting worker.listen, if there is one, until stop is called.
 func (m *Monitor) Listen(ctx context.Context) (stop func(), _ error) {
 	if m.address == "" {
@@ -67,10 +54,10 @@ func (m *Monitor) Listen(ctx context.Context) (stop func(), _ error) {
 	if err != nil {
 		return nil, api.Errorf(api.CodeBadArgument, "%v; set --listen or worker.listen to a free address of this machine, such as 127.0.0.1:9464", err)
 	}
-	m.Logger().Info("listening", "address", listener.Addr().String())
+	m.Logger.Info("listening", "address", listener.Addr().String())
 	go func() {
 		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			m.Logger().Error("the HTTP listener has failed", "error", err)
+			m.Logger.Error("the HTTP listener has failed", "error", err)
 		}
 	}()
 	return func() { _ = m.server.Close() }, nil
@@ -78,13 +65,13 @@ func (m *Monitor) Listen(ctx context.Context) (stop func(), _ error) {
 
 // watch makes /metrics and /readyz answer for a worker that has started.
 func (m *Monitor) watch(w *Worker, c client.Client, namespace string) {
-	m.mux.Handle("GET /metrics", m.telemetry.Metrics(c, namespace))
+	m.mux.Handle("GET /metrics", m.Metrics(c, namespace))
 	m.worker.Store(w)
 }
 
 func (m *Monitor) ready(ctx context.Context) error {
 	if w := m.worker.Load(); w != nil {
-		return w.Ready(ctx)
+		return w.ready(ctx)
 	}
 	return errors.New("starting")
 }

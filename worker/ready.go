@@ -15,9 +15,9 @@ const (
 	probeAge = time.Second
 )
 
-// Ready returns why the worker cannot do work now, if it cannot. The causes name
+// ready returns why the worker cannot do work now, if it cannot. The causes name
 // hosts and paths, so they go to the log and not into the error.
-func (w *Worker) Ready(ctx context.Context) error {
+func (w *Worker) ready(ctx context.Context) error {
 	if w.draining.Load() {
 		return errors.New("draining")
 	}

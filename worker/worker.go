@@ -88,7 +88,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	programs := machine.Programs(o.Home, o.Settings)
 	programs.Bin = o.Bin
 	w.activities, err = activities.New(activities.Options{
-		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Monitor.telemetry,
+		Client: o.Client, Store: w.store, Logger: o.Logger, Telemetry: o.Monitor,
 		Cluster: o.Cluster, MaxAgents: o.Settings.Worker.MaxAgents,
 		Clones: o.Home.Clones(), Programs: programs, Forge: forge.Config(o.Settings.Forge), Projects: finder,
 		Snapshot: func(ctx context.Context, r api.Request) (*roles.Snapshot, error) {
@@ -103,7 +103,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 
 	options := worker.Options{
-		Interceptors: o.Monitor.telemetry.Interceptors(),
+		Interceptors: o.Monitor.Interceptors(),
 		// A cancel reaches an activity only in the reply to a heartbeat.
 		MaxHeartbeatThrottleInterval: time.Second,
 		// Enough for an agent that ignores SIGTERM to be killed and its work saved.

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,8 +9,6 @@ import (
 	"regexp"
 
 	"github.com/google/uuid"
-
-	"github.com/baton/baton/internal/process"
 )
 
 // conversations is where the CLI keeps its conversation files: below root, in a
@@ -30,7 +27,7 @@ const (
 var notInProjectName = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
 func conversationsOf(turn Turn) conversations {
-	config := cmp.Or(process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR"), filepath.Join(homeOf(turn.Env), ".claude"))
+	config := claude{}.home(turn.Env)
 	if !filepath.IsAbs(config) {
 		config = filepath.Join(turn.Dir, config)
 	}

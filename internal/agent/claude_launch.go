@@ -14,9 +14,7 @@ import (
 	"github.com/baton/baton/internal/process"
 )
 
-const (
-	envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
-)
+const envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
 
 var claudeVariables = []string{
 	"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*",

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -130,12 +131,9 @@ func (r *rollout) grow() []byte {
 
 // holds reports whether the conversation has a message from the role that matches.
 func (r *rollout) holds(role string, matches func(text string) bool) bool {
-	for _, e := range rolloutEntries(r.data) {
-		if e.Type == "response_item" && e.Payload.Role == role && matches(e.Payload.text()) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(rolloutEntries(r.data), func(e rolloutEntry) bool {
+		return e.Type == "response_item" && e.Payload.Role == role && matches(e.Payload.text())
+	})
 }
 
 // begun reports whether the conversation has a message that is not Codex's own preamble.

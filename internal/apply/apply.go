@@ -24,78 +24,63 @@ type Setup struct {
 	Warnings []string `json:"-"`
 }
 
-// Applied reports what applying a project's files changed. Its lists are never nil.
-type Applied struct {
-	Project  string   `json:"project"`
-	Changes  []Change `json:"changes"`
-	Warnings []string `json:"warnings"`
-}
-
-// Change is one difference between the engine before and after.
-type Change struct {
-	Action string `json:"action"` // added, changed or removed; for the board, revived
-	Kind   string `json:"kind"`   // setting, member, dispatcher, listener or board
-	Name   string `json:"name"`
-	Detail string `json:"detail,omitempty"`
-}
-
 const added, changed, removed = "added", "changed", "removed"
 
 const applyTimeout = 2 * time.Minute
 
 // Apply makes the engine follow the setup. It is safe to repeat.
-func (s *Setup) Apply(ctx context.Context, b board.Client) (Applied, error) {
+func (s *Setup) Apply(ctx context.Context, b board.Client) (api.Applied, error) {
 	b.Apply = nil // or a project's first apply would call itself
 	for _, l := range s.Listeners {
 		l.Snapshot.Project = b.Project
 	}
 	before, err := b.Overview(ctx)
 	if err != nil && !errors.Is(err, board.ErrNoBoard) {
-		return Applied{}, err
+		return api.Applied{}, err
 	}
 	// Once begun it is seen through, because the board's digest then says that it was.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), applyTimeout)
 	defer cancel()
 	if err := b.Configure(ctx, s.Board); err != nil {
-		return Applied{}, fmt.Errorf("configure the board: %w", err)
+		return api.Applied{}, fmt.Errorf("configure the board: %w", err)
 	}
 	listeners, err := s.applyListeners(ctx, b)
 	if err != nil {
-		return Applied{}, err
+		return api.Applied{}, err
 	}
 	changes := append(compare(parts(before.Config), parts(s.Board)), listeners...)
-	return Applied{b.Project, changes, lo.Uniq(append([]string{}, s.Warnings...))}, nil
+	return api.Applied{Project: b.Project, Changes: changes, Warnings: lo.Uniq(append([]string{}, s.Warnings...))}, nil
 }
 
 // parts describes everything in a configuration that a person can set.
-func parts(c api.BoardConfig) []Change {
+func parts(c api.BoardConfig) []api.AppliedChange {
 	if c.Digest == "" {
 		return nil
 	}
-	list := []Change{
+	list := []api.AppliedChange{
 		{Kind: "setting", Name: "daily_budget", Detail: c.DailyBudget.String()},
 		{Kind: "setting", Name: "orchestration.max_generations", Detail: fmt.Sprint(c.MaxGenerations)},
 		{Kind: "setting", Name: "orchestration.max_hand_backs", Detail: fmt.Sprint(c.MaxHandBacks)},
 	}
 	join := func(words ...string) string { return strings.Join(lo.Compact(words), ", ") }
 	for _, m := range c.Members {
-		list = append(list, Change{Kind: "member", Name: m.Name, Detail: join("role "+m.Role,
+		list = append(list, api.AppliedChange{Kind: "member", Name: m.Name, Detail: join("role "+m.Role,
 			lo.Ternary(m.Reviews, "reviews", ""), lo.Ternary(m.External, "external", m.Budget.String()+" a task"))})
 	}
 	for _, d := range lo.UniqBy(c.Dispatchers, func(d api.Dispatcher) string { return d.Role }) {
 		// Forge listeners give a role one dispatcher for each label.
 		d.Label = strings.Join(lo.FilterMap(c.Dispatchers, func(o api.Dispatcher, _ int) (string, bool) { return o.Label, o.Role == d.Role }), " or ")
-		list = append(list, Change{Kind: "dispatcher", Name: d.Role, Detail: join(string(d.Trigger),
+		list = append(list, api.AppliedChange{Kind: "dispatcher", Name: d.Role, Detail: join(string(d.Trigger),
 			lo.Ternary(d.Label == "", "", "label "+d.Label), lo.Ternary(d.PreClaim, "", "no pre-claim"),
 			fmt.Sprintf("%d at once", d.Max), d.Budget.String()+" a task")})
 	}
 	return list
 }
 
-func compare(before, after []Change) []Change {
-	key := func(c Change) [2]string { return [2]string{c.Kind, c.Name} }
+func compare(before, after []api.AppliedChange) []api.AppliedChange {
+	key := func(c api.AppliedChange) [2]string { return [2]string{c.Kind, c.Name} }
 	was, is := lo.KeyBy(before, key), lo.KeyBy(after, key)
-	changes := []Change{}
+	changes := []api.AppliedChange{}
 	for _, c := range after {
 		if old, existed := was[key(c)]; old != c {
 			c.Action = lo.Ternary(existed, changed, added)
@@ -104,7 +89,7 @@ func compare(before, after []Change) []Change {
 	}
 	for _, c := range before {
 		if _, kept := is[key(c)]; !kept {
-			changes = append(changes, Change{Action: removed, Kind: c.Kind, Name: c.Name})
+			changes = append(changes, api.AppliedChange{Action: removed, Kind: c.Kind, Name: c.Name})
 		}
 	}
 	return changes

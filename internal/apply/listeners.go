@@ -24,7 +24,7 @@ import (
 const cronCatchUp = 24 * time.Hour
 
 // applyListeners gives each listener a Schedule, and deletes the project's others.
-func (s *Setup) applyListeners(ctx context.Context, b board.Client) (changes []Change, _ error) {
+func (s *Setup) applyListeners(ctx context.Context, b board.Client) (changes []api.AppliedChange, _ error) {
 	stale, err := b.Store.Listeners(ctx, b.Project)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (s *Setup) applyListeners(ctx context.Context, b board.Client) (changes []C
 			return nil, fmt.Errorf("schedule the listener %s: %w; run `baton apply` again", l.Name, err)
 		}
 		if action != "" {
-			changes = append(changes, Change{action, "listener", l.Name, l.Source + ", " + l.When + lo.Ternary(paused, ", disabled", "")})
+			changes = append(changes, api.AppliedChange{Action: action, Kind: "listener", Name: l.Name, Detail: l.Source + ", " + l.When + lo.Ternary(paused, ", disabled", "")})
 		}
 		stale = slices.DeleteFunc(stale, func(other api.Listener) bool { return other.Key() == l.Key() })
 	}
@@ -51,7 +51,7 @@ func (s *Setup) applyListeners(ctx context.Context, b board.Client) (changes []C
 		if err != nil {
 			return nil, fmt.Errorf("remove the listener %s: %w; run `baton apply` again", l.Name, err)
 		}
-		changes = append(changes, Change{Action: removed, Kind: "listener", Name: l.Name})
+		changes = append(changes, api.AppliedChange{Action: removed, Kind: "listener", Name: l.Name})
 	}
 	return changes, nil
 }

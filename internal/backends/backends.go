@@ -115,6 +115,6 @@ func Of(backends map[string]agent.Backend, r api.Role) (agent.Backend, error) {
 // Survey reads the setup of a CLI for a project, as a worker with this environment would.
 // It returns nil for a CLI whose files Baton does not know.
 func (m Set) Survey(backend, dir string, trusted bool, settings roles.Settings, environ, passEnv []string) (*agent.SetupReport, error) {
-	place := agent.Start{Dir: dir, Trusted: trusted, Environ: environ, NoDocuments: len(settings.Instructions) == 0}
-	return agent.Examine(agent.Backends(nil, m.Custom)[backend], place, passEnv)
+	start := agent.Start{Dir: dir, Trusted: trusted, Environ: environ, NoDocuments: len(settings.Instructions) == 0}
+	return agent.Examine(agent.Backends(nil, m.Custom)[backend], start, passEnv)
 }

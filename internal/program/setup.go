@@ -8,7 +8,7 @@ import (
 	"github.com/baton/baton/roles"
 )
 
-// SetUp sets up the worktree of a program, and runs the setup as that would be run.
+// SetUp makes the worktree of a program ready, and runs the setup as that program would be run.
 func (r *Runner) SetUp(ctx context.Context, p Spec, f workspace.Setup, wanted roles.Workspace, note func(string)) ([]string, error) {
 	if f.Copy, p.Argv = wanted.Copy, wanted.Setup; len(wanted.Setup) > 0 {
 		f.Run = func() error {

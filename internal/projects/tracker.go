@@ -194,7 +194,7 @@ func (p Tracker) adopt(ctx context.Context, name, dir string) error {
 	return p.Store.PutProjectDir(ctx, own)
 }
 
-// NotWhereItWas refuses a task whose project is not where it was.
+// NotWhereItWas refuses a task whose project has left its directory.
 func NotWhereItWas(id, dir string) error {
 	return api.Errorf(api.CodeProjectNotFound,
 		"the work of task %s is not in %s, so nothing was changed. If that folder was renamed or moved, run this in the new one, "+

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/taskstate"
 )
 
 // queryTimeout gives a query 13 s, since the SDK allows a call half of the time
@@ -62,11 +63,7 @@ func (r Reader) query(ctx context.Context, info *workflowpb.WorkflowExecutionInf
 	queryCtx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 
-	var s api.State
-	answer, err := r.Client.QueryWorkflow(queryCtx, known.ID, "", api.StateQuery)
-	if err == nil {
-		err = answer.Get(&s)
-	}
+	s, err := taskstate.Get(queryCtx, r.Client, api.Run{ID: known.ID})
 	switch {
 	case err == nil:
 		if s.Created.IsZero() {

@@ -36,13 +36,11 @@ waits, or any task above it if no other waits there. A TEXT of - is read from st
 			if err != nil {
 				return err
 			}
-			return a.withClient(func(c *starter.Client) error {
-				need, err := c.Answer(cmd.Context(), args[0], text, lo.Ternary(approve || reject, &approve, nil))
-				if err != nil {
-					return err
-				}
+			return ask(a, func(c *starter.Client) (api.Need, error) {
+				return c.Answer(cmd.Context(), args[0], text, lo.Ternary(approve || reject, &approve, nil))
+			}, func(w io.Writer, need api.Need) {
 				verb := lo.If(need.Kind == api.NeedAnswer, "Answered").ElseIf(approve, "Approved").Else("Rejected")
-				return a.print(need, func(w io.Writer) { fmt.Fprintf(w, "%s %s.\n", verb, oneLine(need.TaskID)) })
+				fmt.Fprintf(w, "%s %s.\n", verb, oneLine(need.TaskID))
 			})
 		},
 	}
@@ -52,17 +50,13 @@ waits, or any task above it if no other waits there. A TEXT of - is read from st
 }
 
 // listNeeds is `list --needs-me`.
-func (a *app) listNeeds(ctx context.Context, c *starter.Client, project string) error {
-	tasks, err := c.NeedsMe(ctx, project)
-	if err != nil {
-		return err
-	}
-	return a.print(tasks, func(w io.Writer) {
+func (a *app) listNeeds(ctx context.Context, project string) error {
+	return ask(a, func(c *starter.Client) ([]api.Task, error) { return c.NeedsMe(ctx, project) }, func(w io.Writer, tasks []api.Task) {
 		if len(tasks) == 0 {
 			a.note("No task%s waits for a person.", lo.Ternary(project == "", "", " in "+project))
 		}
 		for i, t := range tasks {
-			need, _ := starter.OwnNeed(t)
+			need, _ := t.OwnNeed()
 			fmt.Fprintf(w, "%s%s\n", lo.Ternary(i > 0, "\n", ""), strings.Join(plea(need), "\n"))
 		}
 	})

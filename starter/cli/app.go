@@ -26,8 +26,8 @@ type app struct {
 	json bool   // --json
 }
 
-// places finds the user's home and the project's directory.
-func (a *app) places() (home config.Home, project string, err error) {
+// homeAndProject finds the user's home and the project's directory.
+func (a *app) homeAndProject() (home config.Home, project string, err error) {
 	if home, err = config.FindHome(); err == nil {
 		project, err = config.FindProject(a.dir)
 	}
@@ -52,4 +52,11 @@ func (a *app) note(format string, args ...any) {
 // warn writes a line to stderr, marked as a warning.
 func (a *app) warn(format string, args ...any) {
 	a.note("warning: %s", fmt.Sprintf(format, args...))
+}
+
+// warnAll is warn for each of some messages.
+func (a *app) warnAll(messages []string) {
+	for _, message := range messages {
+		a.warn("%s", message)
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 )
 
@@ -19,23 +20,20 @@ listeners, and say what changed. What the files no longer have is removed.
 If a file is broken, nothing changes.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withClient(func(c *starter.Client) error {
+			return ask(a, func(c *starter.Client) (api.Applied, error) {
 				report, err := c.Apply(cmd.Context(), a.dir)
-				if err != nil {
-					return err
-				}
-				for _, warning := range report.Warnings {
-					a.warn("%s", warning)
-				}
-				return a.print(report, func(w io.Writer) {
-					for _, c := range report.Changes {
-						fmt.Fprintln(w, plain(strings.TrimSuffix(fmt.Sprintf("%s %s %s: %s", c.Action, c.Kind, c.Name, c.Detail), ": ")))
-					}
-					if len(report.Changes) == 0 {
-						fmt.Fprintln(w, "Nothing changed: the engine already follows the project's files.")
-					}
-				})
-			})
+				a.warnAll(report.Warnings)
+				return report, err
+			}, writeApplied)
 		},
+	}
+}
+
+func writeApplied(w io.Writer, report api.Applied) {
+	for _, c := range report.Changes {
+		fmt.Fprintln(w, plain(strings.TrimSuffix(fmt.Sprintf("%s %s %s: %s", c.Action, c.Kind, c.Name, c.Detail), ": ")))
+	}
+	if len(report.Changes) == 0 {
+		fmt.Fprintln(w, "Nothing changed: the engine already follows the project's files.")
 	}
 }

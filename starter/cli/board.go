@@ -46,8 +46,8 @@ func (a *app) boardCommand() *cobra.Command {
 		Short: "Show each role's queue, the issues that matter most, and the members",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withIssues(func(b starter.Issues) error {
-				overview, open, err := b.Board(cmd.Context(), a.textLimit())
+			return a.withClient(func(c *starter.Client) error {
+				overview, open, err := c.Issues(a.dir).Board(cmd.Context(), a.textLimit())
 				if err != nil {
 					return err
 				}
@@ -86,9 +86,7 @@ func writeMembers(w io.Writer, members []memberReport) {
 		return
 	}
 	fmt.Fprintln(w)
-	table := newColumns(w)
-	table.row("", "MEMBER", "ROLE", "STATE")
-	for _, m := range members {
+	writeTable(w, "MEMBER ROLE STATE", members, func(m memberReport) []string {
 		state := []string{m.State}
 		if m.Issue != nil {
 			state = append(state, "on", numbers(*m.Issue))
@@ -96,7 +94,6 @@ func writeMembers(w io.Writer, members []memberReport) {
 		if m.Task != "" {
 			state = append(state, "in task", m.Task)
 		}
-		table.row("", m.Name, m.Role+lo.Ternary(m.External, " (external)", ""), strings.Join(state, " "))
-	}
-	_ = table.Flush() // Like the prints around it.
+		return []string{m.Name, m.Role + lo.Ternary(m.External, " (external)", ""), strings.Join(state, " ")}
+	})
 }

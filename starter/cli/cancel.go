@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
 )
 
@@ -14,13 +15,8 @@ func (a *app) cancelCommand() *cobra.Command {
 		Short: "Stop a task and its descendants, keeping what they made",
 		Args:  oneID,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withClient(func(c *starter.Client) error {
-				task, err := c.Cancel(cmd.Context(), args[0])
-				if err != nil {
-					return err
-				}
-				return a.print(task, func(w io.Writer) { writeTask(w, task, "") })
-			})
+			return ask(a, func(c *starter.Client) (api.Task, error) { return c.Cancel(cmd.Context(), args[0]) },
+				func(w io.Writer, task api.Task) { writeTask(w, task, "") })
 		},
 	}
 }

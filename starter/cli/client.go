@@ -29,6 +29,36 @@ func (a *app) withClient(f func(*starter.Client) error) error {
 	return f(c)
 }
 
+// ask makes one call of the client, and prints what it returns.
+func ask[T any](a *app, call func(*starter.Client) (T, error), human func(io.Writer, T)) error {
+	return a.withClient(func(c *starter.Client) error {
+		v, err := call(c)
+		if err != nil {
+			return err
+		}
+		return a.print(v, func(w io.Writer) { human(w, v) })
+	})
+}
+
+// atHome returns the RunE of a command that needs the user's home, and no client.
+func atHome(f func(ctx context.Context, home config.Home, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		home, err := config.FindHome()
+		if err != nil {
+			return err
+		}
+		return f(cmd.Context(), home, args)
+	}
+}
+
+// projectOrAll returns the project's directory, or with all the "" that stands for every project.
+func (a *app) projectOrAll(all bool) (string, error) {
+	if all {
+		return "", nil
+	}
+	return config.FindProject(a.dir)
+}
+
 // oneID accepts a task's ID and nothing else.
 func oneID(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 || args[0] == "" {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
-	"github.com/baton/baton/worker/config"
 )
 
 func groupings(c starter.Costs) map[string][]starter.Cost {
@@ -26,24 +25,17 @@ func (a *app) costsCommand() *cobra.Command {
 		Use:   "costs",
 		Short: "Show what the project's agents have spent",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			by = strings.ToLower(by)
 			if known := slices.Sorted(maps.Keys(groupings(starter.Costs{}))); !slices.Contains(known, by) {
 				return api.Errorf(api.CodeBadArgument, "--by is one of %s, not %q", strings.Join(known, ", "), by).Allowing(known)
 			}
-			var project string
-			if !all {
-				if project, err = config.FindProject(a.dir); err != nil {
-					return err
-				}
+			project, err := a.projectOrAll(all)
+			if err != nil {
+				return err
 			}
-			return a.withClient(func(c *starter.Client) error {
-				costs, err := c.Costs(cmd.Context(), project)
-				if err != nil {
-					return err
-				}
-				return a.print(costs, func(w io.Writer) { writeCosts(w, by, append(groupings(costs)[by], costs.Total)) })
-			})
+			return ask(a, func(c *starter.Client) (starter.Costs, error) { return c.Costs(cmd.Context(), project) },
+				func(w io.Writer, costs starter.Costs) { writeCosts(w, by, append(groupings(costs)[by], costs.Total)) })
 		},
 	}
 	cmd.Flags().StringVar(&by, "by", "task", "the table's `GROUPING`: task, role, model or day; --json has all four")
@@ -52,10 +44,7 @@ func (a *app) costsCommand() *cobra.Command {
 }
 
 func writeCosts(w io.Writer, by string, rows []starter.Cost) {
-	table := newColumns(w)
-	table.row("", strings.ToUpper(by), "COST", "TOKENS", "CALLS")
-	for _, c := range rows {
-		table.row("", cmp.Or(c.Name, "(not named)"), api.FromUSD(c.USD).String(), strconv.FormatInt(c.Tokens, 10), strconv.FormatInt(c.Calls, 10))
-	}
-	_ = table.Flush() // Like any other print.
+	writeTable(w, strings.ToUpper(by)+" COST TOKENS CALLS", rows, func(c starter.Cost) []string {
+		return []string{cmp.Or(c.Name, "(not named)"), api.FromUSD(c.USD).String(), strconv.FormatInt(c.Tokens, 10), strconv.FormatInt(c.Calls, 10)}
+	})
 }

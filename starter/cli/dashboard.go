@@ -35,7 +35,7 @@ A browser that opens it stays signed in for 30 days.`,
 			if o.Port < 0 || o.Port > math.MaxUint16 {
 				return api.Errorf(api.CodeBadArgument, "--port is a number from 1 to %d, not %d", math.MaxUint16, o.Port)
 			}
-			if o.Home, o.Project, err = a.places(); err != nil {
+			if o.Home, o.Project, err = a.homeAndProject(); err != nil {
 				return err
 			}
 			if _, err := a.reachEngine(cmd.Context(), o.Home, true); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -17,12 +18,8 @@ func (a *app) downCommand() *cobra.Command {
 		Long: `Stop the engine and wait until it is gone. Agents are stopped and their work is
 saved; running tasks go on when the engine next starts.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			pid, err := daemon.Down(cmd.Context(), home)
+		RunE: atHome(func(ctx context.Context, home config.Home, _ []string) error {
+			pid, err := daemon.Down(ctx, home)
 			if err != nil {
 				return err
 			}
@@ -37,6 +34,6 @@ saved; running tasks go on when the engine next starts.`,
 					fmt.Fprintln(w, "No engine is running.")
 				}
 			})
-		},
+		}),
 	}
 }

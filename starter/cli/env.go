@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -20,18 +21,14 @@ func (a *app) envCommand() *cobra.Command {
 		Long:    "Print export lines that point the temporal CLI at the engine, which is started if need be.",
 		Example: `  eval "$(baton env)" && temporal workflow list`,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			info, err := a.reachEngine(cmd.Context(), home, true)
+		RunE: atHome(func(ctx context.Context, home config.Home, _ []string) error {
+			info, err := a.reachEngine(ctx, home, true)
 			if err != nil {
 				return err
 			}
 			env := daemon.Environment(home, info)
 			return a.print(env, func(w io.Writer) { writeExports(w, env) })
-		},
+		}),
 	}
 }
 

@@ -3,17 +3,14 @@ package cli
 import (
 	"context"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
-	"github.com/baton/baton/starter/internal/preflight"
 )
 
 func (a *app) forkCommand() *cobra.Command {
 	var o runOptions
-	var budget float64
 	var replace bool
 	cmd := &cobra.Command{
 		Use:   "fork ID PROMPT",
@@ -26,16 +23,14 @@ A PROMPT of - is read from stdin.`,
 		Args:    idAnd("prompt"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			if cmd.Flags().Changed("id") {
-				if err := preflight.CheckID(o.id); err != nil {
-					return err
-				}
+			if err := o.takeFlags(cmd); err != nil {
+				return err
 			}
 			prompt, err := a.argOrStdin(ctx, args[1], api.MaxPromptBytes)
 			if err != nil {
 				return err
 			}
-			o.Fork, o.Prompt, o.Budget = args[0], api.Inline(prompt), lo.Ternary(cmd.Flags().Changed("budget"), &budget, nil)
+			o.Fork, o.Prompt = args[0], api.Inline(prompt)
 			return a.withClient(func(c *starter.Client) error {
 				id, existed, err := c.Fork(ctx, o.Request, o.id)
 				if err != nil {
@@ -52,7 +47,7 @@ A PROMPT of - is read from stdin.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Float64Var(&budget, "budget", 0, "the most that the fork and its descendants may spend, in `USD` (default: the original's)")
+	flags.Float64Var(&o.budget, "budget", 0, "the most that the fork and its descendants may spend, in `USD` (default: the original's)")
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the original's")
 	flags.StringVar(&o.id, "id", "", "the fork's ID; the same `KEY` attaches to the same fork")
 	flags.BoolVar(&replace, "cancel", false, "cancel the original once the fork has been accepted")

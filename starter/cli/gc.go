@@ -36,13 +36,7 @@ use. It is safe while tasks run.`,
 			if o.Project, err = config.FindProject(a.dir); err != nil {
 				return err
 			}
-			return a.withClient(func(c *starter.Client) error {
-				report, err := c.GC(cmd.Context(), o)
-				if err != nil {
-					return err
-				}
-				return a.print(report, func(w io.Writer) { writeGC(w, report) })
-			})
+			return ask(a, func(c *starter.Client) (starter.GCReport, error) { return c.GC(cmd.Context(), o) }, writeGC)
 		},
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would be removed, and change nothing")
@@ -89,21 +83,3 @@ func writeGC(w io.Writer, r starter.GCReport) {
 }
 
 func space(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
-
-// describeDisk names the parts that are large enough to matter.
-func describeDisk(d starter.Disk) string {
-	text := lo.Ternary(d.Partial, "at least ", "") + space(d.Total)
-	var parts []string
-	for _, part := range []lo.Entry[string, int64]{
-		{Key: "worktrees", Value: d.Worktrees}, {Key: "store", Value: d.Store}, {Key: "clones", Value: d.Clones},
-		{Key: "scratch", Value: d.Scratch}, {Key: "engine", Value: d.Engine}, {Key: "logs", Value: d.Logs},
-	} {
-		if part.Value > d.Total/100 {
-			parts = append(parts, part.Key+" "+space(part.Value))
-		}
-	}
-	if len(parts) > 0 {
-		text += " (" + strings.Join(parts, ", ") + ")"
-	}
-	return text
-}

@@ -54,9 +54,7 @@ func (a *app) dryRun(o runOptions) error {
 			return a.refuseFile(err)
 		}
 		warnings := lo.FlatMap(tasks, func(t roles.Task, _ int) []string { return t.Snapshot.Warnings })
-		for _, warning := range lo.Uniq(warnings) {
-			a.warn("%s", warning)
-		}
+		a.warnAll(lo.Uniq(warnings))
 		if len(tasks[0].Snapshot.Plan) == 0 {
 			return a.printPlanned(tasks)
 		}
@@ -74,12 +72,9 @@ func (a *app) printPlanned(tasks []roles.Task) error {
 		return plannedTask{api.Title(cmp.Or(t.Title, t.Prompt)), root.Name, root.Grant.Budget.USD(), root.Grant.Priority}
 	})
 	return a.print(planned, func(w io.Writer) {
-		table := newColumns(w)
-		table.row("", "ROLE", "BUDGET", "PRIORITY", "TITLE")
-		for _, t := range planned {
-			table.row("", t.Role, api.FromUSD(t.Budget).String(), fmt.Sprint(t.Priority), t.Title)
-		}
-		_ = table.Flush() // Like any other output for people.
+		writeTable(w, "ROLE BUDGET PRIORITY TITLE", planned, func(t plannedTask) []string {
+			return []string{t.Role, api.FromUSD(t.Budget).String(), fmt.Sprint(t.Priority), t.Title}
+		})
 	})
 }
 

@@ -71,7 +71,7 @@ settings that lack a verify, it adds one.`,
 }
 
 func (a *app) initProject(ctx context.Context) error {
-	home, dir, err := a.places()
+	home, dir, err := a.homeAndProject()
 	if err != nil {
 		return err
 	}

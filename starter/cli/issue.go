@@ -24,10 +24,6 @@ func (a *app) issueCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) withIssues(f func(starter.Issues) error) error {
-	return a.withClient(func(c *starter.Client) error { return f(c.Issues(a.dir)) })
-}
-
 // onIssue returns the RunE of a command whose first argument is an issue. It
 // prints the issue that f returns.
 func (a *app) onIssue(human func(io.Writer, api.Issue), f func(ctx context.Context, b starter.Issues, id int) (api.Issue, error)) func(*cobra.Command, []string) error {
@@ -36,13 +32,7 @@ func (a *app) onIssue(human func(io.Writer, api.Issue), f func(ctx context.Conte
 		if err != nil {
 			return err
 		}
-		return a.withIssues(func(b starter.Issues) error {
-			issue, err := f(cmd.Context(), b, id)
-			if err != nil {
-				return err
-			}
-			return a.print(issue, func(w io.Writer) { human(w, issue) })
-		})
+		return ask(a, func(c *starter.Client) (api.Issue, error) { return f(cmd.Context(), c.Issues(a.dir), id) }, human)
 	}
 }
 
@@ -88,18 +78,14 @@ func (a *app) issueListCommand() *cobra.Command {
 				return api.Errorf(api.CodeBadArgument, "--status is one of %s, not %q", strings.Join(statuses, ", "), status).Allowing(statuses)
 			}
 			filter.Status = api.IssueStatus(status)
-			return a.withIssues(func(b starter.Issues) error {
-				list, err := b.List(cmd.Context(), filter, a.textLimit())
-				if err != nil {
-					return err
+			return ask(a, func(c *starter.Client) ([]api.Issue, error) {
+				return c.Issues(a.dir).List(cmd.Context(), filter, a.textLimit())
+			}, func(w io.Writer, list []api.Issue) {
+				if len(list) == 0 {
+					a.note("No issues to list. Add one with `baton issue add TITLE`.")
+					return
 				}
-				return a.print(list, func(w io.Writer) {
-					if len(list) == 0 {
-						a.note("No issues to list. Add one with `baton issue add TITLE`.")
-						return
-					}
-					writeIssues(w, list)
-				})
+				writeIssues(w, list)
 			})
 		},
 	}

@@ -28,18 +28,14 @@ no issue is not an error: the reason is wip, empty or taken, and the exit code 0
 					return err
 				}
 			}
-			return a.withIssues(func(b starter.Issues) error {
-				claimed, err := b.Claim(cmd.Context(), member, id)
-				if err != nil {
-					return err
+			return ask(a, func(c *starter.Client) (api.Claimed, error) {
+				return c.Issues(a.dir).Claim(cmd.Context(), member, id)
+			}, func(w io.Writer, claimed api.Claimed) {
+				if claimed.Issue == nil {
+					a.note("No issue (%s): %s", claimed.Reason, claimed.Message)
+					return
 				}
-				return a.print(claimed, func(w io.Writer) {
-					if claimed.Issue == nil {
-						a.note("No issue (%s): %s", claimed.Reason, claimed.Message)
-						return
-					}
-					writeIssue(w, *claimed.Issue)
-				})
+				writeIssue(w, *claimed.Issue)
 			})
 		},
 	}

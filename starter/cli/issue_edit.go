@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 	"strconv"
 	"strings"
 
@@ -85,17 +84,16 @@ func (a *app) issueAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.withIssues(func(b starter.Issues) error {
-			issue, err := b.Add(cmd.Context(), api.Draft{
+		return ask(a, func(c *starter.Client) (api.Issue, error) {
+			issue, err := c.Issues(a.dir).Add(cmd.Context(), api.Draft{
 				Title: args[0], Body: lo.FromPtr(e.Body), Role: fields.role, Assignee: fields.assignee,
 				Priority: e.Priority, Labels: fields.labels, Parent: lo.FromPtr(e.Parent), DependsOn: lo.FromPtr(e.DependsOn),
 			})
-			if err != nil {
-				return err
+			if err == nil {
+				a.warnIfCut(args[0])
 			}
-			a.warnIfCut(args[0])
-			return a.print(issue, func(w io.Writer) { writeIssueLine(w, issue) })
-		})
+			return issue, err
+		}, writeIssueLine)
 	}
 	return cmd
 }

@@ -30,12 +30,9 @@ func writeIssueLine(w io.Writer, issue api.Issue) {
 }
 
 func writeIssues(w io.Writer, list []api.Issue) {
-	table := newColumns(w)
-	table.row("", "ID", "STATUS", "ROLE", "PRIORITY", "HOLDER", "TITLE")
-	for _, i := range list {
-		table.row("", numbers(i.ID), issueStanding(i), cmp.Or(i.Role, "-"), strconv.Itoa(i.Priority), cmp.Or(i.Holder, "-"), i.Title)
-	}
-	_ = table.Flush() // Like any other print.
+	writeTable(w, "ID STATUS ROLE PRIORITY HOLDER TITLE", list, func(i api.Issue) []string {
+		return []string{numbers(i.ID), issueStanding(i), cmp.Or(i.Role, "-"), strconv.Itoa(i.Priority), cmp.Or(i.Holder, "-"), i.Title}
+	})
 }
 
 // writeIssue is an issue in full.

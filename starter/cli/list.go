@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/starter"
-	"github.com/baton/baton/worker/config"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -16,34 +16,28 @@ func (a *app) listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the project's root tasks, newest first",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var project string
-			if !all {
-				if project, err = config.FindProject(a.dir); err != nil {
-					return err
-				}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			project, err := a.projectOrAll(all)
+			if err != nil {
+				return err
+			} else if needsMe {
+				return a.listNeeds(cmd.Context(), project)
 			}
-			return a.withClient(func(c *starter.Client) error {
-				if needsMe {
-					return a.listNeeds(cmd.Context(), c, project)
-				}
+			return ask(a, func(c *starter.Client) ([]api.Task, error) {
 				tasks, err := c.List(cmd.Context(), project, limit)
-				if err != nil {
-					return err
-				}
-				if len(tasks) == limit {
+				if err == nil && len(tasks) == limit {
 					a.note("Showing the newest %d; a higher --limit shows any older ones.", limit)
 				}
-				return a.print(tasks, func(w io.Writer) {
-					switch {
-					case len(tasks) > 0:
-						writeList(w, tasks, all)
-					case all:
-						a.note("No tasks yet. Start one with `baton run PROMPT`.")
-					default:
-						a.note("No tasks in %s. `baton list --all` looks in every project.", project)
-					}
-				})
+				return tasks, err
+			}, func(w io.Writer, tasks []api.Task) {
+				switch {
+				case len(tasks) > 0:
+					writeList(w, tasks, all)
+				case all:
+					a.note("No tasks yet. Start one with `baton run PROMPT`.")
+				default:
+					a.note("No tasks in %s. `baton list --all` looks in every project.", project)
+				}
 			})
 		},
 	}

@@ -33,34 +33,23 @@ func (a *app) listenerCommand() *cobra.Command {
 }
 
 func (a *app) listListeners(cmd *cobra.Command, _ []string) error {
-	return a.withClient(func(c *starter.Client) error {
-		listeners, err := c.Listeners(cmd.Context(), a.dir)
-		if err != nil {
-			return err
-		}
-		return a.print(listeners, func(w io.Writer) {
-			if len(listeners) == 0 {
-				a.note("No listeners. Write one in .baton/listeners/, then run `baton apply`.")
-				return
-			}
-			writeListeners(w, listeners)
-		})
-	})
+	return ask(a, func(c *starter.Client) ([]starter.Listener, error) { return c.Listeners(cmd.Context(), a.dir) }, a.writeListeners)
 }
 
-func writeListeners(w io.Writer, listeners []starter.Listener) {
+func (a *app) writeListeners(w io.Writer, listeners []starter.Listener) {
+	if len(listeners) == 0 {
+		a.note("No listeners. Write one in .baton/listeners/, then run `baton apply`.")
+		return
+	}
 	clock := func(t *time.Time) string {
 		if t == nil {
 			return "-"
 		}
 		return localTime(*t)
 	}
-	table := newColumns(w)
-	table.row("", "NAME", "SOURCE", "SCHEDULE", "ENABLED", "NEXT", "LAST", "PENDING")
-	for _, l := range listeners {
-		table.row("", l.Name, l.Source, l.Schedule, lo.Ternary(l.Enabled, "yes", "no"), clock(l.NextFiring), clock(l.LastFiring), strconv.Itoa(l.Pending))
-	}
-	_ = table.Flush()
+	writeTable(w, "NAME SOURCE SCHEDULE ENABLED NEXT LAST PENDING", listeners, func(l starter.Listener) []string {
+		return []string{l.Name, l.Source, l.Schedule, lo.Ternary(l.Enabled, "yes", "no"), clock(l.NextFiring), clock(l.LastFiring), strconv.Itoa(l.Pending)}
+	})
 	for _, l := range listeners {
 		if l.LastError != "" {
 			fmt.Fprintln(w, oneLine(l.Name+" failed: "+l.LastError))
@@ -83,14 +72,10 @@ func (a *app) checkListeners(p *config.Project, paths []string) error {
 
 func (a *app) enableListener(enabled bool) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		return a.withClient(func(c *starter.Client) error {
-			l, err := c.EnableListener(cmd.Context(), a.dir, args[0], enabled)
-			if err != nil {
-				return err
-			}
-			return a.print(l, func(w io.Writer) {
-				fmt.Fprintf(w, "The listener %s is %s.\n", oneLine(l.Name), lo.Ternary(l.Enabled, "enabled", "disabled"))
-			})
+		return ask(a, func(c *starter.Client) (starter.Listener, error) {
+			return c.EnableListener(cmd.Context(), a.dir, args[0], enabled)
+		}, func(w io.Writer, l starter.Listener) {
+			fmt.Fprintf(w, "The listener %s is %s.\n", oneLine(l.Name), lo.Ternary(l.Enabled, "enabled", "disabled"))
 		})
 	}
 }

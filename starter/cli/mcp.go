@@ -20,7 +20,7 @@ nudge, answer and cancel the project's tasks, and file issues. They go on after 
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.json = false // Stdout is the protocol's alone, even for an error.
-			home, project, err := a.places()
+			home, project, err := a.homeAndProject()
 			if err != nil {
 				return err
 			}

@@ -36,9 +36,7 @@ committed, changes nothing and says why. Your other edits stay as they are.`,
 				if err != nil {
 					return err
 				}
-				for _, warning := range merged.Warnings {
-					a.warn("%s", warning)
-				}
+				a.warnAll(merged.Warnings)
 				return a.printVisibly(merged, func(w io.Writer) { writeMerged(w, merged) })
 			})
 		},

@@ -26,13 +26,8 @@ A TEXT of - is read from stdin.`,
 			if err != nil {
 				return err
 			}
-			return a.withClient(func(c *starter.Client) error {
-				nudged, err := c.Nudge(cmd.Context(), args[0], text, interrupt)
-				if err != nil {
-					return err
-				}
-				return a.print(nudged, func(w io.Writer) { fmt.Fprintln(w, nudged.Status) })
-			})
+			return ask(a, func(c *starter.Client) (api.Nudged, error) { return c.Nudge(cmd.Context(), args[0], text, interrupt) },
+				func(w io.Writer, nudged api.Nudged) { fmt.Fprintln(w, nudged.Status) })
 		},
 	}
 	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "stop what the agent is doing, and give it the message in a new turn")

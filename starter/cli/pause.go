@@ -30,13 +30,10 @@ func (a *app) holdCommand(paused bool, name, short, confirmation string) *cobra.
 		Short: short,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withClient(func(c *starter.Client) error {
+			return ask(a, func(c *starter.Client) (holdsView, error) {
 				holds, err := c.Pause(cmd.Context(), paused)
-				if err != nil {
-					return err
-				}
-				return a.print(viewHolds(holds), func(w io.Writer) { fmt.Fprintln(w, confirmation) })
-			})
+				return viewHolds(holds), err
+			}, func(w io.Writer, _ holdsView) { fmt.Fprintln(w, confirmation) })
 		},
 	}
 }

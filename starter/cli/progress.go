@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/starter"
 )
 
 // progress remembers what has been said about a tree of tasks, so that each
@@ -43,7 +42,7 @@ func (p *progress) news(t api.Task) (lines []string) {
 		own = append(own, oneLine(t.ID+" > "+t.Doing))
 		last.doing = t.Doing
 	}
-	need, waits := starter.OwnNeed(t)
+	need, waits := t.OwnNeed()
 	if waits && need != last.need {
 		own = append(own, plea(need)...)
 	}

@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -35,23 +37,16 @@ func summary(t api.Task) string {
 	if t.PR != "" {
 		lines = append(lines, "PR:     "+t.PR)
 	}
-	lines = append(lines, keptLines(t, t.ID)...)
+	lines = append(lines, keptLines(t)...)
 	return strings.Join(append(lines, fmt.Sprintf("Cost:   %s (%d tokens)", cost(t), t.Usage.Tokens)), "\n")
 }
 
 // keptLines say where a task and its descendants keep the files that are on no branch.
-func keptLines(t api.Task, root string) (lines []string) {
-	if t.Kept.Dir != "" {
-		what := strings.Join(t.Kept.Files, ", ")
-		if t.ID != root {
-			what = "of " + t.ID + ": " + what
-		}
-		lines = append(lines, fmt.Sprintf("Kept:   %s (%s)", t.Kept.Dir, oneLine(api.Clip(what, api.InlineBytes))))
-	}
-	for _, child := range t.Children {
-		lines = append(lines, keptLines(child, root)...)
-	}
-	return lines
+func keptLines(root api.Task) []string {
+	return lo.FilterMap(api.Flatten(root), func(t api.Task, _ int) (string, bool) {
+		what := lo.Ternary(t.ID == root.ID, "", "of "+t.ID+": ") + strings.Join(t.Kept.Files, ", ")
+		return fmt.Sprintf("Kept:   %s (%s)", t.Kept.Dir, oneLine(api.Clip(what, api.InlineBytes))), t.Kept.Dir != ""
+	})
 }
 
 // columns lines up rows of cells, each made safe for a terminal.
@@ -64,6 +59,16 @@ func (c columns) row(indent string, cells ...string) {
 		cells[i] = oneLine(cell)
 	}
 	fmt.Fprintln(c, indent+strings.Join(cells, "\t"))
+}
+
+// writeTable writes a row for each item, under the headings.
+func writeTable[T any](w io.Writer, headings string, items []T, cells func(T) []string) {
+	table := newColumns(w)
+	table.row("", strings.Fields(headings)...)
+	for _, item := range items {
+		table.row("", cells(item)...)
+	}
+	_ = table.Flush() // Like any other print.
 }
 
 // writeTree draws a task and its descendants, one a line, and then their warnings.
@@ -113,22 +118,14 @@ func writeTask(w io.Writer, t api.Task, trace string) {
 
 // writeList is a table of root tasks.
 func writeList(w io.Writer, tasks []api.Task, withProject bool) {
-	table := newColumns(w)
-	row := func(project string, cells ...string) {
-		if withProject {
-			cells = append(cells, project)
-		}
-		table.row("", cells...)
-	}
-	row("PROJECT", "ID", "ROLE", "STATUS", "COST", "STARTED", "TITLE")
-	for _, t := range tasks {
-		const titleBytes = 60
+	const titleBytes = 60
+	writeTable(w, "ID ROLE STATUS COST STARTED TITLE"+lo.Ternary(withProject, " PROJECT", ""), tasks, func(t api.Task) []string {
 		t.WaitingOn = "" // It would widen every row.
 		status := standing(t)
 		if n := len(stillQueued(t)); n > 0 {
 			status += fmt.Sprintf(" +%d queued", n)
 		}
-		row(t.Project, t.ID, t.Role, status, cost(t), localTime(t.CreatedAt), api.Clip(t.Title, titleBytes))
-	}
-	_ = table.Flush() // Like any other print.
+		cells := []string{t.ID, t.Role, status, cost(t), localTime(t.CreatedAt), api.Clip(t.Title, titleBytes)}
+		return lo.Ternary(withProject, append(cells, t.Project), cells)
+	})
 }

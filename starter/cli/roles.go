@@ -40,7 +40,7 @@ func (a *app) rolesCommand() *cobra.Command {
 // withProject is for a command that only reads files, and so needs neither trust nor an engine.
 func (a *app) withProject(f func(*config.Project, []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		home, dir, err := a.places()
+		home, dir, err := a.homeAndProject()
 		if err != nil {
 			return err
 		}
@@ -63,13 +63,10 @@ func (a *app) listRoles(p *config.Project, _ []string) error {
 		a.warn("%d of the roles cannot run; `baton roles check` says why", broken)
 	}
 	return a.print(reports, func(w io.Writer) {
-		table := newColumns(w)
-		table.row("", "NAME", "FILE", "DESCRIPTION")
-		for _, r := range reports {
+		writeTable(w, "NAME FILE DESCRIPTION", reports, func(r roles.Report) []string {
 			description := lo.Ternary(r.OK, api.Clip(oneLine(r.Description), 72), "(broken)")
-			table.row("", r.Name, strings.TrimPrefix(r.File, p.Dir+string(os.PathSeparator)), description)
-		}
-		_ = table.Flush() // Like any other print.
+			return []string{r.Name, strings.TrimPrefix(r.File, p.Dir+string(os.PathSeparator)), description}
+		})
 	})
 }
 
@@ -116,9 +113,7 @@ func (a *app) showRole(p *config.Project, args []string) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range s.Warnings {
-		a.warn("%s", warning)
-	}
+	a.warnAll(s.Warnings)
 	v := s.View(filepath.Base(p.Dir))
 	return a.print(v, func(w io.Writer) {
 		writeRoleSettings(w, v)

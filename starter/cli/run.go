@@ -19,13 +19,22 @@ import (
 type runOptions struct {
 	api.Request
 	id, file      string
+	budget        float64
 	detach, trust bool
 	dryRun        bool
 }
 
+// takeFlags checks --id, and makes the request's budget that of --budget, if that was given.
+func (o *runOptions) takeFlags(cmd *cobra.Command) error {
+	o.Budget = lo.Ternary(cmd.Flags().Changed("budget"), &o.budget, nil)
+	if cmd.Flags().Changed("id") { // An unset shell variable must not turn "attach" into "run again".
+		return preflight.CheckID(o.id)
+	}
+	return nil
+}
+
 func (a *app) runCommand() *cobra.Command {
 	var o runOptions
-	var budget float64
 	cmd := &cobra.Command{
 		Use:   "run [flags] {PROMPT | --file FILE}",
 		Short: "Start a task, show its progress and print its result",
@@ -57,14 +66,8 @@ task, and replaces the budget of a plan.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("budget") {
-				o.Budget = &budget
-			}
-			// An unset shell variable must not turn "attach" into "run again".
-			if cmd.Flags().Changed("id") {
-				if err := preflight.CheckID(o.id); err != nil {
-					return err
-				}
+			if err := o.takeFlags(cmd); err != nil {
+				return err
 			}
 			if o.file != "" {
 				if !cmd.Flags().Changed("role") {
@@ -80,12 +83,18 @@ task, and replaces the budget of a plan.`,
 			if o.Project, err = a.runProject(o.trust); err != nil {
 				return err
 			}
-			return a.withClient(func(c *starter.Client) error { return a.run(cmd.Context(), c, o) })
+			return a.withClient(func(c *starter.Client) error {
+				id, existed, err := c.Start(cmd.Context(), o.Request, o.id)
+				if err != nil {
+					return err
+				}
+				return a.attach(cmd.Context(), c, o, id, existed)
+			})
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Role, "role", api.DefaultRole, "the `ROLE` that takes the task")
-	flags.Float64Var(&budget, "budget", 0, "the most that the task and its descendants may spend, in `USD` (default: the role's)")
+	flags.Float64Var(&o.budget, "budget", 0, "the most that the task and its descendants may spend, in `USD` (default: the role's)")
 	flags.StringVar(&o.Backend, "backend", "", "run on this `BACKEND` instead of the role's")
 	flags.StringVar(&o.Model, "model", "", "use this `MODEL` or tier instead of the role's")
 	flags.StringVar(&o.Base, "base", "", "the git `REF` to start from (default HEAD)")
@@ -110,14 +119,6 @@ func (a *app) runProject(trust bool) (string, error) {
 		return "", err
 	}
 	return dir, config.Trust(home, dir)
-}
-
-func (a *app) run(ctx context.Context, c *starter.Client, o runOptions) error {
-	id, existed, err := c.Start(ctx, o.Request, o.id)
-	if err != nil {
-		return err
-	}
-	return a.attach(ctx, c, o, id, existed)
 }
 
 // attach follows a root that a command has started, or found.

@@ -117,12 +117,9 @@ func (a *app) reportAll(tasks []api.Task) (err error) {
 	if err != nil {
 		return err
 	}
-	table := newColumns(a.Stderr)
-	table.row("", "ID", "STATUS", "COST", "BRANCH")
-	for _, t := range tasks {
-		table.row("", t.ID, standing(t), cost(t), t.Branch)
-	}
-	_ = table.Flush() // Like any other note.
+	writeTable(a.Stderr, "ID STATUS COST BRANCH", tasks, func(t api.Task) []string {
+		return []string{t.ID, standing(t), cost(t), t.Branch}
+	})
 	for _, t := range tasks {
 		if t.PR != "" {
 			a.note("Task %s has the pull request %s", t.ID, oneLine(t.PR))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/baton/baton/starter"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 )
@@ -22,31 +21,27 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show where the engine is running, the disk in use, and what is on hold",
 		Long:  "Show where the engine is running, the disk in use, and what is on hold. It starts nothing, and exits 3 if no engine answers.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			c, info, err := daemon.Connect(cmd.Context(), home, daemon.ConnectOptions{Warn: func(s string) { a.warn("%s", s) }})
+		RunE: atHome(func(ctx context.Context, home config.Home, _ []string) error {
+			c, info, err := daemon.Connect(ctx, home, daemon.ConnectOptions{Warn: func(s string) { a.warn("%s", s) }})
 			if err != nil {
 				return err
 			}
 			defer c.Close()
-			holds := a.readHolds(cmd.Context(), c)
-			counting, cancel := context.WithTimeout(cmd.Context(), countingTime)
+			holds := a.readHolds(ctx, c)
+			counting, cancel := context.WithTimeout(ctx, countingTime)
 			defer cancel()
-			disk := starter.DiskInUse(counting, home)
+			used := diskInUse(counting, home)
 			status := struct {
 				daemon.Info
 				holdsView
-				Disk starter.Disk `json:"disk"`
-			}{info, holds, disk}
+				Disk disk `json:"disk"`
+			}{info, holds, used}
 			return a.print(status, func(w io.Writer) {
 				describeEngine(w, info)
-				writeField(w, "Disk", describeDisk(disk))
+				writeField(w, "Disk", describeDisk(used))
 				holds.describe(w)
 			})
-		},
+		}),
 	}
 }
 

@@ -34,23 +34,17 @@ list that the task's agent keeps; nudge the agent if it should look at once.`,
 			if err != nil {
 				return err
 			}
-			return a.withClient(func(c *starter.Client) (err error) {
-				var todos []api.Todo
+			return ask(a, func(c *starter.Client) ([]api.Todo, error) {
 				if change == nil {
-					todos, err = c.Todos(cmd.Context(), args[0])
+					return c.Todos(cmd.Context(), args[0])
+				}
+				return c.ChangeTodos(cmd.Context(), args[0], *change)
+			}, func(w io.Writer, todos []api.Todo) {
+				if len(todos) == 0 {
+					a.note("Task %s has no todos.", args[0])
 				} else {
-					todos, err = c.ChangeTodos(cmd.Context(), args[0], *change)
+					writeTodos(w, todos)
 				}
-				if err != nil {
-					return err
-				}
-				return a.print(todos, func(w io.Writer) {
-					if len(todos) == 0 {
-						a.note("Task %s has no todos.", args[0])
-					} else {
-						writeTodos(w, todos)
-					}
-				})
 			})
 		},
 	}
@@ -89,15 +83,12 @@ func (o todoOptions) change() (*api.TodoChange, error) {
 }
 
 func writeTodos(w io.Writer, todos []api.Todo) {
-	table := newColumns(w)
-	table.row("", "N", "STATUS", "AFTER", "HELPER", "TODO")
-	for _, t := range todos {
+	writeTable(w, "N STATUS AFTER HELPER TODO", todos, func(t api.Todo) []string {
 		helper := strings.TrimSpace(t.TaskID + " " + string(t.TaskStatus))
 		if t.Suggested != "" {
 			helper += fmt.Sprintf(" (suggests %s)", t.Suggested)
 		}
 		after := lo.Map(t.DependsOn, func(id, _ int) string { return strconv.Itoa(id) })
-		table.row("", strconv.Itoa(t.ID), string(t.Status), strings.Join(after, ","), helper, t.Content)
-	}
-	_ = table.Flush() // Like any other print.
+		return []string{strconv.Itoa(t.ID), string(t.Status), strings.Join(after, ","), helper, t.Content}
+	})
 }

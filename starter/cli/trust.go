@@ -33,7 +33,7 @@ later changes to its files.`,
 }
 
 func (a *app) setTrust(trusted bool) error {
-	home, dir, err := a.places()
+	home, dir, err := a.homeAndProject()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -21,12 +22,8 @@ link is a password. A browser that opens it stays signed in for 30 days, and can
 follow the links that run, show and status print, which hold no secret.`,
 		Example: `  baton ui --open`,
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
-			info, err := a.reachEngine(cmd.Context(), home, true)
+		RunE: atHome(func(ctx context.Context, home config.Home, args []string) error {
+			info, err := a.reachEngine(ctx, home, true)
 			if err != nil {
 				return err
 			}
@@ -49,7 +46,7 @@ follow the links that run, show and status print, which hold no secret.`,
 				a.openBrowser(home, link)
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&open, "open", false, "open the link in the default browser")
 	return cmd

@@ -39,11 +39,7 @@ or a Temporal profile set, run only a worker, for that cluster.
 Any command that needs the engine starts it in the background, so you need this
 one only to watch its log or to run it as a service.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			home, err := config.FindHome()
-			if err != nil {
-				return err
-			}
+		RunE: atHome(func(ctx context.Context, home config.Home, _ []string) error {
 			if listen != "" {
 				// As a variable it outranks the files, and reaches a detached engine.
 				if err := os.Setenv("BATON_WORKER_LISTEN", listen); err != nil {
@@ -51,10 +47,10 @@ one only to watch its log or to run it as a service.`,
 				}
 			}
 			if detach {
-				return a.upDetached(cmd.Context(), home)
+				return a.upDetached(ctx, home)
 			}
-			return a.up(cmd.Context(), home)
-		},
+			return a.up(ctx, home)
+		}),
 	}
 	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "start it in the background and return when it is ready")
 	cmd.Flags().StringVar(&listen, "listen", "", "answer health checks at `HOST:PORT` (default: the setting worker.listen, else nowhere)")
@@ -82,19 +78,19 @@ func (a *app) up(ctx context.Context, home config.Home) error {
 	}
 	monitor := worker.NewMonitor(ctx, a.Stderr, settings)
 	defer monitor.Close()
-	logger := monitor.Logger()
+
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	announced := false
 	err = daemon.Up(ctx, home, daemon.UpOptions{
 		Embed:      a.Embed,
 		PassEnv:    settings.KeyVariables(),
-		Logger:     logger,
+		Logger:     monitor.Logger,
 		Begin:      monitor.Listen,
 		Instrument: monitor.Instrument,
 		Work: func(ctx context.Context, c client.Client, info daemon.Info, bin string) (func(), error) {
 			w, err := worker.Start(ctx, worker.Options{
-				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: logger, Monitor: monitor,
+				Client: c, Namespace: info.Namespace, Cluster: info.Cluster, Home: home, Settings: settings, Bin: bin, Logger: monitor.Logger, Monitor: monitor,
 				Failed: func(err error) {
 					fail(api.Errorf(api.CodeNoEngine, "the cluster no longer gives this worker work (%v); check its namespace and its credentials", err))
 				},

@@ -111,7 +111,7 @@ func (a *app) noteQueued(task api.Task) {
 
 // stillQueued returns the descendants that queue_task made and that have not ended.
 func stillQueued(task api.Task) []api.Task {
-	return lo.Filter(starter.Unended(task), func(t api.Task, _ int) bool { return t.SpawnedBy != "" })
+	return lo.Filter(task.Unended(), func(t api.Task, _ int) bool { return t.SpawnedBy != "" })
 }
 
 func reattach(id string) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/worker/config"
 )
 
@@ -55,14 +56,9 @@ func trimLog(home config.Home) error {
 
 // trimLogUntilDone keeps the log small until ctx ends.
 func trimLogUntilDone(ctx context.Context, home config.Home, logger *slog.Logger) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(10 * time.Second):
-			if err := trimLog(home); err != nil {
-				logger.Warn("the log could not be trimmed", "error", err)
-			}
+	for retry.Pause(ctx, 10*time.Second) {
+		if err := trimLog(home); err != nil {
+			logger.Warn("the log could not be trimmed", "error", err)
 		}
 	}
 }

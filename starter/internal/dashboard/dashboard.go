@@ -83,8 +83,8 @@ func holdPort(port int) ([]net.Listener, error) {
 	return []net.Listener{v4}, nil // The machine has no IPv6.
 }
 
-// URL returns a link to the first page. It admits whoever reads it within
-// [key.linkLife], to this server alone.
+// URL returns a link to the first page. It admits whoever reads it in time
+// (see [key.Door.Link]), to this server alone.
 func (s *Server) URL() string {
 	return s.door.Link("http://" + s.listeners[0].Addr().String() + "/")
 }

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton/baton/api"
-	"github.com/baton/baton/starter"
 )
 
 // How many finished runs are on the first page, and on each of the history.
@@ -52,7 +51,7 @@ func (s *Server) home(ctx context.Context, _ url.Values) (view, error) {
 	group.Go(func() error {
 		trees, err := s.opts.Client.Underway(ctx, s.opts.Project)
 		p.Needs, p.Underway = needsOf(trees...), lo.Map(trees, func(t api.Task, _ int) run {
-			below := flatten(t.Children...)
+			below := api.Flatten(t.Children...)
 			return run{t, float64(lo.CountBy(below, func(t api.Task) bool { return t.Status.Ended() })), float64(len(below))}
 		})
 		return err
@@ -102,7 +101,7 @@ func (s *Server) queue(ctx context.Context, _ url.Values) (view, error) {
 		return view{}, err
 	}
 	slices.Reverse(trees) // Among equals, the oldest goes first.
-	p := queuePage{Tasks: lo.Reject(flatten(trees...), func(t api.Task, _ int) bool { return t.Status.Ended() })}
+	p := queuePage{Tasks: lo.Reject(api.Flatten(trees...), func(t api.Task, _ int) bool { return t.Status.Ended() })}
 	rank := map[api.Status]int{api.StatusRunning: 0, api.StatusPending: 1, api.StatusWaiting: 2}
 	slices.SortStableFunc(p.Tasks, func(a, b api.Task) int {
 		return cmp.Or(rank[a.Status]-rank[b.Status], cmp.Compare(b.Grant.Priority, a.Grant.Priority))
@@ -115,17 +114,9 @@ func (s *Server) queue(ctx context.Context, _ url.Values) (view, error) {
 	return view{Title: "Queue", Section: "queue", Data: p}, err
 }
 
-// flatten lists tasks and their descendants, each before its children.
-func flatten(trees ...api.Task) (tasks []api.Task) {
-	for _, t := range trees {
-		tasks = append(append(tasks, t), flatten(t.Children...)...)
-	}
-	return tasks
-}
-
 func needsOf(trees ...api.Task) (needs []need) {
-	for _, t := range flatten(trees...) {
-		if own, waits := starter.OwnNeed(t); waits {
+	for _, t := range api.Flatten(trees...) {
+		if own, waits := t.OwnNeed(); waits {
 			needs = append(needs, need{own, t})
 		}
 	}

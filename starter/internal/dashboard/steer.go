@@ -10,7 +10,6 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/tree"
-	"github.com/baton/baton/starter"
 )
 
 // typed returns what a person wrote in a form.
@@ -40,7 +39,7 @@ func (s *Server) answer(ctx context.Context, form url.Values) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if own, waits := starter.OwnNeed(d.Task); !waits || (need{Need: own}).Version() != form.Get("version") {
+	if own, waits := d.OwnNeed(); !waits || (need{Need: own}).Version() != form.Get("version") {
 		return reply{}, api.Errorf(api.CodeNotAllowed, "task %s no longer waits for this, so nothing was sent; its page shows how it stands", id)
 	}
 	_, err = s.opts.Client.Answer(ctx, id, typed(form), approve)

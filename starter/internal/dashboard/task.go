@@ -41,7 +41,7 @@ func (s *Server) task(ctx context.Context, query url.Values) (view, error) {
 	}
 	p := taskPage{
 		Details: d, Waits: needsOf(d.Task), Traced: s.opts.Client.TraceURL(d.ID) != "" && !d.CreatedAt.IsZero(),
-		Cut: len(d.Text) > textBytes-utf8.UTFMax, Live: !d.Status.Ended() || len(starter.Unended(d.Task)) > 0, Tab: query.Get("tab"),
+		Cut: len(d.Text) > textBytes-utf8.UTFMax, Live: !d.Status.Ended() || len(d.Unended()) > 0, Tab: query.Get("tab"),
 	}
 	p.Tabs = slices.Concat(
 		lo.Ternary(len(d.Children) > 0, []string{"tree", "graph", "timeline"}, nil),

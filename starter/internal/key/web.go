@@ -113,18 +113,18 @@ func withoutToken(r *http.Request) *http.Request {
 // localStorage holds is shown to no other port.
 type signInPage struct{ Host, Text string }
 
-const porchScript = `let host = document.body.dataset.host;
+const signInScript = `let host = document.body.dataset.host;
 try { host ? localStorage.setItem("baton-host", host) : host = localStorage.getItem("baton-host") } catch {}
 if (host) { const to = new URL(location); to.hostname = host; location.replace(to) }`
 
-var porchPage = template.Must(template.New("").Parse(
-	`<!doctype html><title>Baton</title><body data-host="{{.Host}}"><p>{{.Text}}</p><script>` + porchScript + `</script>`))
+var signInTemplate = template.Must(template.New("").Parse(
+	`<!doctype html><title>Baton</title><body data-host="{{.Host}}"><p>{{.Text}}</p><script>` + signInScript + `</script>`))
 
 func writeSignIn(w http.ResponseWriter, status int, p signInPage) {
-	sum := sha256.Sum256([]byte(porchScript))
+	sum := sha256.Sum256([]byte(signInScript))
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; script-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_ = porchPage.Execute(w, p) // It fails only if the browser has gone.
+	_ = signInTemplate.Execute(w, p) // It fails only if the browser has gone.
 }

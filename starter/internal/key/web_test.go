@@ -38,7 +38,7 @@ func TestALinkSignsABrowserIn(t *testing.T) {
 		first := ask(k, "GET", k.WebUI().Link("http://127.0.0.1:9000"+path), browser)
 		assert.Empty(t, first.Header().Values("Set-Cookie"), "every port of 127.0.0.1 would get it")
 		require.Contains(t, first.Body.String(), `data-host="`+k.web.host+`"`)
-		require.Contains(t, first.Body.String(), porchScript, "a changed script is not the one that the policy allows")
+		require.Contains(t, first.Body.String(), signInScript, "a changed script is not the one that the policy allows")
 		second := ask(k, "GET", k.WebUI().Link(page)+"&tab=2", browser)
 		require.Equal(t, page+"?tab=2", second.Header().Get("Location"))
 

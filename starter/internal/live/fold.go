@@ -77,10 +77,8 @@ func stateOf(t api.Task) state {
 
 // question is what the task itself, and no descendant, asks of a person.
 func question(t api.Task) string {
-	for _, need := range t.Needs {
-		if need.TaskID == t.ID {
-			return string(need.Kind) + ": " + need.Question
-		}
+	if need, waits := t.OwnNeed(); waits {
+		return string(need.Kind) + ": " + need.Question
 	}
 	return ""
 }

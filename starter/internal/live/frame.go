@@ -1,5 +1,5 @@
 // Package live draws trees of tasks on a terminal, and keeps them up to date.
-// [Frame] decides what is drawn, and a [Screen] repaints it in place.
+// [frame] decides what is drawn, and a [Screen] repaints it in place.
 package live
 
 import (
@@ -20,16 +20,16 @@ const (
 	gap   = "  "
 )
 
-// Canvas is what a frame is drawn on.
-type Canvas struct {
+// canvas is what a frame is drawn on.
+type canvas struct {
 	Width, Height int // in cells
 	Color         bool
 }
 
-// Frame returns the lines that show the roots and their descendants, and a last
+// frame returns the lines that show the roots and their descendants, and a last
 // one that sums them up. They never exceed the canvas, and no task's text can act
 // on a terminal. A root with only an ID is one that has not been read yet.
-func Frame(roots []api.Task, now time.Time, c Canvas) []string {
+func frame(roots []api.Task, now time.Time, c canvas) []string {
 	if len(roots) == 0 || c.Width < 1 || c.Height < 1 {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (n *node) detail() string {
 }
 
 // table lines the rows up. A narrow canvas loses the time, and then the cost.
-func (c Canvas) table(rows []row) (lines []string) {
+func (c canvas) table(rows []row) (lines []string) {
 	var names, elapsed, costs, status int
 	for _, r := range rows {
 		if r.folded == nil {
@@ -133,7 +133,7 @@ func (c Canvas) table(rows []row) (lines []string) {
 }
 
 // total is the last line.
-func (c Canvas) total(top *node) string {
+func (c canvas) total(top *node) string {
 	var all tally
 	for _, root := range top.below {
 		root.count(&all)
@@ -147,7 +147,7 @@ func (c Canvas) total(top *node) string {
 	return line
 }
 
-func (c Canvas) counts(t tally) string {
+func (c canvas) counts(t tally) string {
 	var parts []string
 	for s, n := range t {
 		name := lo.Ternary(state(s) == needsYou && n > 1, "need you", looks[s].name)
@@ -158,7 +158,7 @@ func (c Canvas) counts(t tally) string {
 	return strings.Join(parts, ", ")
 }
 
-func (c Canvas) paint(style, text string) string {
+func (c canvas) paint(style, text string) string {
 	if !c.Color || style == "" || text == "" {
 		return text
 	}

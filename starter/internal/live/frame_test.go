@@ -27,7 +27,7 @@ func task(id, role, title string, status api.Status, children ...api.Task) api.T
 }
 
 func draw(width, height int, roots ...api.Task) string {
-	return "\n" + strings.Join(Frame(roots, now, Canvas{Width: width, Height: height}), "\n")
+	return "\n" + strings.Join(frame(roots, now, canvas{Width: width, Height: height}), "\n")
 }
 
 func TestFrameShowsAllThatFits(t *testing.T) {
@@ -118,8 +118,8 @@ func TestFrameStaysOnItsCanvasWhateverTheTasksSay(t *testing.T) {
 	}
 	colors := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	rapid.Check(t, func(t *rapid.T) {
-		c := Canvas{rapid.IntRange(0, 120).Draw(t, "width"), rapid.IntRange(0, 30).Draw(t, "height"), rapid.Bool().Draw(t, "color")}
-		lines := Frame(tasks(t, 3), now, c)
+		c := canvas{rapid.IntRange(0, 120).Draw(t, "width"), rapid.IntRange(0, 30).Draw(t, "height"), rapid.Bool().Draw(t, "color")}
+		lines := frame(tasks(t, 3), now, c)
 		require.LessOrEqual(t, len(lines), c.Height)
 		for _, line := range lines {
 			if c.Color {

@@ -121,7 +121,7 @@ func (s *Screen) frame() []string {
 	if slices.ContainsFunc(s.roots, func(t api.Task) bool { return len(t.Needs) > 0 }) {
 		height -= height / 4
 	}
-	return Frame(s.roots, time.Now(), Canvas{Width: width - 1, Height: height, Color: os.Getenv("NO_COLOR") == ""})
+	return frame(s.roots, time.Now(), canvas{Width: width - 1, Height: height, Color: os.Getenv("NO_COLOR") == ""})
 }
 
 // paint writes over the last frame, since erasing it first would flicker. Wrapping

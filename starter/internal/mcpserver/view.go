@@ -62,8 +62,8 @@ func viewOf(t api.Task, offset uint32) (_ *taskView, err error) {
 		v.note("More tasks wait for a person; list_tasks with needs_me names them.")
 	}
 
-	below := descendants(t)
-	for _, one := range append([]api.Task{t}, below...) {
+	below := api.Flatten(t.Children...)
+	for _, one := range api.Flatten(t) {
 		for _, warning := range one.Warnings {
 			v.Warnings = append(v.Warnings, api.Clip(one.ID+": "+warning, lineBytes))
 		}
@@ -74,11 +74,4 @@ func viewOf(t api.Task, offset uint32) (_ *taskView, err error) {
 	slices.SortStableFunc(below, func(a, b api.Task) int { return cmp.Compare(rank[a.Status], rank[b.Status]) })
 	v.Descendants = fit(lo.Map(below, briefOf), listBytes)
 	return v, nil
-}
-
-func descendants(t api.Task) (all []api.Task) {
-	for _, child := range t.Children {
-		all = append(append(all, child), descendants(child)...)
-	}
-	return all
 }
