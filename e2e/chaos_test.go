@@ -20,7 +20,7 @@ var (
 	chaosTasks  = flag.Int("chaos.tasks", 200, "how many tasks TestChaos runs, at least")
 )
 
-// TestChaos is the long form. docs/chaos.md has the method.
+// TestChaos is the long form. docs/performance.md has the method.
 func TestChaos(t *testing.T) {
 	runChaos(t, startCluster(t), rand.Uint64N(1e9), *chaosFaults, *chaosTasks)
 }

@@ -157,7 +157,7 @@ func (f *crew) objects() map[string][]byte {
 
 var temporalDatabases = []string{"temporal", "visibility"}
 
-// backUp follows docs/upgrades.md. It leaves files in the world, and returns the store's copy.
+// backUp follows docs/operating.md. It leaves files in the world, and returns the store's copy.
 func (f *crew) backUp() map[string][]byte {
 	f.stopWorkers()
 	for _, name := range temporalDatabases {

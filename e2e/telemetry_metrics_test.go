@@ -122,7 +122,7 @@ func TestMetricsAreRightOverTwoWorkersAndAReplay(t *testing.T) {
 	assert.Positive(t, a.sum("temporal_request_total"))
 	assert.Positive(t, b.sum("temporal_activity_execution_latency_seconds"))
 
-	manual := w.read(filepath.Join(lo.Must(filepath.Abs("..")), "docs", "observability.md"))
+	manual := w.read(filepath.Join(lo.Must(filepath.Abs("..")), "docs", "operating.md"))
 	for name := range a {
 		assert.True(t, !strings.HasPrefix(name, "baton_") || strings.Contains(manual, "`"+name+"`"), "%s is not documented", name)
 	}

@@ -116,7 +116,7 @@ func (s site) finish() {
 	}
 }
 
-// A failure here means that users' tasks would stop after an upgrade; see docs/upgrades.md.
+// A failure here means that users' tasks would stop after an upgrade; see CONTRIBUTING.md.
 func TestUpgradeFinishesTheWorkOfEveryFormat(t *testing.T) {
 	if *recordHome { // Before the parallel tests, which read the archive.
 		s := newSite(t)
@@ -149,10 +149,10 @@ func (w *world) requireCurrentSchema() {
 	require.Equal(w.t, want.shape(), got.shape())
 }
 
-// A documented script is the sh block that follows a heading in docs/upgrades.md.
+// A documented script is the sh block that follows a heading in docs/operating.md.
 func (w *world) runDocumented(heading string) {
 	w.t.Helper()
-	page, err := os.ReadFile("../docs/upgrades.md")
+	page, err := os.ReadFile("../docs/operating.md")
 	require.NoError(w.t, err)
 	_, section, _ := strings.Cut(string(page), "# "+heading+"\n")
 	_, script, _ := strings.Cut(section, "```sh\n")

@@ -8,7 +8,18 @@ import (
 
 // This file keeps a workflow under the limits that Temporal has by default. One
 // run may have 51,200 events, 50 MiB of history, 10,000 signals and 2,000 Updates,
-// and one payload 2 MiB.
+// and one payload 2 MiB. A board, a lock and Control renew themselves, and a
+// listener's run is one firing. The other limits are kept elsewhere:
+//
+//   - 10 Updates in flight, of 20 MiB in all: an agent's calls go one at a time,
+//     and other callers wait.
+//   - 4 MiB in a message or a transaction: children start in batches of 1 MiB.
+//   - 2,000 pending children, activities, signals or cancels, and 8 MiB of mutable
+//     state: a task has 1,000 children, a board 1,000 automatic tasks, and Control
+//     wakes a few tasks at a time.
+//   - 100 buffered events, or 2 MiB of them: Temporal repeats the workflow task.
+//   - An ID of 1,000 bytes, or 255 on an SQL database: a longer child's is refused.
+//   - 400 bytes in a summary: titles are cut to 120 bytes. Baton sets no memo.
 
 const (
 	// maxPayload leaves room for what Temporal wraps a payload in.
