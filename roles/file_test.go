@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/capped"
 )
 
 // parsed returns a role that has no errors, and its warnings as one text.
@@ -242,4 +245,21 @@ func TestDamagedFilesLoadOrSayWhy(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAStoredTemplateCannotMultiplyAPrompt(t *testing.T) {
+	t.Parallel()
+	r := Role{PromptTemplate: strings.Repeat("{{prompt}}{{project_name}}", 20)}
+	require.Equal(t, strings.Repeat("ab", 16)+strings.Repeat("{{prompt}}b", 4), r.Prompt(Vars{Prompt: "a", ProjectName: "b"}))
+}
+
+func TestFilesThatNeverEndAreNotRead(t *testing.T) {
+	t.Parallel()
+	capped.Run(t, func() {
+		dir := fixture(t, map[string]string{"home/.keep": ""})
+		for name, target := range map[string]string{"device": "/dev/zero", "loop": "loop.md", "kernel": "/proc/self/pagemap"} {
+			require.NoError(t, os.Symlink(target, filepath.Join(dir, "home", name+".md")))
+			refused(t, dir, name, api.CodeBadFile, name+".md")
+		}
+	})
 }

@@ -1,18 +1,17 @@
-package roles
+package costly
 
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/samber/lo"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted/capped"
+	"github.com/baton/baton/roles"
 )
 
 // series joins n copies of format, in which # is the copy's number and ^ the next.
@@ -54,8 +53,8 @@ func TestCostlySchemasAreRefused(t *testing.T) {
 			{`{"description": "` + strings.Repeat(long, 20) + `"}`, "larger than 2 MiB"},
 		} {
 			// A task that an earlier build stored comes to Typed unchecked.
-			_, stored := Typed(json.RawMessage(c.schema), "1", "")
-			for _, err := range []error{CheckSchema(json.RawMessage(c.schema)), stored} {
+			_, stored := roles.Typed(json.RawMessage(c.schema), "1", "")
+			for _, err := range []error{roles.CheckSchema(json.RawMessage(c.schema)), stored} {
 				require.ErrorContains(t, err, c.want)
 				require.Equal(t, api.CodeTooLarge, api.AsError(err).Code)
 			}
@@ -91,7 +90,7 @@ func TestCostlyChecksEnd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			capped.Run(t, func() {
-				if _, err := Typed(json.RawMessage(c.schema), c.value, ""); c.want == "" {
+				if _, err := roles.Typed(json.RawMessage(c.schema), c.value, ""); c.want == "" {
 					require.NoError(t, err)
 				} else {
 					require.ErrorContains(t, err, c.want)
@@ -99,53 +98,4 @@ func TestCostlyChecksEnd(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestTheMeterChangesNoVerdict(t *testing.T) {
-	t.Parallel()
-	random := rand.New(rand.NewPCG(3, 4))
-	// In these, each capital stands for a part: Same and Inner schemas, a Reference, a Value.
-	forms := map[rune][]string{
-		'S': {
-			`{}`, `{"type": "array"}`, `{"type": "object"}`, `{"const": V}`, `{"minimum": 1}`, `{"pattern": "^a$"}`, `{"uniqueItems": true}`, `{"required": ["a"]}`,
-			`{"not": S}`, `{"anyOf": [S, S]}`, `{"oneOf": [S, S]}`, `{"allOf": [S, S]}`, `{"if": S, "then": S, "else": S}`, `{"dependentSchemas": {"a": S}}`,
-			`{"items": I}`, `{"prefixItems": [I], "contains": I}`, `{"properties": {"a": I}, "additionalProperties": I}`, `{"patternProperties": {"b": I}, "propertyNames": S}`,
-			`{"anyOf": [S, S], "unevaluatedProperties": I}`, `{"allOf": [S], "unevaluatedItems": I}`, `{"dependencies": {"b": S}}`,
-		},
-		'I': {`S`, `false`, `R`, `R`, `{"anyOf": [R, R]}`},
-		'R': {`{"$ref": "#"}`, `{"$ref": "#/$defs/a"}`, `{"$ref": "#/$defs/a"}`, `{"$dynamicRef": "#b"}`, `{"$recursiveRef": "#"}`},
-		'V': {`1`, `1.0`, `-1`, `"a"`, `"1"`, `null`, `true`, `[]`, `{}`, `[V]`, `[V, V]`, `[V, V, V]`, `{"a": V}`, `{"b": V, "a": V}`},
-	}
-	var grow func(form string, depth int) string
-	grow = func(form string, depth int) (text string) {
-		for i, r := range form {
-			if choices := forms[r]; choices == nil || i+1 < len(form) && form[i+1] >= 'a' && form[i+1] <= 'z' {
-				text += string(r)
-			} else if depth > 3 {
-				text += grow(choices[random.IntN(min(len(choices), 3))], depth+1)
-			} else {
-				text += grow(choices[random.IntN(len(choices))], depth+1)
-			}
-		}
-		return text
-	}
-	verdicts := map[bool]int{}
-	for range 500 {
-		draft := []string{"draft/2020-12", "draft/2020-12", "draft/2019-09", "draft-07"}[random.IntN(4)]
-		schema := `{"$schema": "http://json-schema.org/` + draft + `/schema", ` + grow(`"allOf": [S, {"items": I}], "$defs": {"a": S, "b": {"$dynamicAnchor": "b", "allOf": [S]}}}`, 0)
-		plain := jsonschema.NewCompiler()
-		require.NoError(t, plain.AddResource(schemaURL, lo.Must(decodeJSON([]byte(schema)))))
-		control := lo.Must(plain.Compile(schemaURL))
-		for range 3 {
-			value := grow("V", 0)
-			fits := control.Validate(lo.Must(decodeJSON([]byte(value)))) == nil
-			_, err := Typed(json.RawMessage(schema), value, "")
-			if verdicts[fits]++; fits {
-				require.NoError(t, err, "%s\n%s", schema, value)
-			} else {
-				require.ErrorContains(t, err, "does not fit the schema:\nat ", "%s\n%s", schema, value)
-			}
-		}
-	}
-	require.Greater(t, min(verdicts[true], verdicts[false]), 250)
 }

@@ -1,7 +1,10 @@
-package roles
+// Package costly tests package roles at its limits. Each case has a process of its own, and
+// together they take half a minute of processor time, so -short leaves them out.
+package costly
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,13 +16,26 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/e2e/scripted/capped"
+	"github.com/baton/baton/roles"
 )
 
+func TestMain(m *testing.M) {
+	if flag.Parse(); !testing.Short() {
+		m.Run()
+	}
+}
+
 // use does with a project what the commands and a worker would, and returns the first refusal.
-func use(dir string, files map[string]string) error {
-	l, settings := libraryOf(dir), DefaultSettings()
+func use(t *testing.T, files map[string]string) error {
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	l, settings := roles.Load(dir, filepath.Join(dir, "home")), roles.DefaultSettings()
 	l.List()
-	var snapshots []*Snapshot
+	var snapshots []*roles.Snapshot
 	long := strings.Repeat("x", api.MaxPromptBytes)
 	listeners, err := l.Listeners(settings)
 	for _, listener := range listeners {
@@ -29,19 +45,19 @@ func use(dir string, files map[string]string) error {
 	for name := range files {
 		switch {
 		case strings.HasPrefix(name, "run."):
-			var tasks []Task
-			tasks, err = l.Tasks(filepath.Join(dir, name), Defaults{}, settings)
-			snapshots = append(snapshots, lo.Map(tasks, func(t Task, _ int) *Snapshot { return t.Snapshot })...)
+			var tasks []roles.Task
+			tasks, err = l.Tasks(filepath.Join(dir, name), roles.Defaults{}, settings)
+			snapshots = append(snapshots, lo.Map(tasks, func(t roles.Task, _ int) *roles.Snapshot { return t.Snapshot })...)
 		case strings.HasPrefix(name, "home/r.") && len(files) == 1, name == "home/top.yaml":
-			var s *Snapshot
-			s, err = l.Snapshot(newFile(name).role.Name, settings)
+			var s *roles.Snapshot
+			s, err = l.Snapshot(strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)), settings)
 			snapshots = append(snapshots, s)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	s, v := snapshots[0], Vars{Prompt: long, Event: long, IssueBody: long}
+	s, v := snapshots[0], roles.Vars{Prompt: long, Event: long, IssueBody: long}
 	s.Roles[0].Prompt(v)
 	s.SystemPrompt(s.Roles[0], v)
 	_, err = json.Marshal(s)
@@ -95,7 +111,7 @@ func TestCostlyFilesLoadOrAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			capped.Run(t, func() {
-				if err := use(fixture(t, c.files), c.files); c.want == "" {
+				if err := use(t, c.files); c.want == "" {
 					require.NoError(t, err)
 				} else {
 					require.ErrorContains(t, err, c.want)
@@ -103,21 +119,4 @@ func TestCostlyFilesLoadOrAreRefused(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestAStoredTemplateCannotMultiplyAPrompt(t *testing.T) {
-	t.Parallel()
-	r := Role{PromptTemplate: strings.Repeat("{{prompt}}{{project_name}}", 20)}
-	require.Equal(t, strings.Repeat("ab", 16)+strings.Repeat("{{prompt}}b", 4), r.Prompt(Vars{Prompt: "a", ProjectName: "b"}))
-}
-
-func TestFilesThatNeverEndAreNotRead(t *testing.T) {
-	t.Parallel()
-	capped.Run(t, func() {
-		dir := fixture(t, map[string]string{"home/.keep": ""})
-		for name, target := range map[string]string{"device": "/dev/zero", "loop": "loop.md", "kernel": "/proc/self/pagemap"} {
-			require.NoError(t, os.Symlink(target, filepath.Join(dir, "home", name+".md")))
-			refused(t, dir, name, api.CodeBadFile, name+".md")
-		}
-	})
 }
