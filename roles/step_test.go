@@ -36,7 +36,7 @@ func TestAnAgentsBadStepIsABadArgument(t *testing.T) {
 		`{"id": "", "prompt": "p"}`:   "steps[0]: has no id",
 		`{"id": "a\nb", "prompt": 1}`: "steps[0].id: write one line",
 		`{"id": "a", "prompt": " "}`:  "steps[0].prompt: is empty",
-		`{"id": "a", "prompt": "p", "aproval": true}`:               "did you mean approval?",
+		`{"id": "a", "prompt": "p", "approvl": true}`:               "did you mean approval?",
 		`{"id": "a", "prompt": "p", "retry": {"max_attempts": 11}}`: "steps[0].retry.max_attempts: write a whole number from 1 to 10",
 		`{"id": "a", "prompt": "p", "output_schema": {"type": 5}}`:  "correct this JSON Schema",
 	} {
