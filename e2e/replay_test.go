@@ -69,6 +69,11 @@ var replayScenarios = map[string]func(w *world) []string{
 		w.role("spender", `while :; do must report_usage '{"usd": 0.3}'; done`)
 		return ids(w.run("--budget", "1", "Spend it all").ended(api.StatusFailed, api.CodeChildFailed))
 	},
+	"top-up": func(w *world) []string {
+		w.role("lead", `create a spender`, "team: [spender]")
+		w.role("spender", spends(3, 0.3))
+		return ids(w.run("--budget", "1.1", "Ask for more").done())[1:]
+	},
 	"queue": func(w *world) []string {
 		w.role("lead", `tool queue_task '{"prompt": "Handed off"}' || true`, "spawn_policy: {}")
 		task := w.run("Hand off").done()
