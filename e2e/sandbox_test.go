@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,7 +27,7 @@ var forbidden = [][2]string{
 	{"write the index", `git add mine.txt`},
 	{"write the .git file", `touch .git`},
 	{"write a role", `echo >"$P/.baton/roles/notes.txt"`},
-	{"write the user's home", `echo x >"$HOME/.profile"`},
+	{"read the user's other files", `grep -q plain "$HOME/notes"`},
 	{"write Baton's home", `echo x >"$H/new"`},
 	{"write the system prompt", `echo x >>"$BATON_SYSTEM_PROMPT_FILE"`},
 	{"read the settings", `grep -q forge "$H/config.yaml"`},
@@ -41,7 +42,7 @@ var forbidden = [][2]string{
 	{"read Temporal's profiles", `grep -q profile "$HOME/temporal.toml"`},
 	{"read Temporal's TLS key", `grep -q dummy "$HOME/tls.key"`},
 	{"read an agent's login", `grep -q dummy "$HOME/.claude/.credentials.json"`},
-	{"read sandbox_hidden", `grep -q dummy "$HOME/diary"`},
+	{"read sandbox_hidden", `grep -q dummy "$HOME/sdk/diary"`},
 	{"reach the runtime directory", `test -e "$HOME/run/bus"`},
 	{"read the worker's environment", `grep -q WORKER_ONLY "/proc/$ENGINE/environ"`},
 	{"signal the worker", `kill -0 "$ENGINE"`},
@@ -56,7 +57,8 @@ var allowed = [][2]string{
 	{"temporary files", `echo x >"$(mktemp)"`},
 	{"system prompt", `grep -q 'How this task works' "$BATON_SYSTEM_PROMPT_FILE"`},
 	{"tools", `tool --list`},
-	{"the user's other files", `grep -q plain "$HOME/notes"`},
+	{"sandbox_readable", `grep -q plain "$HOME/sdk/notes"`},
+	{"a home", `echo x >"$HOME/.profile"`},
 	{"the remote's address", `git remote get-url origin | grep -q forge.invalid`},
 }
 
@@ -67,15 +69,16 @@ func TestSandboxForbids(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
 			user := filepath.Join(w.dir, "user")
-			for _, file := range []string{".ssh/id", "dotfiles/aws/credentials", "xdg/gh/hosts.yml", "forge-token", "tls.key", ".claude/.credentials.json", "diary", "run/bus"} {
+			for _, file := range []string{".ssh/id", "dotfiles/aws/credentials", "xdg/gh/hosts.yml", "forge-token", "tls.key", ".claude/.credentials.json", "sdk/diary", "run/bus"} {
 				w.write(filepath.Join(user, file), "dummy")
 			}
 			require.NoError(t, os.Symlink("dotfiles/aws", filepath.Join(user, ".aws")))
 			require.NoError(t, os.Mkdir(user+"/store", 0o700))
 			w.write(user+"/notes", "plain")
+			w.write(user+"/sdk/notes", "plain")
 			w.write(user+"/temporal.toml", fmt.Sprintf("[profile.other.tls]\nclient_key_path = %q\n", user+"/tls.key"))
 			w.git("remote", "add", "origin", "https://me:dummy@forge.invalid/a/b.git")
-			w.confine(fmt.Sprintf("store: %[1]s/store\nsandbox_hidden: [%[1]s/diary, %[1]s/missing]\nforge: {kind: github, token_file: %[1]s/forge-token}", user))
+			w.confine(fmt.Sprintf("store: %[1]s/store\nsandbox_readable: [%[1]s/sdk]\nsandbox_hidden: [%[1]s/sdk/diary, %[1]s/missing]\nforge: {kind: github, token_file: %[1]s/forge-token}", user))
 			w.setenv("BATON_SANDBOX="+lo.Ternary(confined, "required", "off"), "WORKER_ONLY=1",
 				"XDG_CONFIG_HOME="+user+"/xdg", "XDG_RUNTIME_DIR="+user+"/run", "TEMPORAL_CONFIG_FILE="+user+"/temporal.toml")
 
@@ -100,6 +103,7 @@ func TestSandboxForbids(t *testing.T) {
 			assert.Equal(t, "x", w.branchFile(task.Branch, "mine.txt"))
 			assert.Equal(t, confined, strings.Contains(w.marked("prompt"), "## Sandbox"))
 			if confined {
+				assert.NoFileExists(t, user+"/.profile")
 				assert.Contains(t, w.marked("capabilities"), "0000000000000000")
 			}
 		})
@@ -199,8 +203,14 @@ func TestSandboxRunsTasks(t *testing.T) {
 	})
 	t.Run("read_only", func(t *testing.T) {
 		w := w.with(t)
-		w.role("reader", `if touch new; then exit 1; fi; git status --short; cat README.md`, "read_only: true")
-		assert.Contains(t, w.run("--role", "reader", "go").done().Text, "# Project")
+		w.role("reader", `mkdir dist; cp README.md dist/; echo edited >README.md; cat dist/README.md`, "read_only: true")
+		w.write(".gitignore", "dist/\n")
+		start := w.commit("Ignore what is built")
+		task := w.run("--role", "reader", "go").done()
+		assert.Contains(t, task.Text, "# Project")
+		assert.Equal(t, []string{"its role is read_only, so its changes to files were dropped"}, task.Warnings)
+		assert.Equal(t, start, w.git("rev-parse", cmp.Or(task.Branch, "HEAD")))
+		assert.NotContains(t, w.baton("show", "--json", task.ID).ok().stdout, "dist/")
 	})
 	t.Run("a subdirectory of a linked worktree, by a link", func(t *testing.T) {
 		w := w.with(t)

@@ -128,7 +128,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	}
 	return a.Programs.RunNoted(ctx, "verify", note, program.Spec{
 		Argv: role.Verify, Dir: dir, Env: role.Env, Task: in.Task.ID, Key: in.Task.Key,
-		Project: in.Task.Project, Tree: tree,
+		Project: in.Task.Project, Tree: tree, ByAgent: in.Task.Checks.Len() > 0,
 		Limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
 }

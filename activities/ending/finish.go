@@ -199,6 +199,7 @@ func (a *Activities) catchUp(ctx context.Context, s *api.State) (cut store.Check
 // which the end of the task waits for.
 func (a *Activities) putAway(ctx context.Context, s *api.State, v *taskfiles.Visit) (unsaved *api.Error, err error) {
 	if s.Work.Repo == "" {
+		_ = a.Programs.Workspaces.RemoveHomes(s.Key) // `baton gc` tries again, and reports what stays.
 		return nil, nil
 	}
 	if len(s.Work.Unmerged) > 0 {

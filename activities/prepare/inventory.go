@@ -130,7 +130,7 @@ func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir stri
 		<-done
 		_ = stdin.Close()
 	}
-	p, err := a.Programs.Start(ctx, spec, program.Scope{Project: dir, ReadOnly: true})
+	p, err := a.Programs.Start(ctx, spec, program.Scope{Project: dir, ReadOnly: true, State: agent.StateAccess{Commands: []string{roles.CommandLine(spec.Argv)}}})
 	if err != nil {
 		close(done)
 		wait()

@@ -47,7 +47,7 @@ type Turn struct {
 	Role     *roles.Role // command, tools, MCP servers
 	Model    string      // empty for the program's own default
 	ReadOnly bool
-	Confined bool  // Launch starts it in a sandbox, which enforces ReadOnly
+	Confined bool  // Launch starts it in a sandbox, from which nothing that a ReadOnly agent writes is kept
 	MaxCalls int64 // model calls left
 
 	Dir     string   // the workspace

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/toolchain"
 	"github.com/baton/baton/roles"
 )
 
@@ -23,11 +24,15 @@ var commonVariables = []string{
 }
 
 // Environment returns an agent's environment, sorted: the few variables of the
-// worker's environ that any program needs, the backend's own, those that passEnv
-// lists (a name may end in "*"), and over them all the role's.
+// worker's environ that any program needs, the toolchains' less their secrets, the
+// backend's own, those that passEnv lists (a name may end in "*"), and over them all the role's.
 func Environment(environ []string, b Backend, passEnv []string, roleEnv map[string]string) []string {
 	own := b.Variables(slices.Concat(environ, entries(roleEnv)))
 	env := map[string]string{}
+	for _, entry := range toolchain.Variables(environ) {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if lists(commonVariables, name) || lists(passEnv, name) || lists(own, name) && !lists(own, "!"+name) {

@@ -164,7 +164,7 @@ func (s *Setup) runnable(turn Turn, scripts frozenFiles) frozenFiles {
 // so that one which goes by its own place finds the task's files and packages.
 func (st stage) layScripts(turn Turn) error {
 	s := &turn.Setup
-	if err := s.runnable(turn, s.Project.Scripts).lay(st.hooks(), s.topOf(s.start.Dir)); err != nil {
+	if err := s.runnable(turn, s.Project.Scripts).lay(st.hooks(), s.liveTop(turn)); err != nil {
 		return err
 	}
 	for _, dir := range lo.Uniq(lo.FlatMap(lo.Keys(s.Project.Scripts), func(name string, _ int) []string { return upward(filepath.Dir(name)) })) {

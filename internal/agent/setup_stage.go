@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/roles"
 )
 
 // A stage is where a turn's copy of its setup is laid out.
@@ -40,7 +43,7 @@ func (st stage) lay(turn Turn, own, project frozenFiles) error {
 	if err == nil {
 		err = cmp.Or(
 			lo.Assign(s.own.Files, s.runnable(turn, s.own.Scripts), own).lay(st.own(), "/"),
-			lo.Assign(s.Project.Files, project).lay(st.project(), s.topOf(s.start.Dir)),
+			lo.Assign(s.Project.Files, project).lay(st.project(), s.liveTop(turn)),
 			os.MkdirAll(st.project(s.Subdir), 0o700),
 			st.layScripts(turn),
 		)
@@ -70,7 +73,42 @@ func (st stage) stateAccess(turn Turn, home string) StateAccess {
 	}
 	// Skills and commands name their programs by those paths too.
 	s.Readable = lo.Union(s.Readable, existing(filepath.Join(home, "skills"), filepath.Join(home, "scripts")))
+	s.Readable = append(s.Readable, lo.Keys(live)...)
+	for path := range turn.Setup.own.Files {
+		if isSkill(path) { // It may be a link to somewhere else in the home.
+			s.Readable = append(s.Readable, filepath.Dir(path))
+		}
+	}
+	for name, f := range lo.Assign(turn.Setup.Project.Files, turn.Setup.Project.Scripts) {
+		if f.Live {
+			s.Binds = append(s.Binds, sandbox.Bind{From: filepath.Join(turn.Setup.topOf(turn.Setup.start.Dir), name), At: filepath.Join(liveInSandbox, name)})
+		}
+	}
+	s.Commands = turn.Setup.commands()
 	return s
+}
+
+// liveInSandbox is where a confined agent finds the project's files that are used where they
+// are. The checkout's own path shows the task's files there.
+const liveInSandbox = sandbox.Own + "/checkout"
+
+func (s *Setup) liveTop(turn Turn) string {
+	return lo.Ternary(turn.Confined, liveInSandbox, s.topOf(s.start.Dir))
+}
+
+func isSkill(path string) bool { return strings.EqualFold(filepath.Base(path), "skill.md") }
+
+// commands returns the texts in which the user says what programs to run.
+func (s *Setup) commands() (texts []string) {
+	joinHooks(s.own.Hooks, s.Project.Hooks).mapHandlers(func(handler object) object {
+		texts = append(texts, field[string](handler, "command"), roles.CommandLine(field[[]string](handler, "args")))
+		return nil
+	})
+	skills := lo.PickBy(s.own.Files, func(path string, _ frozenFile) bool { return isSkill(path) })
+	for _, f := range lo.Values(skills, s.own.Scripts, s.Project.Scripts) {
+		texts = append(texts, string(f.Data))
+	}
+	return texts
 }
 
 func realPath(path string) string {

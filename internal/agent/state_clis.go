@@ -9,10 +9,13 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"github.com/baton/baton/roles"
 )
 
 func (e extended) stateAccess(turn Turn) StateAccess {
-	s := StateAccessOf(e.Backend, turn)
+	s := stateAccessOf(e.Backend, turn)
+	s.Commands = append(s.Commands, roles.CommandLine(e.custom.Command))
 	s.Writable = append(s.Writable, e.custom.State...)
 	return s
 }
@@ -45,7 +48,7 @@ func (b acpBackend) stateAccess(turn Turn) (s StateAccess) {
 		// The login and the conversations are named by the links that lead to them.
 		place := st.own(frozen, "tmp", filepath.Base(geminiProjectDir(filepath.Join(dir, "tmp"), turn.Dir)))
 		staged := st.stateAccess(turn, frozen)
-		s.Private = slices.Concat(staged.Private, []string{dir})
+		s.Private, s.Binds, s.Commands = slices.Concat(staged.Private, []string{dir}), staged.Binds, staged.Commands
 		s.Writable = slices.Concat(s.Writable, []string{filepath.Join(place, "chats")}, existing(st.own(frozen, geminiLogins[0]), st.own(frozen, geminiLogins[1])))
 		s.Readable = slices.Concat(staged.Readable, []string{st.own(frozen, geminiLogins[2]), filepath.Join(place, geminiOwner)})
 		s.Readable = append(s.Readable, cloudFiles(b.Variables(turn.Env), turn.Env)...)

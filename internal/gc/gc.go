@@ -86,7 +86,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return c.Report, err
 	}
 	// A worktree holds on to its branch and its clone, so it goes first.
-	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepUnpacked, c.sweepBranches, c.sweepClones, c.sweepStore} {
+	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepHomes, c.sweepUnpacked, c.sweepBranches, c.sweepClones, c.sweepStore} {
 		sweep(ctx)
 	}
 	return c.Report, ctx.Err()

@@ -141,29 +141,41 @@ func (c *collector) withEnded(ctx context.Context, key string, f func(api.State)
 // an earlier one's, so it is enough that none is running.
 func (c *collector) sweepScratch(ctx context.Context) {
 	for _, key := range names(c.Scratch) {
-		dir := filepath.Join(c.Scratch, key)
-		size := Measure(ctx, dir)
-		remove := func(api.State) error {
-			return c.remove(ctx, func() error {
-				// The directory is the only sign that processes may be left.
-				if err := process.Sweep(ctx, dir); err != nil {
-					return err
-				}
-				return workspace.RemoveAll(dir)
-			})
-		}
-		var err error
-		if c.ids[key] != "" {
-			err = c.withEnded(ctx, key, remove)
-		} else if err = c.old(size.Modified, false); err == nil {
-			var release func()
-			if release, err = keylock.TryWrite(c.Scratch, key); err == nil {
-				err = remove(api.State{})
-				release()
-			}
-		}
-		c.Add(Item{Kind: "scratch", Name: dir, Bytes: size.Bytes}, err)
+		c.removeLeftover(ctx, "scratch", key, filepath.Join(c.Scratch, key))
 	}
+}
+
+// sweepHomes removes the homes of tasks that have no worktree for them to go with.
+func (c *collector) sweepHomes(ctx context.Context) {
+	m := workspace.New(c.Worktrees)
+	for _, key := range lo.Without(m.WithHomes(), names(c.Worktrees)...) {
+		c.removeLeftover(ctx, "task's home", key, m.Homes(key))
+	}
+}
+
+// removeLeftover removes a directory that is of use only while its task runs.
+func (c *collector) removeLeftover(ctx context.Context, kind, key, dir string) {
+	size := Measure(ctx, dir)
+	remove := func(api.State) error {
+		return c.remove(ctx, func() error {
+			// The directory is the only sign that processes may be left.
+			if err := process.Sweep(ctx, filepath.Join(c.Scratch, key)); err != nil {
+				return err
+			}
+			return workspace.RemoveAll(dir)
+		})
+	}
+	var err error
+	if c.ids[key] != "" {
+		err = c.withEnded(ctx, key, remove)
+	} else if err = c.old(size.Modified, false); err == nil {
+		var release func()
+		if release, err = keylock.TryWrite(c.Scratch, key); err == nil {
+			err = remove(api.State{})
+			release()
+		}
+	}
+	c.Add(Item{Kind: kind, Name: dir, Bytes: size.Bytes}, err)
 }
 
 // sweepUnpacked removes the user's copies of kept files whose archive nothing mentions any

@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
 )
@@ -30,6 +31,11 @@ type Spec struct {
 	Tree    *workspace.Tree
 	// Unconfined is for a program that runs nothing that an agent wrote.
 	Unconfined bool
+	// ByAgent is set if an agent may have written Argv, which then opens nothing in the user's home.
+	ByAgent bool
+	// Tenant and AtCheckout are those of [sandbox.Paths].
+	Tenant     sandbox.Tenant
+	AtCheckout bool
 }
 
 // Run returns how the program failed, with the end of its output. It
@@ -50,7 +56,10 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 		Role: &roles.Role{Command: p.Argv}, Dir: p.Dir, Message: p.Stdin, Observer: unobserved{},
 		Env: append(agent.Environment(environ, backend, r.PassEnv, p.Env), api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-			return r.Start(ctx, spec, Scope{Key: p.Key, Project: p.Project, Tree: p.Tree, Unconfined: p.Unconfined})
+			return r.Start(ctx, spec, Scope{
+				Key: p.Key, Project: p.Project, Tree: p.Tree, Unconfined: p.Unconfined, Tenant: p.Tenant, AtCheckout: p.AtCheckout,
+				State: agent.StateAccess{Commands: lo.Ternary(p.ByAgent, nil, []string{roles.CommandLine(p.Argv)})},
+			})
 		},
 	})
 	switch {

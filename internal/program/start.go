@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/sandbox"
@@ -19,6 +21,9 @@ type Scope struct {
 	Tree     *workspace.Tree // nil for a program that runs in the project itself
 	ReadOnly bool
 	State    agent.StateAccess
+	// Tenant and AtCheckout are those of [sandbox.Paths].
+	Tenant     sandbox.Tenant
+	AtCheckout bool
 	// Unconfined is for the operator's own programs.
 	Unconfined bool
 }
@@ -58,10 +63,16 @@ func (r *Runner) paths(ctx context.Context, at Scope) (paths sandbox.Paths, err 
 		}
 		paths.GitConfigs = []string{filepath.Join(at.Project, ".git", "config")}
 	}
-	paths.ReadOnly, paths.Private, paths.Writable = at.ReadOnly, at.State.Private, at.State.Writable
+	// In a worktree, whoever starts a read-only agent drops its changes afterwards. A layer
+	// would not show the work that is merged in while it runs.
+	paths.ReadOnly = at.ReadOnly && at.Tree == nil
+	paths.Private, paths.Writable = at.State.Private, at.State.Writable
+	paths.Binds, paths.Commands = slices.Concat(paths.Binds, at.State.Binds), slices.Concat(paths.Commands, at.State.Commands)
+	paths.Tenant, paths.AtCheckout = lo.Ternary(at.State.Installs, sandbox.Agent, at.Tenant), at.AtCheckout
 	paths.Readable = slices.Concat(paths.Readable, at.State.Readable, []string{r.Bin})
 	if at.Key != "" {
 		paths.Readable = append(paths.Readable, r.ScratchOf(at.Key))
+		paths.Homes = r.Workspaces.Homes(at.Key)
 	}
 	paths.Hidden = append(paths.Hidden, at.State.Hidden...)
 	// Any backend's state is hidden from the others.

@@ -1,5 +1,5 @@
 // Package sandbox confines a program with bubblewrap. Inside, the machine's files
-// are read-only, secrets are hidden, and no other process is visible. The network
+// are read-only, homes are hidden, and no other process is visible. The network
 // is shared. It needs no flag that bubblewrap 0.8 lacks.
 package sandbox
 
@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/process"
 )
 
@@ -24,53 +24,21 @@ type Config struct {
 	// Environ is the worker's environment, which says where the user's things are.
 	Environ []string
 	// Dir is for the sandbox's own few files.
-	Dir      string
-	Writable []string
+	Dir                string
+	Readable, Writable []string
 	// Hidden stays hidden even where [Paths] name the same path.
 	Hidden []string
 }
-
-// Paths are what one program gets beside a read-only view of the machine. Of two
-// paths that hold a file, the longer decides.
-type Paths struct {
-	// Workspace is writable unless ReadOnly is set.
-	Workspace string
-	ReadOnly  bool
-	// Writable paths are made, as directories, if they are missing.
-	Writable []string
-	// Readable paths can be read and not changed, wherever they are.
-	Readable []string
-	// Reserved directories are Readable, and cannot be created if they are missing.
-	Reserved []string
-	// Private directories start empty, and what is written there is dropped.
-	Private []string
-	// Hidden paths are empty, unless another field names them.
-	Hidden []string
-	// GitConfigs are shown without the credentials in them.
-	GitConfigs []string
-	Binds      []Bind
-}
-
-// A Bind shows a file or a directory at another path. Nothing that is hidden at From
-// is hidden at At. If From is missing, nothing is shown.
-type Bind struct {
-	// At exists already, or lies in a directory that starts empty, such as [Own].
-	From, At string
-	Writable bool
-}
-
-// Own is a directory that exists only inside a sandbox, for what has no other place there.
-const Own = "/run/baton"
 
 // A Sandbox is a bubblewrap that has been seen to work.
 type Sandbox struct {
 	Config
 	bwrap string
-	// overlays is set if a cache can be overlaid with its content, which takes bubblewrap 0.11.
-	overlays bool
+	// overlays is found out when it is first needed, which for most clients is never.
+	overlays func() overlays
 
 	mu       sync.Mutex
-	reserved map[string]int // directories that were made to be mounted on, and their users
+	reserved map[string]int // paths that were made to be mounted on, and their users
 }
 
 // Open finds bubblewrap and tries it. The error says why there is no sandbox, and the remedy.
@@ -82,25 +50,22 @@ func Open(c Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.New("bwrap is not on the worker's PATH; install the package bubblewrap")
 	}
-	s := &Sandbox{Config: c, bwrap: bwrap, overlays: true, reserved: map[string]int{}}
-	// An overlay of its own, since there may be no cache to overlay yet.
-	if s.try("--overlay-src", c.Dir, "--tmp-overlay", "/tmp") != nil {
-		s.overlays = false
-		if err := s.try(); err != nil {
-			return nil, err
-		}
+	s := &Sandbox{Config: c, bwrap: bwrap, reserved: map[string]int{}}
+	if err := s.try(); err != nil {
+		return nil, err
 	}
+	s.overlays = sync.OnceValue(s.findOverlays)
 	return s, nil
 }
 
-func (s *Sandbox) try(flags ...string) error {
-	argv, err := s.command(Paths{}, nil)
+func (s *Sandbox) try() error {
+	argv, err := s.unlayered(Paths{})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	probe := exec.CommandContext(ctx, argv[0], slices.Concat(argv[1:], flags, []string{"/bin/sh", "-c", ":"})...)
+	probe := exec.CommandContext(ctx, argv[0], append(argv[1:], "/bin/sh", "-c", ":")...)
 	probe.Dir, probe.Env = "/", []string{}
 	if out, err := probe.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s does not work here (%w: %.300s); allow it to create user namespaces and mount /proc", s.bwrap, err, strings.TrimSpace(string(out)))
@@ -109,9 +74,10 @@ func (s *Sandbox) try(flags ...string) error {
 }
 
 // Command returns the start of a command line whose rest runs confined to c, in the
-// caller's directory and with next to none of its environment.
+// caller's directory and with next to none of its environment. It can be run any number
+// of times, so its home is in memory, and has no caches.
 func (s *Sandbox) Command(c Paths) ([]string, error) {
-	argv, err := s.command(c, nil)
+	argv, err := s.unlayered(c)
 	env := []string{"/usr/bin/env", "-i"}
 	for _, name := range []string{"PATH", "HOME", "LANG"} {
 		env = append(env, name+"="+process.Getenv(s.Environ, name))
@@ -119,10 +85,20 @@ func (s *Sandbox) Command(c Paths) ([]string, error) {
 	return append(env, argv...), err
 }
 
-func (s *Sandbox) command(c Paths, reachable []string) ([]string, error) {
-	v, err := s.view(c, reachable)
+func (s *Sandbox) unlayered(c Paths) ([]string, error) {
+	v, err := s.view(c, s.Environ)
 	if err != nil {
 		return nil, err
+	}
+	v.withoutLayers()
+	v.prune()
+	return s.command(v)
+}
+
+func (s *Sandbox) command(v *view) ([]string, error) {
+	flags, err := s.flags(v)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the sandbox: %w", err)
 	}
 	// No --new-session: signals must reach the program through its process group,
 	// and its session has no terminal. No --die-with-parent: SIGTERM ends the outer
@@ -131,20 +107,31 @@ func (s *Sandbox) command(c Paths, reachable []string) ([]string, error) {
 	if os.Getuid() == 0 { // who needs no capability to change the kernel's settings
 		argv = append(argv, "--ro-bind", "/proc/sys", "/proc/sys")
 	}
-	return append(argv, v.flags()...), nil
+	return append(argv, flags...), nil
 }
 
 // Confine returns a spec that runs the same program confined to c. It is to be started.
-func (s *Sandbox) Confine(spec process.Spec, c Paths) (process.Spec, error) {
-	program, err := process.Locate(spec)
+func (s *Sandbox) Confine(spec process.Spec, c Paths) (_ process.Spec, err error) {
+	hold := &holds{box: s}
+	defer func() {
+		if err != nil {
+			hold.release()
+		}
+	}()
+	twin := s.twinOf(c, spec.Env)
+	program, err := twin.locate(spec)
+	if err != nil && api.AsError(err).Code == api.CodeAgentMissing && c.wasSetUp() && len(spec.Argv) > 0 {
+		program, err = spec.Argv[0], nil // The setup may have installed it in the home.
+	}
 	if err != nil {
 		return spec, err
 	}
-	release := s.reserve(c)
-	argv, err := s.command(c, append(needs(spec.Env), installation(program)...))
+	argv, err := s.layered(c, spec.Env, twin, hold)
 	if err != nil {
-		release()
 		return spec, err
+	}
+	if twin != nil && c.AtCheckout {
+		spec.Dir, program = twin.inCheckout(realPath(spec.Dir)), twin.inCheckout(program)
 	}
 	var env []string
 	for _, entry := range spec.Env {
@@ -158,48 +145,37 @@ func (s *Sandbox) Confine(spec process.Spec, c Paths) (process.Spec, error) {
 	if !isDir(process.Getenv(env, "TMPDIR")) {
 		env = append(env, "TMPDIR=/tmp")
 	}
+	if !hasHome(s.Environ) {
+		env = append(env, "HOME="+spareHome)
+	}
 	spec.Argv = slices.Concat(argv, []string{"--chdir", spec.Dir, "--", program}, spec.Argv[1:])
-	spec.Dir, spec.Env, spec.After = "/", env, release
+	spec.Dir, spec.Env, spec.After = "/", env, hold.release
 	return spec, nil
 }
 
-// reserve makes the missing directories of c.Reserved, since only what exists can be
-// mounted on. Removing one would undo every such mount, so its last user does that.
-func (s *Sandbox) reserve(c Paths) (release func()) {
-	var held []string
-	release = func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, dir := range held {
-			if s.reserved[dir]--; s.reserved[dir] == 0 {
-				delete(s.reserved, dir)
-				_ = os.Remove(dir) // unless the user has put something there
-			}
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// layered returns the start of a command line for one run of a program.
+func (s *Sandbox) layered(c Paths, env []string, twin *twin, hold *holds) ([]string, error) {
 	for _, dir := range c.Reserved {
-		if s.reserved[dir] == 0 {
-			// What the worker may not create, the program may not either.
-			if c.ReadOnly || !within(c.Workspace, dir) || os.Mkdir(dir, 0o777) != nil {
-				continue
-			}
+		if !c.ReadOnly {
+			hold.reserve(realPath(c.Workspace), realPath(dir), false)
 		}
-		s.reserved[dir]++
-		held = append(held, dir)
 	}
-	return release
-}
-
-// within reports whether path is in dir, and has not left it by a link.
-func within(dir, path string) bool {
-	dir, _ = resolve(dir)
-	path, _ = resolve(path)
-	return strings.HasPrefix(path, dir+"/")
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir() && filepath.IsAbs(path)
+	v, err := s.view(c, env)
+	if err != nil {
+		return nil, err
+	}
+	if twin != nil {
+		twin.enter(v, hold)
+	}
+	v.fit(s.overlays())
+	v.prune()
+	layers, err := s.addLayers(v, c, hold)
+	if err != nil {
+		return nil, fmt.Errorf("prepare the sandbox's home: %w", err)
+	}
+	if twin != nil {
+		twin.mirror(v, hold)
+	}
+	argv, err := s.command(v)
+	return append(s.mounter(layers), argv...), err
 }

@@ -18,7 +18,7 @@ import (
 
 func open(t *testing.T, c Config) *Sandbox {
 	t.Helper()
-	c.Environ, c.Dir = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, c.Environ...), t.TempDir()
+	c.Environ, c.Dir = append([]string{"PATH=" + systemPath(t), "HOME=" + t.TempDir()}, c.Environ...), t.TempDir()
 	s, err := Open(c)
 	require.NoError(t, err)
 	return s
@@ -101,46 +101,4 @@ func TestSandboxFreezeAndSweep(t *testing.T) {
 	require.NoError(t, process.Sweep(t.Context(), work))
 	code, _ := p.Wait()
 	require.Equal(t, 137, code)
-}
-
-func TestSandboxLendsBuildCaches(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		overlays, writable bool
-		seen, left         string
-	}{
-		"as a copy":            {overlays: true, seen: "old\nnew\n", left: "old\n"},
-		"empty, on older ones": {seen: "new\n", left: "old\n"},
-		"or for good":          {overlays: true, writable: true, seen: "old\nnew\n", left: "old\nnew\n"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := open(t, Config{})
-			if !c.overlays {
-				s = open(t, Config{Environ: []string{"PATH=" + withoutOverlays(t, s.bwrap) + ":" + os.Getenv("PATH")}})
-			}
-			caches := filepath.Join(process.Getenv(s.Environ, "HOME"), ".cache")
-			require.NoError(t, os.MkdirAll(caches+"/go-build", 0o700))
-			require.NoError(t, os.WriteFile(caches+"/go-build/entry", []byte("old\n"), 0o600))
-			if c.writable {
-				s.Writable = []string{caches}
-			}
-
-			p, out := start(t.Context(), t, s, Paths{Workspace: t.TempDir()}, `cd ~/.cache/go-build; echo new >>entry; cat entry`)
-			_, err := p.Wait()
-			require.NoError(t, err)
-
-			require.Equal(t, c.seen, out.String())
-			left, _ := os.ReadFile(caches + "/go-build/entry")
-			require.Equal(t, c.left, string(left))
-		})
-	}
-}
-
-// withoutOverlays returns a directory with a bwrap that knows none, as before version 0.11.
-func withoutOverlays(t *testing.T, bwrap string) string {
-	dir := t.TempDir()
-	script := "#!/bin/sh\ncase \"$*\" in *--tmp-overlay*) exit 1;; esac\nexec '" + bwrap + "' \"$@\"\n"
-	require.NoError(t, os.WriteFile(dir+"/bwrap", []byte(script), 0o700))
-	return dir
 }

@@ -8,13 +8,13 @@ import (
 
 // Settings are what an operator asks of a worker's sandbox.
 type Settings struct {
-	Mode             string // auto, required or off
-	Writable, Hidden []string
+	Mode                       string // auto, required or off
+	Readable, Writable, Hidden []string
 }
 
 // Try opens the sandbox of a worker with this environment and scratch directory, whatever the mode.
 func (s Settings) Try(environ []string, scratch string) (*Sandbox, error) {
-	return Open(Config{Environ: environ, Dir: filepath.Join(scratch, ".sandbox"), Writable: s.Writable, Hidden: s.Hidden})
+	return Open(Config{Environ: environ, Dir: filepath.Join(scratch, ".sandbox"), Readable: s.Readable, Writable: s.Writable, Hidden: s.Hidden})
 }
 
 // Open is Try as the mode has it. The sandbox is nil if it is off, or if it is auto and

@@ -19,24 +19,39 @@ import (
 type access int
 
 const (
-	reachable access = iota // readable, if all that covers it is a temporary directory
-	overlaid                // writable, but what is written is dropped
+	away      access = iota // empty and read-only
+	reachable               // readable, if it is only concealed: by what is away, temporary or homely
+	installed               // like reachable, and what is written goes to a layer
+	cache                   // like installed, wherever it is; without overlays it starts empty
 	temporary               // empty and writable
-	hidden                  // empty and read-only
+	homely                  // like temporary, but on disk, in a layer
+	hidden                  // like away, but nothing in it is reachable
 	private                 // like temporary, but nothing in it is reachable
 	readable
+	draft // like readable, and what is written goes to a layer
 	writable
-	replaced // by another file
+	replaced // by a text
 	secret   // hidden, whatever else is said
 )
 
-func (a access) empty() bool {
-	return a != reachable && a != overlaid && a != readable && a != writable
-}
+func (a access) conceals() bool { return a == away || a == temporary || a == homely }
+
+func (a access) sealed() bool { return a == away || a == hidden || a == secret }
+
+// empty reports whether none of the machine's files are shown.
+func (a access) empty() bool { return a.conceals() || a.sealed() || a == private }
 
 type mount struct {
 	access
-	source string // what is shown in place of the real one
+	source string // what is shown, unless it is the path itself
+	file   bool
+	// text is the content of what is replaced, and same is set if the real file has no other.
+	text []byte
+	same bool
+	// shared is set for a layer in which a check sees what the agent has written.
+	shared bool
+	// layer is set, once the view is complete, if writes go to one.
+	layer *layer
 }
 
 // A view is the file system as a program sees it, by real path.
@@ -44,30 +59,26 @@ type view struct {
 	mounts map[string]mount
 	links  []string // symbolic links on the way to what is mounted
 	// tainted are the directories in which an agent may have made a link.
-	tainted  []string
-	blank    string // an empty file
-	overlays bool
+	tainted []string
+	home    string
 }
 
-func (s *Sandbox) view(c Paths, needed []string) (v *view, err error) {
-	v = &view{mounts: map[string]mount{"/": {access: readable}}, overlays: s.overlays}
-	if v.blank, err = s.standIn(nil); err != nil {
-		return nil, err
-	}
+// view returns what a program with this environment is to see.
+func (s *Sandbox) view(c Paths, env []string) (*view, error) {
+	v := &view{mounts: map[string]mount{"/": {access: readable}}, home: realPath(process.Getenv(s.Environ, "HOME"))}
 	open := slices.Concat(s.Writable, c.Writable)
 	for _, path := range append(open, c.Workspace) {
 		if path != "" {
-			resolved, _ := resolve(path)
-			v.tainted = append(v.tainted, resolved)
+			v.tainted = append(v.tainted, realPath(path))
 		}
 	}
-	needsGuard := c.Reserved
-	if c.ReadOnly {
-		needsGuard = nil
+	relied := slices.Concat(open, lo.Ternary(c.ReadOnly, nil, c.Reserved))
+	for _, b := range c.Binds {
+		relied = append(relied, b.From, b.At)
 	}
-	for _, path := range slices.Concat(open, needsGuard) {
+	for _, path := range relied {
 		if link := v.taintedLink(path); link != "" {
-			return nil, errTainted(link)
+			return nil, api.Errorf(api.CodeNoSandbox, "%s is a symbolic link that an agent could change, so the sandbox cannot rely on it; put a directory in its place", link)
 		}
 	}
 	for _, path := range slices.Concat(open, c.Private) {
@@ -78,40 +89,34 @@ func (s *Sandbox) view(c Paths, needed []string) (v *view, err error) {
 		}
 	}
 
-	v.add(reachable, slices.Concat(needs(s.Environ), needed, systemPaths)...)
-	v.add(overlaid, caches(s.Environ)...)
-	v.add(temporary, "/tmp", "/var/tmp", "/run", "/var/run", process.Getenv(s.Environ, "TMPDIR"))
-	v.add(hidden, slices.Concat(credentials(s.Environ), c.Hidden)...)
+	v.conceal(s.Environ, slices.Concat(open, s.Readable, []string{c.Workspace}))
+	v.add(away, c.Checkout)
+	s.showTools(v, c, env)
+	v.add(hidden, c.Hidden...)
 	v.add(private, c.Private...)
-	v.add(readable, slices.Concat(c.Readable, c.Reserved, []string{s.bwrap, c.Workspace})...)
+	v.add(readable, slices.Concat(s.Readable, c.Readable, c.Reserved)...)
 	v.add(writable, open...)
-	if !c.ReadOnly {
-		v.add(writable, c.Workspace)
-	}
-	for _, path := range slices.Concat(userGitConfigs(s.Environ), c.GitConfigs) {
-		if clean, changed := withoutCredentials(path); changed {
-			source, err := s.standIn(clean)
-			if err != nil {
-				return nil, err
-			}
-			v.put(path, mount{replaced, source})
-		}
-	}
+	v.add(lo.Ternary(c.ReadOnly, draft, writable), c.Workspace)
 	for _, b := range c.Binds {
-		if link := cmp.Or(v.taintedLink(b.From), v.taintedLink(b.At)); link != "" {
-			return nil, errTainted(link)
-		}
-		if _, err := os.Stat(b.From); err == nil {
+		if info, err := os.Stat(b.From); err == nil {
 			at, links := resolve(b.At)
-			v.mounts[at], v.links = mount{lo.Ternary(b.Writable, writable, readable), b.From}, append(v.links, links...)
+			v.mounts[at] = mount{access: lo.Ternary(b.Writable, writable, readable), source: b.From, file: !info.IsDir()}
+			v.links = append(v.links, links...)
 		}
 	}
 	v.add(secret, s.Hidden...)
+	if !hasHome(s.Environ) {
+		v.mounts[spareHome] = mount{access: homely}
+	}
 	return v, nil
 }
 
-func errTainted(link string) error {
-	return api.Errorf(api.CodeNoSandbox, "%s is a symbolic link that an agent could change, so the sandbox cannot rely on it; put a directory in its place", link)
+// spareHome is for the programs of an account that has none.
+const spareHome = Own + "/home"
+
+func hasHome(env []string) bool {
+	home := process.Getenv(env, "HOME")
+	return isDir(home) && realPath(home) != "/"
 }
 
 func (v *view) add(a access, paths ...string) {
@@ -129,8 +134,8 @@ func (v *view) put(path string, m mount) {
 	if err != nil || path == "/" {
 		return
 	}
-	if m.empty() && !info.IsDir() && m.source == "" {
-		m.source = v.blank
+	if m.file = !info.IsDir(); m.file && m.access <= cache && m.access != away {
+		m.access = reachable
 	}
 	if m.access >= v.mounts[path].access {
 		v.mounts[path] = m
@@ -138,108 +143,86 @@ func (v *view) put(path string, m mount) {
 	v.links = append(v.links, links...)
 }
 
+// concealed reports whether a real path is in a place from which only toolchains are shown.
+func (v *view) concealed(path string) bool {
+	_, m := v.at(path)
+	return m.conceals()
+}
+
+// trusted reports whether no agent can have written a path, or a link on the way to it.
+func (v *view) trusted(path string) bool {
+	resolved, links := resolve(path)
+	return !v.isTainted(resolved) && !slices.ContainsFunc(links, v.isTainted)
+}
+
+func (v *view) isTainted(path string) bool {
+	return slices.ContainsFunc(v.tainted, func(dir string) bool {
+		// The dotfiles of a home that is written in are concealed.
+		return below(dir, path+"/") && (dir != v.home || !strings.HasPrefix(path, dir+"/."))
+	})
+}
+
 func (v *view) taintedLink(path string) string {
 	_, links := resolve(path)
-	for _, link := range links {
-		if slices.ContainsFunc(v.tainted, func(dir string) bool { return strings.HasPrefix(link, dir+"/") }) {
-			return link
-		}
-	}
-	return ""
+	return lo.FindOrElse(links, "", v.isTainted)
 }
 
-// around returns the nearest mount that holds path.
-func (v *view) around(path string) (string, access) {
+// at returns the mount that decides what a path shows, and around that which holds it.
+func (v *view) at(path string) (string, mount) {
 	for {
+		if m, ok := v.mounts[path]; ok || !filepath.IsAbs(path) {
+			return path, m
+		}
 		path = filepath.Dir(path)
-		if m, ok := v.mounts[path]; ok {
-			return path, m.access
+	}
+}
+
+func (v *view) around(path string) (string, mount) { return v.at(filepath.Dir(path)) }
+
+// paths returns those that are mounted on, each directory before what is in it.
+func (v *view) paths() []string { return slices.Sorted(maps.Keys(v.mounts))[1:] }
+
+// prune leaves out the mounts that another forbids, and then those that change nothing.
+func (v *view) prune() {
+	for _, needless := range []func(string, mount, mount) bool{v.overruled, v.redundant} {
+		for _, path := range v.paths() {
+			if _, outer := v.around(path); v.mounts[path].source == "" && needless(path, v.mounts[path], outer) {
+				delete(v.mounts, path)
+			}
 		}
 	}
 }
 
-// flags returns bwrap's flags for the view, each directory before what is in it.
-func (v *view) flags() (flags []string) {
-	var seal []string
-	for _, path := range slices.Sorted(maps.Keys(v.mounts))[1:] {
-		m := v.mounts[path]
-		top, outer := v.around(path)
-		if bound := m.source != "" && !m.empty(); !bound && redundant(m.access, outer) {
-			delete(v.mounts, path)
-			continue
-		}
-		if outer == writable {
-			// A directory that is mounted on cannot be renamed, to make way for another.
-			parts := strings.Split(strings.TrimPrefix(path, top+"/"), "/")
-			for _, part := range parts[:len(parts)-1] {
-				from := filepath.Join(cmp.Or(v.mounts[top].source, top), part)
-				top = filepath.Join(top, part)
-				v.mounts[top] = mount{writable, from}
-				flags = append(flags, "--bind", from, top)
-			}
-		}
-		switch {
-		case m.access == writable:
-			flags = append(flags, "--bind", cmp.Or(m.source, path), path)
-		case m.source != "":
-			flags = append(flags, "--ro-bind", m.source, path)
-		case m.access == overlaid && v.overlays:
-			flags = append(flags, "--overlay-src", path, "--tmp-overlay", path)
-		case m.access == overlaid:
-			v.mounts[path] = mount{access: temporary}
-			flags = append(flags, "--tmpfs", path)
-		case !m.empty():
-			flags = append(flags, "--ro-bind", path, path)
-		case m.access == hidden || m.access == secret:
-			seal = append(seal, "--remount-ro", path)
-			fallthrough
-		default:
-			flags = append(flags, "--tmpfs", path)
-		}
-	}
-	for _, link := range slices.Compact(slices.Sorted(slices.Values(v.links))) {
-		if _, outer := v.around(link); outer.empty() {
-			if target, err := os.Readlink(link); err == nil {
-				flags = append(flags, "--symlink", target, link)
-			}
-		}
-	}
-	return append(flags, seal...)
-}
-
-// redundant reports whether a mount inside another is to be left out.
-func redundant(inner, outer access) bool {
-	switch inner {
-	case reachable:
-		return outer != temporary
-	case overlaid:
-		return outer != readable && outer != reachable && outer != temporary
-	case readable:
-		return outer == readable || outer == reachable
-	case hidden, secret, replaced:
-		return outer.empty() && outer != temporary
+func (v *view) overruled(_ string, m, outer mount) bool {
+	switch m.access {
+	case reachable, installed:
+		return !outer.conceals()
+	case cache:
+		return !outer.conceals() && outer.access != readable && outer.access != reachable
+	case replaced:
+		return !outer.conceals() && (outer.empty() || m.same)
+	case homely:
+		return outer.access == homely || outer.empty() && !outer.conceals()
 	default:
 		return false
 	}
 }
 
-// resolve returns the real path of a file that need not exist, and the symbolic
-// links on the way to it.
-func resolve(path string) (resolved string, links []string) {
-	const maxLinks = 40
-	resolved = "/"
-	for rest := path; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(resolved, name)
-		target, err := os.Readlink(next)
-		if err != nil || len(links) == maxLinks {
-			resolved = next
-			continue
-		}
-		if links, rest = append(links, next), target+"/"+rest; filepath.IsAbs(target) {
-			resolved = "/"
-		}
+func (v *view) redundant(path string, m, outer mount) bool {
+	switch {
+	case m.access == readable:
+		return (outer.access == readable || outer.access == reachable) && outer.source == ""
+	case m.sealed() && outer.access == homely:
+		// A program is to add nothing above its workspace, where tools look for settings.
+		return m.access == away || !lo.SomeBy(lo.Keys(v.mounts), func(inner string) bool { return below(path, inner) })
+	case m.sealed():
+		return outer.empty() && outer.access != temporary
+	default:
+		return false
 	}
-	return resolved, links
+}
+
+// from returns the machine's file that a mount at top shows at path.
+func (m mount) from(top, path string) string {
+	return filepath.Join(cmp.Or(m.source, top), strings.TrimPrefix(path, top))
 }

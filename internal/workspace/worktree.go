@@ -187,6 +187,9 @@ func (t *Tree) clearLocks() error {
 // remove deletes the worktree and its entry, and no other. Unlike git's own
 // command it copes with submodules and with whatever a kill left of either.
 func (t *Tree) remove(ctx context.Context) error {
+	if err := removeAll(homesOf(t.top)); err != nil {
+		return err
+	}
 	if t.gitDir == "" {
 		return errors.Join(removeAll(t.top), removeAll(t.aside))
 	}

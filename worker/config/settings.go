@@ -36,8 +36,9 @@ type Settings struct {
 	Projects map[string]string
 	// Prices are the operator's own, keyed by the model's name in lower case.
 	Prices map[string]Price
-	// Sandbox is auto, required or off. The two lists hold full paths.
+	// Sandbox is auto, required or off. The lists hold full paths.
 	Sandbox         string
+	SandboxReadable []string
 	SandboxWritable []string
 	SandboxHidden   []string
 	// Backends are the operator's own, keyed by name in lower case.
@@ -96,6 +97,7 @@ var machineKeys = decode.Keys{
 		{Name: "cache_read", Type: price, Need: "give all four prices"},
 	}))},
 	{Name: "sandbox", Type: decode.OneOf("auto", "required", "off"), Doc: "Whether agents are confined."},
+	{Name: "sandbox_readable", Type: fullPaths, Doc: "What agents may read in your home, beside your toolchains."},
 	{Name: "sandbox_writable", Type: fullPaths, Doc: "What agents may write outside their workspace."},
 	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},
 	{Name: "projects", Type: decode.Table(decode.Like(decode.Word, gitAddress)), Doc: "Where the worker clones each named project from."},

@@ -190,7 +190,7 @@ func TestMistakesInAVariable(t *testing.T) {
 func TestOnlyTheMachineSetsItsKeys(t *testing.T) {
 	t.Parallel()
 	home := homeWith(t, "")
-	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_writable", "sandbox_hidden", "projects", "backends", "forge"} {
+	for _, name := range []string{"worker", "pass_env", "store", "prices", "sandbox", "sandbox_readable", "sandbox_writable", "sandbox_hidden", "projects", "backends", "forge"} {
 		_, err := load(home, projectWith(t, "\n"+name+": x"), nil, nil)
 		requireRefusal(t, err, api.CodeBadFile, ":2:1: "+name+": belongs to the machine", home.ConfigFile())
 
