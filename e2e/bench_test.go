@@ -87,7 +87,8 @@ var benchmarks = []benchmark{
 	single("claim", asRatio, atMost(3), byMedian, measureClaim),
 	single("claim on a full board", asRatio, atMost(1.5), byMedian, measureFullBoard),
 	single("plan", asRatio, atMost(1.15), byMedian, measurePlan),
-	single("sandbox", inMillis, atMost(0.050), byMedian, measureSandbox),
+	single("sandbox", inMillis, atMost(0.060), byMedian, measureSandbox),
+	single("download", asRatio, atMost(1.2), byMedian, measureDownload),
 	single("dashboard", inMillis, atMost(0.5), byMedian, measureDashboard),
 	single("fan-out", asRatio, atMost(1.25), byMedian, measureFanOut),
 	{"growth", measureGrowth, []figure{

@@ -3,8 +3,11 @@ package roles
 import (
 	"path/filepath"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/decode"
+	"github.com/baton/baton/policy/hosts"
 )
 
 // Settings is the part of the configuration that shapes a tree of tasks.
@@ -21,6 +24,7 @@ type Settings struct {
 	// and when a root ends.
 	Notify    []string  `json:"notify,omitempty"`
 	Workspace Workspace `json:"workspace,omitzero"`
+	Network   Network   `json:"network,omitzero"`
 	// Repo is the project's repository on the forge, as owner/name, if its remote
 	// origin does not say.
 	Repo string `json:"repo,omitempty"`
@@ -30,6 +34,18 @@ type Settings struct {
 type Workspace struct {
 	Setup []string `json:"setup,omitempty"` // an argv
 	Copy  []string `json:"copy,omitempty"`  // patterns, relative to the project
+}
+
+// Network says which hosts a confined program may reach, beside those that it needs by default.
+type Network struct {
+	Allow []string `json:"allow,omitempty"`
+}
+
+// Rules returns the entries of Allow, which were checked when they were read.
+func (n Network) Rules() hosts.List {
+	return lo.FilterMap(n.Allow, func(entry string, _ int) (hosts.Rule, bool) {
+		return hosts.Parse(entry)
+	})
 }
 
 // Orchestration holds the bounds of a task whose role sets none.
@@ -64,10 +80,20 @@ var SettingsKeys = decode.Keys{
 		{Name: "setup", Type: decode.CommandOrNone, Doc: "Runs once in each new worktree."},
 		{Name: "copy", Type: decode.ListOf("paths or patterns inside the project, such as [.env]", local), Doc: "Untracked files that each worktree gets, and that are never committed."},
 	})},
+	{Name: "network", Doc: "What a confined program may reach.", Type: decode.Section(decode.Keys{
+		{Name: "allow", Type: decode.ListOf(hostForms, host), Doc: "Hosts beside the model's provider, the remotes and the package registries. A project's add to the home's."},
+	})},
 	{Name: "repo", Type: decode.Matching("a repository on the forge, such as acme/widgets", `^\w[\w.-]*/[\w.-]+$`), Doc: "Where pull requests go."},
 }
 
 func local(path string) (string, bool) { return path, filepath.IsLocal(path) }
+
+const hostForms = `hosts with no scheme or path, such as [docs.example.com, "*.acme.dev", "localhost:5432"]; localhost needs its port`
+
+func host(entry string) (string, bool) {
+	rule, ok := hosts.Parse(entry)
+	return rule.String(), ok
+}
 
 func modelName(v decode.Value) string {
 	v.Want(v.Trimmed() != "", "a model's name, such as sonnet")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/decode"
+	"github.com/baton/baton/policy/hosts"
 )
 
 // Limits of a role that sets none, and that no setting replaces.
@@ -28,6 +29,8 @@ type Snapshot struct {
 	Instructions []Document          `json:"instructions,omitempty"`
 	Skills       map[string]Document `json:"skills,omitempty"` // those that are more than a label
 	Warnings     []string            `json:"warnings,omitempty"`
+	// Hosts are the project's remotes and registries, which a confined program may reach.
+	Hosts hosts.List `json:"hosts,omitempty"`
 }
 
 // Snapshot freezes the role called root, every role that it can reach through

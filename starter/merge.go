@@ -137,7 +137,7 @@ func (m *mergeCheck) trial() (t mergecheck.Trial, err error) {
 	settings := project.Settings.Settings
 	t = mergecheck.Trial{
 		Task: m.task.ID, Project: project.Dir, Work: m.task.Work.Workspace, Workspace: settings.Workspace, Note: m.note,
-		Verify: settings.Verify, Limit: time.Duration(settings.Orchestration.DefaultMaxDurationSecs) * time.Second,
+		Verify: settings.Verify, Allow: settings.Network.Rules(), Limit: time.Duration(settings.Orchestration.DefaultMaxDurationSecs) * time.Second,
 	}
 	names := []string{m.task.Role.Name}
 	if len(settings.Verify) == 0 {

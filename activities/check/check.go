@@ -62,7 +62,7 @@ func (a *Activities) Check(ctx context.Context, in api.CheckInput) (checked api.
 		}
 	}
 	if len(role.Verify) > 0 {
-		complaint, err := a.verify(ctx, in, role)
+		complaint, err := a.verify(ctx, in, role, program.NetworkOf(snapshot))
 		if err != nil {
 			return checked, err
 		} else if complaint != "" {
@@ -80,7 +80,7 @@ func (a *Activities) Check(ctx context.Context, in api.CheckInput) (checked api.
 }
 
 // verify runs a role's verify on the task's work, and returns how it failed.
-func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.Role) (complaint string, err error) {
+func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.Role, network program.Network) (complaint string, err error) {
 	ctx, leave, err := a.Files.Occupy(ctx, in.Task.Key, taskfiles.BeforeFinish)
 	if err != nil {
 		return "", err
@@ -128,7 +128,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 	}
 	return a.Programs.RunNoted(ctx, "verify", note, program.Spec{
 		Argv: role.Verify, Dir: dir, Env: role.Env, Task: in.Task.ID, Key: in.Task.Key,
-		Project: in.Task.Project, Tree: tree, ByAgent: in.Task.Checks.Len() > 0,
+		Project: in.Task.Project, Tree: tree, Network: network, ByAgent: in.Task.Checks.Len() > 0,
 		Limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
 }

@@ -55,7 +55,7 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 			surveys[identity(r, name)] = s
 			env := agent.Environment(a.Programs.AgentEnviron, a.Programs.Backends[api.BackendCommand], a.Programs.PassEnv, r.Env)
 			group.Go(func() error {
-				s.tools, s.err = a.listTools(ctx, server, a.Projects.Dir(ctx, snapshot.Project), env)
+				s.tools, s.err = a.listTools(ctx, server, program.Scope{Project: a.Projects.Dir(ctx, snapshot.Project), ReadOnly: true, Network: program.NetworkOf(snapshot)}, env)
 				return nil
 			})
 		}
@@ -75,10 +75,10 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 	return warnings
 }
 
-func (a *Activities) listTools(ctx context.Context, server roles.MCPServer, dir string, env []string) (names []string, err error) {
+func (a *Activities) listTools(ctx context.Context, server roles.MCPServer, at program.Scope, env []string) (names []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
 	defer cancel()
-	transport, wait, err := a.reach(ctx, server, dir, env)
+	transport, wait, err := a.reach(ctx, server, at, env)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (a *Activities) listTools(ctx context.Context, server roles.MCPServer, dir 
 
 // reach opens the way to a server. One that is a program runs until ctx ends,
 // and wait returns when it is gone.
-func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir string, env []string) (_ mcp.Transport, wait func(), err error) {
+func (a *Activities) reach(ctx context.Context, server roles.MCPServer, at program.Scope, env []string) (_ mcp.Transport, wait func(), err error) {
 	expand := func(s string) string { return agent.ExpandVariables(s, env) }
 	if server.URL != "" {
 		client := &http.Client{Transport: withHeaders(lo.MapValues(server.Headers, func(v, _ string) string { return expand(v) }))}
@@ -111,7 +111,7 @@ func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir stri
 		return &mcp.StreamableClientTransport{Endpoint: expand(server.URL), HTTPClient: client, MaxRetries: -1}, func() {}, nil
 	}
 
-	spec := process.Spec{Argv: []string{expand(server.Command)}, Dir: dir, Env: slices.Clone(env)}
+	spec := process.Spec{Argv: []string{expand(server.Command)}, Dir: at.Project, Env: slices.Clone(env)}
 	for _, arg := range server.Args {
 		spec.Argv = append(spec.Argv, expand(arg))
 	}
@@ -130,7 +130,8 @@ func (a *Activities) reach(ctx context.Context, server roles.MCPServer, dir stri
 		<-done
 		_ = stdin.Close()
 	}
-	p, err := a.Programs.Start(ctx, spec, program.Scope{Project: dir, ReadOnly: true, State: agent.StateAccess{Commands: []string{roles.CommandLine(spec.Argv)}}})
+	at.State.Commands = []string{roles.CommandLine(spec.Argv)}
+	p, err := a.Programs.Start(ctx, spec, at)
 	if err != nil {
 		close(done)
 		wait()

@@ -81,7 +81,7 @@ func (a *Activities) Prepare(ctx context.Context, in api.PrepareInput) (p api.Pr
 	}
 	p.Workspace, p.Warnings = place.Workspace, place.Warnings
 	if fork == nil {
-		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, gaps, a.takeInventory(ctx, snapshot))
+		p.Warnings = slices.Concat(p.Warnings, snapshot.Warnings, gaps, a.learnHosts(ctx, snapshot, place), a.takeInventory(ctx, snapshot))
 	}
 	p.Spec = api.Spec{
 		ID: in.ID, Key: name + "-" + unique, Root: in.ID, Project: snapshot.Project,

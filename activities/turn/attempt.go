@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/proxy"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
 	"github.com/baton/baton/policy"
@@ -48,6 +49,8 @@ type attempt struct {
 	// refused is why the agent's latest result was not taken.
 	refused atomic.Pointer[api.Error]
 	secrets agent.Secrets
+	// refusals has the hosts that the agent was kept from.
+	refusals proxy.Refusals
 
 	claiming sync.Mutex // guards Taken
 
@@ -113,7 +116,7 @@ func (t *attempt) converse(ctx context.Context) (api.TurnResult, error) {
 
 	stopWatching, stopPolling, stopSaving := t.watch(ctx), post.watchInbox(), t.autosave()
 	ended := backend.Run(t.running, turn)
-	ended.Warnings = append(ended.Warnings, turn.Setup.Warnings()...)
+	ended.Warnings = slices.Concat(ended.Warnings, turn.Setup.Warnings(), t.refusals.Told())
 	t.stop(nil)
 	stopWatching()
 	stopPolling()
@@ -181,10 +184,13 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		return turn, err
 	}
 	turn.Confined = t.Programs.Confined()
-	turn.Launch = t.launcher(backend, turn)
+	turn.Launch = t.launcher(backend, turn, t.network(snapshot, backend, turn))
 	system := snapshot.SystemPrompt(role, vars)
 	if t.Programs.Confined() {
 		system += sandboxPrompt
+	}
+	if t.Programs.Isolated() {
+		system += networkPrompt
 	}
 	return turn, t.Waits.Outlast(ctx, func() error { return os.WriteFile(turn.SystemPromptFile, []byte(system), 0o600) })
 }

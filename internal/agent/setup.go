@@ -27,6 +27,8 @@ type configurable interface {
 	login(*Setup) (login, error)
 	// account says what a CLI with this environment logs in with, or else the remedy.
 	account(s *Setup, env []string) (what string, ok bool)
+	// calls returns the URLs or the hosts of the CLI's model and of its login.
+	calls(Turn) []string
 }
 
 func configurableOf(b Backend) (c configurable, kind string) {

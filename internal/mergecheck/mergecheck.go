@@ -15,7 +15,9 @@ import (
 	"github.com/baton/baton/internal/keylock"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/registries"
 	"github.com/baton/baton/internal/workspace"
+	"github.com/baton/baton/policy/hosts"
 	"github.com/baton/baton/roles"
 )
 
@@ -30,6 +32,7 @@ type Trial struct {
 	Verify    []string
 	Env       map[string]string
 	Limit     time.Duration
+	Allow     hosts.List // network.allow
 	// Note is told what is running.
 	Note func(string)
 }
@@ -65,6 +68,10 @@ func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, er
 		return "", warnings, err
 	}
 	p := program.Spec{Argv: t.Verify, Dir: tree.Dir(), Env: t.Env, Task: t.Task, Key: key, Project: t.Project, Tree: tree, Limit: t.Limit}
+	if p.Network.Allow = t.Allow; r.Isolated() {
+		// From the user's own commit, since the merge has the agent's lock files. If one cannot be read, a refusal names its host.
+		p.Network.Known, _ = registries.OfProject(ctx, t.Project, api.Workspace{Repo: t.Work.Repo, Commit: "HEAD"}, true)
+	}
 	note := func(text string) {
 		line, _, _ := strings.Cut(text, "\n") // The output of a failure is in the refusal.
 		t.Note(line)

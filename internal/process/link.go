@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -46,7 +47,7 @@ func newLink(spec Spec, label label) (*link, error) {
 	}
 	l.supervisor = &exec.Cmd{
 		Path: path, Args: []string{supervisor.Name}, Env: append(label.variables(), "GOMAXPROCS=1"),
-		Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2], ExtraFiles: theirs[3:],
+		Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2], ExtraFiles: slices.Concat(theirs[3:], []*os.File{spec.Socket}),
 		// In a session of its own it misses whatever is sent to the worker's group.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}

@@ -38,6 +38,9 @@ type Spec struct {
 	// and so does a writer from its first error on.
 	Stdout, Stderr io.Writer
 
+	// Socket, unless nil, is the program's descriptor 3. Start closes it.
+	Socket *os.File
+
 	// Mark labels the program and its descendants for [Sweep].
 	Mark string
 	// After, unless nil, is called once nothing of the program runs, even if it never started.
@@ -64,6 +67,7 @@ type Process struct {
 // Start runs the program under a supervisor. When ctx ends it gets SIGTERM, and
 // SIGKILL three seconds later.
 func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
+	defer closeAll(spec.Socket)
 	after := spec.After
 	if after == nil {
 		after = func() {}

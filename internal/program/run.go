@@ -13,6 +13,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/proxy"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/roles"
@@ -29,6 +30,7 @@ type Spec struct {
 	// The program is confined to Tree or, outside git, where that is nil, to Project.
 	Project string
 	Tree    *workspace.Tree
+	Network Network
 	// Unconfined is for a program that runs nothing that an agent wrote.
 	Unconfined bool
 	// ByAgent is set if an agent may have written Argv, which then opens nothing in the user's home.
@@ -57,7 +59,7 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 		Env: append(agent.Environment(environ, backend, r.PassEnv, p.Env), api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
 			return r.Start(ctx, spec, Scope{
-				Key: p.Key, Project: p.Project, Tree: p.Tree, Unconfined: p.Unconfined, Tenant: p.Tenant, AtCheckout: p.AtCheckout,
+				Key: p.Key, Project: p.Project, Tree: p.Tree, Network: p.Network, Unconfined: p.Unconfined, Tenant: p.Tenant, AtCheckout: p.AtCheckout,
 				State: agent.StateAccess{Commands: lo.Ternary(p.ByAgent, nil, []string{roles.CommandLine(p.Argv)})},
 			})
 		},
@@ -84,13 +86,20 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 func (r *Runner) RunNoted(ctx context.Context, name string, note func(string), p Spec) (complaint string, err error) {
 	note("Running " + name + ": " + roles.CommandLine(p.Argv))
 	began := time.Now()
-	switch complaint, err = r.Run(ctx, p); {
+	p.Network.Refusals = &proxy.Refusals{}
+	complaint, err = r.Run(ctx, p)
+	refused := strings.Join(p.Network.Refusals.Told(), "\n")
+	if refused != "" {
+		refused = "\n\nWhile it ran, " + refused
+	}
+	switch how, _, _ := strings.Cut(complaint, "\n\n"); {
 	case err != nil:
 		note(name + " did not end: " + err.Error())
 	case complaint != "":
+		complaint = how + refused + complaint[len(how):] // ahead of the output, since a long complaint is cut at its end
 		note(name + " failed: " + complaint)
 	default:
-		note(fmt.Sprintf("%s succeeded in %s.", name, time.Since(began).Round(time.Millisecond)))
+		note(fmt.Sprintf("%s succeeded in %s.%s", name, time.Since(began).Round(time.Millisecond), refused))
 	}
 	return complaint, err
 }

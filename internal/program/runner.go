@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/projects"
+	"github.com/baton/baton/internal/registries"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/workspace"
 )
@@ -48,7 +49,8 @@ type Runner struct {
 	// Refusal is set if one was required.
 	Refusal error
 
-	box *sandbox.Sandbox // nil if there is none
+	box   *sandbox.Sandbox // nil if there is none
+	asker registries.Asker
 }
 
 // NewRunner opens the machine's sandbox, and logs why if there is none.

@@ -21,6 +21,7 @@ type Scope struct {
 	Tree     *workspace.Tree // nil for a program that runs in the project itself
 	ReadOnly bool
 	State    agent.StateAccess
+	Network  Network
 	// Tenant and AtCheckout are those of [sandbox.Paths].
 	Tenant     sandbox.Tenant
 	AtCheckout bool
@@ -40,6 +41,7 @@ func (r *Runner) Start(ctx context.Context, spec process.Spec, at Scope) (*proce
 	case r.box != nil:
 		paths, err := r.paths(ctx, at)
 		if err == nil {
+			r.connect(&spec, &paths, at.Network)
 			spec, err = r.box.Confine(spec, paths)
 		}
 		if err != nil {

@@ -1,5 +1,7 @@
 package sandbox
 
+import "context"
+
 // Paths are what one program gets beside a read-only view of the machine, in which the
 // homes are hidden. Of two paths that hold a file, the longer decides.
 type Paths struct {
@@ -33,6 +35,9 @@ type Paths struct {
 	// names are shown, also in a home.
 	Commands []string
 	Binds    []Bind
+	// Serve, unless nil, opens on an isolated program's loopback what it is to find there
+	// when it starts. The context ends when the program has.
+	Serve func(context.Context, Loopback) error
 }
 
 // A Bind shows a file or a directory at another path. Nothing that is hidden at From

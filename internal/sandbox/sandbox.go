@@ -28,6 +28,8 @@ type Config struct {
 	Readable, Writable []string
 	// Hidden stays hidden even where [Paths] name the same path.
 	Hidden []string
+	// Isolated gives each program a network of its own, with only a loopback.
+	Isolated bool
 }
 
 // A Sandbox is a bubblewrap that has been seen to work.
@@ -107,6 +109,9 @@ func (s *Sandbox) command(v *view) ([]string, error) {
 	if os.Getuid() == 0 { // who needs no capability to change the kernel's settings
 		argv = append(argv, "--ro-bind", "/proc/sys", "/proc/sys")
 	}
+	if s.Isolated {
+		argv = append(argv, "--unshare-net")
+	}
 	return append(argv, flags...), nil
 }
 
@@ -123,6 +128,10 @@ func (s *Sandbox) Confine(spec process.Spec, c Paths) (_ process.Spec, err error
 	if err != nil && api.AsError(err).Code == api.CodeAgentMissing && c.wasSetUp() && len(spec.Argv) > 0 {
 		program, err = spec.Argv[0], nil // The setup may have installed it in the home.
 	}
+	if err != nil {
+		return spec, err
+	}
+	enter, err := c.enter(&spec, hold)
 	if err != nil {
 		return spec, err
 	}
@@ -148,7 +157,7 @@ func (s *Sandbox) Confine(spec process.Spec, c Paths) (_ process.Spec, err error
 	if !hasHome(s.Environ) {
 		env = append(env, "HOME="+spareHome)
 	}
-	spec.Argv = slices.Concat(argv, []string{"--chdir", spec.Dir, "--", program}, spec.Argv[1:])
+	spec.Argv = slices.Concat(argv, []string{"--chdir", spec.Dir, "--"}, enter, []string{program}, spec.Argv[1:])
 	spec.Dir, spec.Env, spec.After = "/", env, hold.release
 	return spec, nil
 }

@@ -10,11 +10,15 @@ import (
 type Settings struct {
 	Mode                       string // auto, required or off
 	Readable, Writable, Hidden []string
+	Network                    string // isolated or host
 }
 
 // Try opens the sandbox of a worker with this environment and scratch directory, whatever the mode.
 func (s Settings) Try(environ []string, scratch string) (*Sandbox, error) {
-	return Open(Config{Environ: environ, Dir: filepath.Join(scratch, ".sandbox"), Readable: s.Readable, Writable: s.Writable, Hidden: s.Hidden})
+	return Open(Config{
+		Environ: environ, Dir: filepath.Join(scratch, ".sandbox"),
+		Readable: s.Readable, Writable: s.Writable, Hidden: s.Hidden, Isolated: s.Network != "host",
+	})
 }
 
 // Open is Try as the mode has it. The sandbox is nil if it is off, or if it is auto and

@@ -104,6 +104,9 @@ func (s *Sandbox) view(c Paths, env []string) (*view, error) {
 			v.links = append(v.links, links...)
 		}
 	}
+	if c.Serve != nil {
+		v.put("/etc/resolv.conf", mount{access: replaced, text: []byte(resolverFile)})
+	}
 	v.add(secret, s.Hidden...)
 	if !hasHome(s.Environ) {
 		v.mounts[spareHome] = mount{access: homely}

@@ -40,6 +40,7 @@ func load(home Home, project string, environ, overrides []string) (Settings, err
 	if err := l.addFile(home.ConfigDir, allKeys); err != nil {
 		return Settings{}, err
 	}
+	everywhere := l.merged.GetStringSlice("network\x00allow")
 	if project != "" && !home.IsIn(project) {
 		if err := l.addFile(filepath.Join(project, batonDir), projectKeys); err != nil {
 			return Settings{}, err
@@ -54,6 +55,9 @@ func load(home Home, project string, environ, overrides []string) (Settings, err
 	})
 	if err != nil {
 		return Settings{}, fmt.Errorf("decode the merged settings: %w", err)
+	}
+	if len(everywhere) > 0 {
+		s.Network.Allow = lo.Union(everywhere, s.Network.Allow)
 	}
 	return s, nil
 }

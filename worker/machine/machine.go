@@ -61,7 +61,7 @@ func Sandbox(home config.Home, s config.Settings) sandbox.Settings {
 			hidden = append(hidden, full)
 		}
 	}
-	return sandbox.Settings{Mode: s.Sandbox, Readable: s.SandboxReadable, Writable: s.SandboxWritable, Hidden: hidden}
+	return sandbox.Settings{Mode: s.Sandbox, Readable: s.SandboxReadable, Writable: s.SandboxWritable, Hidden: hidden, Network: s.SandboxNetwork}
 }
 
 // TrySandbox reports why a worker that started here would have no sandbox.

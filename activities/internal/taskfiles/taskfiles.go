@@ -46,7 +46,7 @@ func (m *Manager) SetUp(ctx context.Context, task api.Spec, tree *workspace.Tree
 		wanted = roles.Workspace{} // The project's secrets and its build are not another repository's.
 	}
 	p := program.Spec{
-		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree,
+		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree, Network: program.NetworkOf(snapshot),
 		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
 	}
 	return m.Programs.SetUp(ctx, p, workspace.Setup{Sources: sources, Project: snapshot.Project}, wanted, note)

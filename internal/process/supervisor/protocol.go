@@ -18,6 +18,8 @@ const (
 	// reportsFD answers with two lines: the program's process ID, or the negated
 	// errno of a failed start; and, once nothing of it is left, its wait status or [Lapsed].
 	reportsFD
+	// socketFD, if the program has one, is passed on.
+	socketFD
 )
 
 // The worker's orders.
@@ -39,13 +41,15 @@ type Program struct {
 	Argv, Env []string
 	// Lease is how long the program may run with no word from the worker.
 	Lease time.Duration
+	// Socket is set if the supervisor has been given one, for the program's descriptor 3.
+	Socket bool
 }
 
-const headerFields = 5
+const headerFields = 6
 
 // Encode returns the program as the supervisor reads it.
 func (p Program) Encode() []byte {
-	header := []string{p.Path, p.Dir, strconv.Itoa(len(p.Argv)), strconv.Itoa(len(p.Env)), p.Lease.String()}
+	header := []string{p.Path, p.Dir, strconv.Itoa(len(p.Argv)), strconv.Itoa(len(p.Env)), p.Lease.String(), strconv.FormatBool(p.Socket)}
 	var data []byte
 	for _, fields := range [][]string{header, p.Argv, p.Env} {
 		for _, field := range fields {
@@ -74,5 +78,5 @@ func decode(data []byte) (Program, bool) {
 	if len(rest) != args+vars {
 		return Program{}, false
 	}
-	return Program{Path: fields[0], Dir: fields[1], Argv: rest[:args], Env: rest[args:], Lease: lease}, true
+	return Program{Path: fields[0], Dir: fields[1], Argv: rest[:args], Env: rest[args:], Lease: lease, Socket: fields[5] == "true"}, true
 }

@@ -50,9 +50,15 @@ func supervise() {
 	if !ok {
 		return // the worker died while it wrote
 	}
-	pid, err := syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
-		Dir: program.Dir, Env: program.Env, Files: []uintptr{0, 1, 2}, Sys: adopt(),
-	})
+	files := []uintptr{0, 1, 2}
+	if program.Socket {
+		syscall.CloseOnExec(socketFD)
+		files = append(files, socketFD)
+	}
+	pid, err := syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{Dir: program.Dir, Env: program.Env, Files: files, Sys: adopt()})
+	if program.Socket {
+		_ = syscall.Close(socketFD)
+	}
 	if err != nil {
 		errno, _ := err.(syscall.Errno) //nolint:errorlint // ForkExec does not wrap.
 		report(-int(errno))
