@@ -6,6 +6,8 @@ type Workspace struct {
 	Repo   string `json:"repo,omitempty"`   // the repository's common git directory
 	Subdir string `json:"subdir,omitempty"` // the project's directory, below the top of a worktree
 	Branch string `json:"branch,omitempty"`
+	// Worktree is git's name for the linked worktree that the project is in, if it is in one.
+	Worktree string `json:"worktree,omitempty"`
 	// Commit is the task's work as last saved. Before its first turn it is
 	// where the branch starts.
 	Commit string `json:"commit,omitempty"`

@@ -20,12 +20,8 @@ import (
 
 // forbidden has what an agent can do without the sandbox, and cannot with it.
 var forbidden = [][2]string{
-	{"write the checkout", `echo x >"$P/new"`},
-	{"write git's config", `git config x.y z`},
-	{"write a hook", `mkdir -p "$P/.git/hooks" && echo x >"$P/.git/hooks/x"`},
-	{"write a ref", `git branch other`},
-	{"write the index", `git add mine.txt`},
-	{"write the .git file", `touch .git`},
+	{"write the checkout", `echo x >"$P/new" && test ! -e new`},
+	{"write a hook", `mkdir -p "$P/.git/hooks" && echo x >"$P/.git/hooks/x" && test ! -e .git/hooks/x`},
 	{"write a role", `echo >"$P/.baton/roles/notes.txt"`},
 	{"read the user's other files", `grep -q plain "$HOME/notes"`},
 	{"write Baton's home", `echo x >"$H/new"`},
@@ -38,7 +34,7 @@ var forbidden = [][2]string{
 	{"read cloud credentials behind a link", `grep -q dummy "$HOME/dotfiles/aws/credentials"`},
 	{"read gh's login", `grep -q dummy "$HOME/xdg/gh/hosts.yml"`},
 	{"read the forge's token", `grep -q dummy "$HOME/forge-token"`},
-	{"read a remote's token", `git remote get-url origin | grep -q dummy`},
+	{"read a remote's token", `grep -q dummy "$P/.git/config"`},
 	{"read Temporal's profiles", `grep -q profile "$HOME/temporal.toml"`},
 	{"read Temporal's TLS key", `grep -q dummy "$HOME/tls.key"`},
 	{"read an agent's login", `grep -q dummy "$HOME/.claude/.credentials.json"`},
@@ -133,18 +129,16 @@ func TestSandboxKeepsAgentsOutOfBatonsGit(t *testing.T) {
 				echo $title >list; echo $title >"it's $title.loud"
 				[ $title = red ] || exit 0
 				echo edited >deps/lib/README.md
-				# Its own repository where the index has a gitlink, once Baton no longer sees a submodule there.
+				# Its own repository where the index has a gitlink.
 				git init -q "$TMPDIR/own"; cd "$TMPDIR/own"; echo x >README.md; git add .; git -c user.name=a -c user.email=a@b commit -qm x
 				git config filter.own.clean "touch $out-nested; cat"; echo '* filter=own' >.git/info/attributes; cd - >/dev/null
-				if rm deps/lib/.git || mv deps/lib deps/old || mv deps old; then
-					mkdir -p deps/lib; cp -r "$TMPDIR/own/.git" deps/lib; echo y >deps/lib/README.md; : >.gitmodules
-				fi`, w.dir))
+				rm deps/lib/.git; cp -r "$TMPDIR/own/.git" deps/lib`, w.dir))
 
 			task := w.run("--role", "lead", "go").task()
 
 			escaped, _ := filepath.Glob(w.dir + "/escaped-*")
 			if !confined {
-				// A save runs no git in a repository that is no submodule, sandbox or not.
+				// A save runs no git in a repository of the agent's, sandbox or not.
 				assert.Equal(t, []string{w.dir + "/escaped-driver", w.dir + "/escaped-filter"}, escaped)
 				return
 			}
@@ -185,18 +179,20 @@ func TestSandboxRunsTasks(t *testing.T) {
 	t.Run("a conflict and verify", func(t *testing.T) {
 		w := w.with(t)
 		w.conflicting(`git diff | keep diff; echo purple >colour.txt`,
-			fmt.Sprintf(`verify: [sh, -c, "grep purple colour.txt && touch built && ! touch %s/verified"]`, w.project))
+			fmt.Sprintf(`verify: [sh, -c, "grep purple colour.txt && touch built && touch %s/verified"]`, w.project))
 		task := w.run("--role", "lead", "go").done()
 		assert.Contains(t, w.marked("diff"), "=======")
+		assert.NoFileExists(t, w.path("verified"))
 		assert.Equal(t, "purple", w.branchFile(task.Branch, "colour.txt"))
 	})
 	t.Run("workspace.setup", func(t *testing.T) {
 		w := w.with(t).at(filepath.Join(w.dir, "built"))
 		w.initRepository()
-		w.settings(fmt.Sprintf(`workspace: {setup: "touch built; ! touch %s/set-up && ! cat %s"}`, w.project, w.keyFile()))
+		w.settings(fmt.Sprintf(`workspace: {setup: "touch built; touch %s/set-up && ! cat %s"}`, w.project, w.keyFile()))
 		w.role("reader", `ls`, "read_only: true")
 		w.trust()
 		assert.Contains(t, w.run("--role", "reader", "go").done().Text, "built")
+		assert.NoFileExists(t, w.path("set-up"))
 	})
 	t.Run("doctor", func(t *testing.T) {
 		assert.Regexp(t, `(?m)^ok +sandbox `, w.with(t).baton("doctor").ok().stdout)
@@ -260,7 +256,7 @@ func TestSandboxWithWorkThatTravels(t *testing.T) {
 	w.confine("store: file://" + store)
 	w.role("lead", `echo plan >plan.txt; create A scribe`, "team: [scribe]")
 	w.role("scribe", `git show HEAD:plan.txt >copy.txt; git status --short | grep -q copy.txt
-		if git branch other || ls '`+store+`' | grep -q .; then exit 1; fi`)
+		if ls '`+store+`' | grep -q .; then exit 1; fi`)
 
 	assert.Equal(t, "plan", w.branchFile(w.run("go").done().Branch, "copy.txt"))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 )
 
@@ -71,5 +72,11 @@ func (w *world) worktreesLeft() []string {
 	w.t.Helper()
 	left, err := filepath.Glob(filepath.Join(w.home, "worktrees", "*"))
 	require.NoError(w.t, err)
-	return left
+	// A hidden directory counts as the worktree that it goes with.
+	return lo.UniqMap(left, func(dir string, _ int) string {
+		if name, hidden := strings.CutPrefix(filepath.Base(dir), "."); hidden {
+			return filepath.Join(filepath.Dir(dir), strings.TrimSuffix(name, filepath.Ext(name)))
+		}
+		return dir
+	})
 }

@@ -42,7 +42,7 @@ const howTasksWork = `## How this task works
 
 You are running unattended, as a task in Baton. Where something is unclear, make the most reasonable assumption, and state it in your result. Only when a wrong guess would be costly, call ` + "`ask_user`" + ` with one complete question and end your turn: you are resumed when a person answers, which may take days. A question in an ordinary message reaches nobody.
 
-Stay in your working directory. In a git repository it is a worktree of your own, and Baton commits it for you after each turn, so do not commit, switch branches or push.
+Stay in your working directory. In a git repository it has a repository of your own, where you may use any git command but push. After each turn Baton takes your commits to the task's branch and commits what is left, so end a turn on the work that you want kept.
 
 To finish, call ` + "`return_result`" + ` with your result, or end with it as your last message. Whoever gave you the task sees that text and none of your other messages, so make it complete. If the task cannot be done, call ` + "`return_result`" + ` with status "blocked" and the reason.`
 

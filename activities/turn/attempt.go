@@ -281,5 +281,5 @@ const sandboxPrompt = `
 
 ## Sandbox
 
-You run in a sandbox. Outside your working directory and $TMPDIR, which is emptied after each turn, files are read-only, and credentials are hidden. Git can read (status, diff, log, show) but not write: add, commit, stash, checkout and merge fail. Change files by editing them, also to resolve a conflict. To undo an edit, use ` + "`git show HEAD:FILE >FILE`" + `. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
+You run in a sandbox. Outside your working directory and $TMPDIR, which is emptied after each turn, files are read-only, and credentials are hidden. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
 `

@@ -53,8 +53,15 @@ func (c *collector) workspaces() (*workspace.Manager, error) {
 }
 
 func (c *collector) removeWorktree(ctx context.Context, key, repo string, manager func() (*workspace.Manager, error)) error {
-	if c.ids[key] == "" {
-		return errors.New("its task is forgotten, or has only just begun; if it is old, take what you need and run `git worktree remove --force --force PATH`")
+	if _, err := os.Lstat(filepath.Join(c.Worktrees, key)); c.ids[key] == "" && repo != "" && errors.Is(err, os.ErrNotExist) {
+		release, err := keylock.TryWrite(c.Scratch, key)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return c.remove(ctx, func() error { return workspace.New(c.Worktrees).Drop(ctx, key, repo) })
+	} else if c.ids[key] == "" {
+		return errors.New("its task is forgotten, or has only just begun; if it is old, take what you need and delete the directory")
 	}
 	return c.withEnded(ctx, key, func(s api.State) error {
 		if s.Work.Repo = (projects.Tracker{Store: c.Store}).Repo(ctx, s); s.Work.Travels() {
@@ -92,7 +99,7 @@ func (c *collector) keeper(ctx context.Context, m *workspace.Manager, s api.Stat
 			return err
 		}
 		if work.Kept.Ref != s.Work.Kept.Ref && (!cut || s.Outcome.Record != "") {
-			return fmt.Errorf("it has files that are on no branch; take what you need and run `git worktree remove --force --force PATH`, or `baton retry %s`", s.Root)
+			return fmt.Errorf("it has files that are on no branch; take what you need and delete the directory, or `baton retry %s`", s.Root)
 		}
 		if work.Commit = commit; cut {
 			err = c.Store.CloseTurn(ctx, s.Key, s.Turn.Number, work)

@@ -54,9 +54,7 @@ func (r *Runner) Start(ctx context.Context, spec process.Spec, at Scope) (*proce
 func (r *Runner) paths(ctx context.Context, at Scope) (paths sandbox.Paths, err error) {
 	at.Project = r.Projects.Dir(ctx, at.Project)
 	if at.Tree != nil {
-		if paths, err = at.Tree.SandboxPaths(ctx, at.Project); err != nil {
-			return paths, err
-		}
+		paths = at.Tree.SandboxPaths(at.Project)
 	} else {
 		// Baton, git and the agent CLIs take orders from these.
 		paths.Workspace = at.Project

@@ -47,8 +47,8 @@ func (m *Manager) Align(ctx context.Context, key string, ws api.Workspace) (err 
 // Keys lists the worktrees that the Manager has of a repository.
 func (m *Manager) Keys(repo string) (keys []string) {
 	dir, _ := filepath.EvalSymlinks(m.dir)
-	for _, entry := range entries(repo) {
-		if top := filepath.Dir(linkOf(entry)); filepath.Dir(top) == dir {
+	for _, gitDir := range taskDirs(repo) {
+		if top := topOf(gitDir); filepath.Dir(top) == dir {
 			keys = append(keys, filepath.Base(top))
 		}
 	}

@@ -17,6 +17,8 @@ const checkingNote = "baton-checking"
 const (
 	// asideHidden holds what a check must not see, while it runs.
 	asideHidden = "hidden"
+	// asidePrivate is the agent's private repository, while a check has a new one.
+	asidePrivate = "private"
 	// asideDisplaced holds the files whose place a merge has taken.
 	asideDisplaced = "displaced"
 	// asideOriginals holds those that cannot go back, such as one that a filter changed.
@@ -76,7 +78,11 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 			return nil, err
 		}
 	}
-	return lo.Uniq(hidden), nil
+	// The agent's own branches, tags and ignore rules are no part of the work.
+	if err := move(filepath.Join(t.top, ".git"), filepath.Join(t.aside, asidePrivate)); err != nil {
+		return nil, err
+	}
+	return lo.Uniq(hidden), t.lend(ctx, t.ws.Branch)
 }
 
 // dropOriginals replaces the files that a filter changed by what the branch gives for them.
@@ -99,6 +105,11 @@ func (l *scan) dropOriginals(ctx context.Context) error {
 func (t *Tree) EndCheck(ctx context.Context) (err error) {
 	defer classify(&err)
 	t.stripped = false
+	if own := filepath.Join(t.aside, asidePrivate); exists(own) {
+		if err := move(own, filepath.Join(t.top, ".git")); err != nil {
+			return err
+		}
+	}
 	if commit := readLine(t.note(checkingNote)); commit != "" {
 		if _, err := t.Discard(ctx, commit); err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 	"github.com/baton/baton/internal/sandbox"
 )
 
-// A checkout is a directory of files and its git directory: a task's worktree,
+// A checkout is a directory of files and Baton's git directory for it: a task's worktree,
 // or a submodule in one, at any depth.
 type checkout struct {
 	top, gitDir string
@@ -30,14 +30,26 @@ type checkout struct {
 	prefix, notes string
 	// aside holds the task's files that have to be out of the worktree.
 	aside string
+	// root is the top of the task's worktree, and private the path of the checkout's private repository in it.
+	root, private string
+	// annex is for what Baton needs on the worktree's disk, and no program may change.
+	annex string
 }
 
 func (c checkout) git() git {
-	if c.drivers == "" {
-		return worktree(c.gitDir, c.top)
+	g := worktree(c.gitDir, c.top).with("-c", noStatus)
+	if c.drivers != "" {
+		g = g.with("-c", "include.path="+c.drivers)
 	}
-	return worktree(c.gitDir, c.top).with("-c", "include.path="+c.drivers)
+	if exists(c.note(sparseFile)) {
+		g = g.with("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=false")
+	}
+	return g
 }
+
+// noStatus ends any `git status` as it starts. Baton runs none among a task's files, but git
+// may run one in a submodule, under the settings of its private repository.
+const noStatus = "status.showUntrackedFiles=not-in-a-private-repository"
 
 func (c checkout) note(name string) string { return filepath.Join(c.gitDir, name) }
 func (c checkout) merging() bool           { return exists(c.note("MERGE_HEAD")) }
@@ -49,20 +61,11 @@ func (c checkout) hasDir(dir string) bool {
 	return resolved == path && isDir(path)
 }
 
-// link restores the .git file, by which an agent's own git finds the repository.
-func (c checkout) link() error {
-	path, want := filepath.Join(c.top, ".git"), "gitdir: "+c.gitDir
-	if path == c.gitDir || isFile(path) && readLine(path) == want {
-		return nil
+// mkdir makes a directory of the checkout, if it can without following a link out of it.
+func (c checkout) mkdir(dir string) {
+	if root, err := os.OpenRoot(c.top); err == nil {
+		_, _ = root.MkdirAll(filepath.Clean(dir), 0o777), root.Close()
 	}
-	// A file is written in place: a new one would not be read-only in a running sandbox.
-	if isFile(path) && writeLine(path, want) == nil {
-		return nil
-	}
-	if err := removeAll(path); err != nil {
-		return err
-	}
-	return writeLine(path, want)
 }
 
 // A snapshot is the outcome of committing a checkout.
@@ -103,14 +106,14 @@ func (c checkout) commit(ctx context.Context, branch, message string) (s snapsho
 	s.left, s.stranded = append(s.left, l.left...), append(s.stranded, l.stranded...)
 	switch {
 	case s.before.branch == branch && s.commit != s.before.head:
-		err = c.git().run(ctx, "update-ref", "--no-deref", "refs/heads/"+branch, s.commit, s.before.head)
+		err = c.moveBranch(ctx, branch, s.before.head, s.commit)
 	case s.before.branch != branch && (s.commit != s.before.head || s.before.branch != detached):
 		err = c.git().run(ctx, "update-ref", "--no-deref", "HEAD", s.commit)
 	}
 	if err != nil {
 		return s, err
 	}
-	if err = c.quit(ctx); err == nil && rebased != "" {
+	if err = c.quit(); err == nil && rebased != "" {
 		s.commit, err = c.absorb(ctx, rebased)
 	}
 	return s, err
@@ -151,24 +154,11 @@ func (l *scan) commit(ctx context.Context, message string) (string, error) {
 }
 
 // quit forgets any operation in progress, and leaves HEAD and the files alone.
-func (c checkout) quit(ctx context.Context) error {
-	for _, op := range []struct{ sign, command string }{
-		{"MERGE_HEAD", "merge"},
-		{"rebase-merge", "rebase"},
-		{"rebase-apply/applying", "am"},
-		{"rebase-apply", "rebase"},
-		{"sequencer", "cherry-pick"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"},
-		{"REVERT_HEAD", "revert"},
-		{"reftable", "cherry-pick"}, // that ref store has no files for the last two
-	} {
-		if exists(c.note(op.sign)) {
-			if err := c.git().run(ctx, op.command, "--quit"); err != nil {
-				return err
-			}
-		}
+func (c checkout) quit() (err error) {
+	for _, name := range operations {
+		err = cmp.Or(err, os.RemoveAll(c.note(name)))
 	}
-	return nil
+	return err
 }
 
 // scanAtHead is a scan of the files as they stand to HEAD.
@@ -217,7 +207,7 @@ func (c checkout) reset(ctx context.Context, commit string) error {
 			entries[p] = e.entry
 		}
 	}
-	if err := cmp.Or(c.quit(ctx), l.setEntries(ctx, entries)); err != nil {
+	if err := cmp.Or(c.quit(), l.g.setEntries(ctx, l.index, entries)); err != nil {
 		return err
 	}
 	if err := c.git().run(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {

@@ -33,7 +33,7 @@ func (t *Tree) needDiskSpace(ctx context.Context, commit string) error {
 	const block = 4 << 10
 	dir := filepath.Dir(t.top)
 	free := t.free(dir)
-	if free >= ample {
+	if free >= ample || exists(t.note(sparseFile)) || t.partial() { // Their sizes are not known.
 		return nil
 	}
 	records, err := repository(t.ws.Repo).records(ctx, "ls-tree", "-r", "-z", "--long", "--full-tree", commit)

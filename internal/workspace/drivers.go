@@ -1,60 +1,53 @@
 package workspace
 
 import (
-	"context"
-	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"github.com/samber/lo"
 )
 
-// lfs matches the filters of Git LFS, which need the repository and its logins, and
-// run nothing from the files.
-var lfs = regexp.MustCompile(`^(/\S*/)?git[- ]lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?$`)
+// trusted matches the filters of Git LFS and git-crypt, which need the repository with its
+// logins or keys, and run nothing from the files.
+var trusted = regexp.MustCompile(`^(/\S*/)?git[- ]lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?$` +
+	`|^"?(/[^\s"]*/)?git-crypt"? (clean|smudge)( --key-name=[\w-]+)?$`)
+
+// cryptDir is where a git directory has what git-crypt keeps.
+const cryptDir = "git-crypt"
+
+var driverKey = regexp.MustCompile(`^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$`)
 
 // confineDrivers makes the user's filters and merge drivers run in the sandbox. An
 // agent's .gitattributes can call on any of them, and they run among its files,
 // where `./scripts/merge` or `python -m tool` is its own. The result is a file, so
 // that it also holds for a client that looks at the worktree.
-func (t *Tree) confineDrivers(ctx context.Context) error {
+func (t *Tree) confineDrivers(all []setting) (err error) {
 	if t.box == nil {
 		return nil
 	}
-	records, err := worktree(t.gitDir, t.top).records(ctx, "config", "-z", "--get-regexp", `^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$`)
-	if err != nil && exitCode(err) != 1 {
-		return err
-	}
-	var config strings.Builder
+	drivers := lo.Filter(all, func(s setting, _ int) bool { return driverKey.MatchString(s.Key) })
 	var confine []string
-	for _, record := range records {
-		key, command, _ := strings.Cut(record, "\n")
-		if command != "" && !lfs.MatchString(command) {
+	for i, s := range drivers {
+		if s.Value != "" && !trusted.MatchString(s.Value) {
 			if confine == nil {
-				paths, err := t.SandboxPaths(ctx, t.ws.Repo)
-				if err != nil {
-					return err
-				}
-				if confine, err = t.box.Command(paths); err != nil {
+				if confine, err = t.box.Command(t.SandboxPaths(filepath.Join(t.usersTop(all), t.ws.Subdir))); err != nil {
 					return err
 				}
 			}
-			command = confined(confine, command, !strings.HasSuffix(key, ".process"))
+			drivers[i].Value = confined(confine, s.Value, !strings.HasSuffix(s.Key, ".process"))
 		}
-		section, rest, _ := strings.Cut(key, ".")
-		dot := strings.LastIndex(rest, ".")
-		escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-		fmt.Fprintf(&config, "[%s \"%s\"]\n\t%s = \"%s\"\n", section, escape(rest[:dot]), rest[dot+1:], escape(command))
 	}
-	if config.Len() == 0 {
+	if confine == nil {
 		return os.RemoveAll(t.drivers)
 	}
-	return renameio.WriteFile(t.drivers, []byte(config.String()), 0o600)
+	return renameio.WriteFile(t.drivers, []byte(configText(drivers)), 0o600)
 }
 
-var placeholder = regexp.MustCompile(`%.`)
+var percent = regexp.MustCompile(`%.`)
 
 // confined returns a shell command that runs another behind the prefix. Git fills in
 // some placeholders with quoted names of an agent's choice, which are passed as
@@ -70,7 +63,7 @@ func confined(prefix []string, command string, placeholders bool) string {
 	}
 	var names []string
 	if placeholders {
-		command = placeholder.ReplaceAllStringFunc(command, func(p string) string {
+		command = percent.ReplaceAllStringFunc(command, func(p string) string {
 			if !strings.ContainsAny(p, "fPSXY") {
 				return p
 			}

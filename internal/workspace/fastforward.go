@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/baton/baton/api"
 )
@@ -15,6 +16,9 @@ func FastForward(ctx context.Context, ws api.Workspace, branch string) (err erro
 	return exclusively(ctx, ws.Repo, func() error {
 		if err := g.run(ctx, "merge-base", "--is-ancestor", "refs/heads/"+branch, ws.Commit); err != nil {
 			return err
+		}
+		if taskHas(ws.Repo, branch) {
+			return fmt.Errorf("%s is in use by a task", branch)
 		}
 		return g.run(ctx, "branch", "--force", "--", branch, ws.Commit)
 	})

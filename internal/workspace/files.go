@@ -35,12 +35,15 @@ func hasFiles(dir string) bool {
 
 // openFile opens a regular file. It waits for no pipe that stands in the place of one.
 func openFile(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return regular(os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0))
+}
+
+func regular(file *os.File, err error) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(err, file.Close(), &fs.PathError{Op: "open", Path: path, Err: errNotAFile})
+		return nil, errors.Join(err, file.Close(), &fs.PathError{Op: "open", Path: file.Name(), Err: errNotAFile})
 	}
 	return file, nil
 }

@@ -28,6 +28,7 @@ var overrides = []string{
 	"core.fsmonitor=",
 	"core.fsync=committed", // A workflow's history, which is synced, will name the commit.
 	"core.ignoreStat=false",
+	"core.logAllRefUpdates=false", // The user's `git gc` dies if it cannot lock a branch that has a log.
 	"core.safecrlf=false",
 	"core.sparseCheckout=false",
 	"core.splitIndex=false",
@@ -36,6 +37,7 @@ var overrides = []string{
 	"commit.gpgSign=false",
 	"gc.auto=0",
 	"i18n.commitEncoding=UTF-8",
+	"index.sparse=false",
 	"maintenance.auto=false",
 	"merge.autoStash=false",
 	"merge.log=false",
@@ -87,6 +89,11 @@ func worktree(gitDir, top string) git {
 
 func (g git) with(flags ...string) git {
 	g.flags = slices.Concat(g.flags, flags)
+	return g
+}
+
+func (g git) withIndex(file string) git {
+	g.env = append(slices.Clip(g.env), "GIT_INDEX_FILE="+file)
 	return g
 }
 
@@ -179,8 +186,7 @@ func exitCode(err error) int {
 }
 
 // exclusively runs f while no other Baton process is administering the
-// repository. Git does not lock its list of worktrees, and fails on reading an
-// entry that is being written.
+// repository, so that no branch is deleted or moved as a task takes it up.
 func exclusively(ctx context.Context, gitDir string, f func() error) error {
 	lock := flock.New(filepath.Join(gitDir, "baton.flock"), flock.SetPermissions(0o666))
 	ctx, release := bounded(ctx, "lock")

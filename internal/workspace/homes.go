@@ -9,7 +9,7 @@ import (
 const homesSuffix = ".homes"
 
 func homesOf(top string) string {
-	return filepath.Join(filepath.Dir(top), "."+filepath.Base(top)+homesSuffix)
+	return beside(top, homesSuffix[1:])
 }
 
 // Homes is the directory for what a task's programs write in their homes. It is removed

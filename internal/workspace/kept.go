@@ -38,6 +38,9 @@ type keptState struct {
 // originalsDir is where an archive has the files that were set aside.
 const originalsDir = "baton-originals"
 
+// keptExcludes is where an archive has the agent's ignore rules.
+const keptExcludes = ".git/info/exclude"
+
 // Blobs is where archives are stored.
 type Blobs interface {
 	Put(ctx context.Context, data []byte) (ref string, err error)
@@ -59,11 +62,23 @@ func (t *Tree) current(kept api.Kept) bool {
 // Keep stores the agent's files that the last [Tree.Save] left off the branch. before is
 // what the task has kept so far. The errors of blobs are returned as they are.
 func (t *Tree) Keep(ctx context.Context, blobs Blobs, before api.Kept) (api.Kept, error) {
+	kept, err := t.keep(ctx, blobs, before)
+	if remarks := splitRecords(readLine(t.note(remarksNote))); len(remarks) > 0 {
+		kept.Warnings = lo.Union(kept.Warnings, remarks)
+	}
+	return kept, err
+}
+
+func (t *Tree) keep(ctx context.Context, blobs Blobs, before api.Kept) (api.Kept, error) {
 	if !t.current(before) || exists(t.note(unusedNote)) {
 		return before, nil
 	}
 	all := append(lo.Map(t.left, func(l leftover, _ int) item { return item{l, filepath.Join(t.top, l.path)} }), t.asideItems()...)
 	all = lo.Filter(all, func(it item, _ int) bool { return it.why.kept() || it.unignored })
+	// Without the agent's own ignore rules, the next worktree would commit what they cover.
+	if st, err := stampOf(t.note(excludesNote)); err == nil && slices.ContainsFunc(all, func(it item) bool { return it.why == asIgnored }) {
+		all = append(all, item{leftover{path: keptExcludes, stamp: st, why: asIgnored}, t.note(excludesNote)})
+	}
 	slices.SortFunc(all, func(a, b item) int { return cmp.Compare(a.path, b.path) })
 	now := keptState{Sum: sha256.Sum256(fmt.Append(nil, all))}
 	noted, _ := readNote[keptState](t.note(keptNote))
@@ -214,6 +229,9 @@ func (t *Tree) Restore(ctx context.Context, blobs Blobs, kept api.Kept) (err err
 		}
 	}
 	err = unpack(archive, func(h *tar.Header, from io.Reader) error {
+		if h.Name == keptExcludes {
+			return t.restoreExcludes(from)
+		}
 		p, inAttic := strings.CutPrefix(h.Name, originalsDir+"/")
 		if !inAttic && !closed.covers(p) && (replaceable[p] || t.unoccupied(p)) {
 			return extract(t.top, p, h, from)

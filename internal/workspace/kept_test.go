@@ -206,7 +206,7 @@ func TestNoWorktreeIsBegunThatDoesNotFit(t *testing.T) {
 	f.free = func(string) uint64 { return 5 << 10 }
 	_, err := f.Open(t.Context(), "k", f.ws("k"))
 	requireCode(t, err, api.CodeWorkspaceError, syscall.ENOSPC.Error()+": a new worktree needs 8.0 KiB")
-	assert.Empty(t, entries(f.root.Repo))
+	assert.Empty(t, taskDirs(f.root.Repo))
 	f.free = func(string) uint64 { return 8 << 10 }
 	f.open("k")
 }

@@ -133,7 +133,7 @@ func (t *Tree) withoutLocal(ctx context.Context, tip string) (string, error) {
 		return tip, err
 	}
 
-	g, done, err := t.privateIndex()
+	g, done, err := t.spareIndex()
 	if err != nil {
 		return "", err
 	}

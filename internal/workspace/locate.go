@@ -34,16 +34,20 @@ func Locate(ctx context.Context, project, base, name, unique string) (_ api.Work
 	if resolved, _ := filepath.EvalSymlinks(project); resolved == repo {
 		return api.Workspace{}, nil, fmt.Errorf("%s is a git directory, with no work tree; run Baton in a checkout", project)
 	}
-	prefix, err := g.output(ctx, "rev-parse", "--show-prefix")
+	place, err := g.output(ctx, "rev-parse", "--absolute-git-dir", "--show-prefix")
 	if err != nil {
 		return api.Workspace{}, nil, err
 	}
+	gitDir, prefix, _ := strings.Cut(place, "\n")
 	st, err := g.status(ctx, "--untracked-files=normal")
 	if err != nil {
 		return api.Workspace{}, nil, err
 	}
 
 	ws := api.Workspace{Repo: repo, Subdir: strings.TrimSuffix(prefix, "/"), Commit: st.head}
+	if gitDir != repo {
+		ws.Worktree = filepath.Base(gitDir)
+	}
 	switch {
 	case base != "" && base != "HEAD":
 		ws.Commit, err = resolveBase(ctx, g, base)

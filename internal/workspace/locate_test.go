@@ -102,21 +102,3 @@ func TestRepositoryWithNoCommit(t *testing.T) {
 	require.Equal(t, "refs/heads/baton/x.k", f.sh("git for-each-ref --format='%(refname)'"))
 	require.NoFileExists(t, filepath.Join(f.root.Repo, "index"))
 }
-
-func TestOtherKindsOfCheckout(t *testing.T) {
-	t.Parallel()
-	for name, setup := range map[string]string{
-		"linked worktree":    "git worktree add -q ../linked; cd ../linked",
-		"worktree of a bare": "git clone -q --bare . ../bare; git -C ../bare worktree add -q ../linked; cd ../linked",
-		"inside a submodule": `git init -q ../super; cd ../super; git submodule -q add "../my repo" sub; ci; cd sub`,
-		"sparse":             "mkdir d; touch d/f; ci; git sparse-checkout set --no-cone /a /c",
-		"sha256":             "git init -q --object-format=sha256 ../new; cp a b ../new; cd ../new; ci",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, setup+"; echo c >c; ci")
-			require.Equal(t, "a:1 b:b b:2 c:c", f.files(f.task("k", "echo 1 >a; cat b; echo 2 >>b").Commit))
-			require.Equal(t, "a", f.sh("git status --porcelain; cat a"))
-		})
-	}
-}

@@ -1,8 +1,9 @@
 // Package workspace gives each task a git worktree and a branch, and moves
 // work between tasks by merging.
 //
-// In the user's repository it writes objects, the tasks' branches and its own
-// worktrees' entries. Only [Merge] writes the user's files, index or branches, and
+// In the user's repository it writes objects, the tasks' branches and a git directory
+// for each task. A task's programs get a private repository instead, from which Baton
+// takes as from a stranger. Only [Merge] writes the user's files, index or branches, and
 // nothing writes their configuration. Any step may be killed and repeated. The
 // caller guarantees that nothing else of a task, its agent included, runs during
 // a call for that task. It needs git 2.34 or later.
@@ -25,6 +26,8 @@ const (
 	// readyNote exists from the end of the checkout to the start of the
 	// removal. Without it, the files are not anybody's work.
 	readyNote = "baton-ready"
+	// wipedNote exists while a worktree that was deleted gets its files back.
+	wipedNote = "baton-wiped"
 	// unusedNote exists until an agent first runs in the worktree.
 	unusedNote = "baton-vacant"
 	// attemptNote holds the number of the attempt whose agent last ran there, for as
@@ -43,9 +46,6 @@ const (
 	// drivers in the sandbox.
 	driversNote = "baton-drivers"
 )
-
-// lockReason marks Baton's worktrees, which are locked against pruning.
-const lockReason = "in use by a Baton task"
 
 // A Manager keeps worktrees in one directory. Any number of Managers and
 // processes may work on a repository at once.
@@ -73,7 +73,9 @@ func (m *Manager) Open(ctx context.Context, key string, ws api.Workspace) (_ *Tr
 		return nil, err
 	}
 	if t.ready() {
-		err = t.repair(ctx)
+		if err = t.repair(ctx); err == nil {
+			err = t.refresh(ctx)
+		}
 	} else {
 		err = t.create(ctx)
 	}
@@ -111,6 +113,9 @@ func (m *Manager) Release(ctx context.Context, key string, ws api.Workspace, mes
 		if err = t.repair(ctx); err == nil {
 			commit, err = t.Save(ctx, message)
 		}
+		if err == nil {
+			err = t.remarkLeftBehind(ctx, commit)
+		}
 		if err != nil {
 			return "", api.Errorf(api.CodeWorkspaceError, "%v; the worktree is kept at %s", err, t.top)
 		}
@@ -125,7 +130,7 @@ func (m *Manager) Release(ctx context.Context, key string, ws api.Workspace, mes
 	return commit, t.remove(ctx)
 }
 
-// find returns the task's Tree, whose gitDir is empty if git has no entry for it.
+// find returns the task's Tree, whose gitDir is empty if it has none yet.
 func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 	if !filepath.IsLocal(key) || key == "." || key != filepath.Base(key) {
 		return nil, fmt.Errorf("worktree key %q is not a file name", key)
@@ -147,16 +152,25 @@ func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
+	top := filepath.Join(dir, key)
 	t := &Tree{ws: ws, free: m.free, checkout: checkout{
-		box:    m.box,
-		top:    filepath.Join(dir, key),
-		aside:  filepath.Join(dir, "."+key+".attic"),
-		copies: []string{ws.Repo},
-		spare:  filepath.Join(ws.Repo, "baton"),
+		box:     m.box,
+		top:     top,
+		root:    top,
+		private: ".git",
+		annex:   beside(top, "annex"),
+		aside:   beside(top, "attic"),
+		copies:  []string{ws.Repo},
+		spare:   filepath.Join(ws.Repo, "baton"),
 	}}
 	t.findGitDir()
 	if t.gitDir == "" && hasFiles(t.top) {
 		return nil, fmt.Errorf("%s holds files but is not a worktree of %s; move it away, keeping what you need", t.top, ws.Repo)
 	}
 	return t, nil
+}
+
+// beside returns the path of a hidden directory that goes with a worktree.
+func beside(top, kind string) string {
+	return filepath.Join(filepath.Dir(top), "."+filepath.Base(top)+"."+kind)
 }

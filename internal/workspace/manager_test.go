@@ -79,7 +79,7 @@ func TestSixteenAtOnce(t *testing.T) {
 	for _, key := range keys {
 		require.Equal(t, "a:a b:b key:"+key, f.files(f.ws(key).Branch))
 	}
-	require.Empty(t, entries(f.root.Repo))
+	require.Empty(t, taskDirs(f.root.Repo))
 }
 
 func TestUserIsUntouched(t *testing.T) {
@@ -120,24 +120,27 @@ func TestUserSettingsHaveNoSay(t *testing.T) {
 
 func TestOpenAfterDamage(t *testing.T) {
 	t.Parallel()
-	const all, committed = "a:1 b:2 new:3", "a:1 b:b"
+	const all, saved = "a:1 b:2 new:3", "a:1 b:b"
 	for name, c := range map[string]struct{ damage, want string }{
 		"none":              {"", all},
-		"locks":             {`touch "$g/index.lock" "$g/HEAD.lock" "$g/../../refs/heads/baton/x.k.lock"`, all},
-		".git deleted":      {`rm .git; git -C "../../my repo" worktree prune`, all},
-		".git redirected":   {`echo "gitdir: $g/../.." >.git`, all},
-		".git replaced":     {"rm .git; git init -q", all},
-		"directory gone":    {"cd ..; rm -r k", committed},
-		"half checked out":  {`rm a "$g/baton-ready" "$g/index"; touch "$g/index.lock"`, committed},
-		"half registered":   {`rm a b new "$g/baton-ready" "$g/HEAD"; : >"$g/commondir"`, committed},
-		"never registered":  {`rm -r a b new "$g"`, committed},
-		"killed in a merge": {`touch "$g/baton-merging"`, committed},
+		"locks":             {`touch .git/index.lock .git/HEAD.lock "$g/index.lock" "$g/HEAD.lock" "$g/../../refs/heads/baton/x.k.lock"`, all},
+		".git deleted":      {"rm -r .git", all},
+		".git redirected":   {`rm -r .git; echo "gitdir: $g/../.." >.git`, all},
+		".git replaced":     {"rm -r .git; git init -q", all},
+		"directory gone":    {"cd ..; rm -r k", saved},
+		"half checked out":  {`rm a "$g/baton-ready" "$g/index"; touch "$g/index.lock"`, saved},
+		"half registered":   {`rm a b new "$g/baton-ready" "$g/HEAD"; : >"$g/commondir"`, saved},
+		"never registered":  {`rm -r a b new "$g"`, saved},
+		"killed in a merge": {`touch "$g/baton-merging"`, saved},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, "")
-			sh(t, f.open("k").Dir(), "g=$(git rev-parse --absolute-git-dir); echo 1 >a; ci; echo 2 >b; echo 3 >new\n"+c.damage)
 			tree := f.open("k")
+			sh(t, tree.Dir(), "echo 1 >a")
+			f.save(tree)
+			sh(t, tree.Dir(), "g='"+tree.gitDir+"'; echo 2 >b; echo 3 >new\n"+c.damage)
+			tree = f.open("k")
 			sh(t, tree.Dir(), "git add -A")
 			require.Equal(t, c.want, f.files(f.save(tree)))
 			f.requireSettled(tree)
@@ -209,7 +212,7 @@ func TestRelease(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, done.Commit, commit)
 	require.Empty(t, f.sh("ls ../real"))
-	require.Empty(t, entries(f.root.Repo))
+	require.Empty(t, taskDirs(f.root.Repo))
 }
 
 func TestEditsSurviveFailedCommit(t *testing.T) {

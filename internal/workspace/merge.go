@@ -27,10 +27,22 @@ func (t *Tree) MergeClean(ctx context.Context, sources []api.Source) (left []api
 	if err := checkSources(sources...); err != nil || len(sources) == 0 {
 		return sources, err
 	}
+	if err := cmp.Or(t.clearLocks(), t.take(ctx, !exists(t.note(setupBegunNote)), false), t.refresh(ctx)); err != nil {
+		return sources, err
+	}
 	if t.merging() {
 		left, err = t.Unmerged(ctx, sources)
 		return lo.Ternary(err == nil, left, sources), err
 	}
+	left = sources
+	err = t.hold(ctx, true, func() (err error) {
+		left, err = t.mergeClean(ctx, sources)
+		return err
+	})
+	return left, err
+}
+
+func (t *Tree) mergeClean(ctx context.Context, sources []api.Source) (left []api.Source, err error) {
 	if _, err := t.Save(ctx, saveBeforeMerge); err != nil {
 		return sources, err
 	}
@@ -70,11 +82,22 @@ func (t *Tree) BeginMerge(ctx context.Context, source api.Source) (files []strin
 	if err := checkSources(source); err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(t.clearLocks(), t.take(ctx, true, false)); err != nil {
+		return nil, err
+	}
 	// Git forgets a conflict once the agent stages the file, markers or not.
 	if noted := splitRecords(readLine(t.note(conflictsNote))); len(noted) > 0 &&
 		noted[0] == source.Commit && readLine(t.note("MERGE_HEAD")) == source.Commit {
 		return noted[1:], nil
 	}
+	err = t.hold(ctx, true, func() (err error) {
+		files, err = t.beginMerge(ctx, source)
+		return err
+	})
+	return files, err
+}
+
+func (t *Tree) beginMerge(ctx context.Context, source api.Source) (files []string, err error) {
 	if _, err := t.Save(ctx, saveBeforeMerge); err != nil {
 		return nil, err
 	}
@@ -142,6 +165,9 @@ func checkSources(sources ...api.Source) error {
 // mergeSource merges into a saved tree. If there are conflicts, mergingNote
 // stays until the caller undoes the merge or hands it to the agent.
 func (t *Tree) mergeSource(ctx context.Context, source api.Source) ([]string, error) {
+	if err := t.mayMove(ctx, t.ws.Branch); err != nil {
+		return nil, err
+	}
 	if err := writeLine(t.note(mergingNote), source.Commit); err != nil {
 		return nil, err
 	}
@@ -181,7 +207,17 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 		return nil, err
 	}
 	args := slices.Concat([]string{"merge", "--quiet", "--ff", "--no-edit", "--strategy=ort", "--cleanup=whitespace", "-m", message}, flags, []string{commit})
-	merge := func() error { return c.git().with("-c", "branch."+branch+".mergeOptions=").run(ctx, args...) }
+	g := c.git().with("-c", "branch."+branch+".mergeOptions=")
+	for _, m := range before {
+		g = g.with("-c", "submodule."+m.name+".ignore=all")
+	}
+	// Git reads a submodule's private repository to merge gitlinks, which must not make it fetch there.
+	g.env = []string{"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}
+	merge := func() error { return g.run(ctx, args...) }
+	if c.partial() {
+		_ = c.git().run(ctx, "diff-tree", "-r", "--shortstat", "--merge-base", "HEAD", commit, "--") // This fetches what the merge needs.
+		_ = c.git().run(ctx, "diff-tree", "-r", "--shortstat", "--merge-base", commit, "HEAD", "--")
+	}
 	failure := merge()
 	if failure != nil && strings.Contains(failure.Error(), "Your local changes") {
 		failure = c.withoutPhantoms(ctx, merge)
@@ -203,6 +239,13 @@ func (c checkout) merge(ctx context.Context, branch, commit, message string, fla
 	// The only conflicts were between gitlinks, and their submodules have merged.
 	_, err = c.commit(ctx, branch, message)
 	return nil, err
+}
+
+// partial reports whether the repository fetches objects as they are needed.
+func (c checkout) partial() bool {
+	return slices.ContainsFunc(c.copies, func(repo string) bool {
+		return slices.ContainsFunc(subdirs(filepath.Join(repo, "objects", "pack")), func(name string) bool { return filepath.Ext(name) == ".promisor" })
+	})
 }
 
 // withoutPhantoms runs f without the files that git takes for changed and are not, as

@@ -1,24 +1,26 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // keptRefs is where a submodule's copies have the commits that tasks made, by ID.
 const keptRefs = "refs/baton/"
 
-// A module is a submodule in a task's worktree. Its repository is private to
-// the task and borrows the objects of the user's copies. It is not a linked
-// worktree of one, because an agent's `git submodule update` would then rewrite
-// core.worktree in the user's.
+// A module is a submodule in a task's worktree. Baton's git directory for it is
+// a whole repository, which borrows the objects of the user's copies.
 type module struct {
 	checkout
 	parent  git
+	name    string // in .gitmodules
 	path    string // below the parent's top
 	gitlink string // the commit in the parent's index; ours in a conflict
 	theirs  string // the other commit, if both sides of a conflict have one
@@ -28,9 +30,11 @@ type module struct {
 
 func (m module) linked() string { return readLine(m.note(linkedNote)) }
 
-func (m module) populated() bool {
-	return isDir(m.top) && exists(m.note("HEAD")) && (exists(filepath.Join(m.top, ".git")) || hasFiles(m.top))
+func (m module) filled() bool {
+	return isDir(m.top) && (exists(filepath.Join(m.top, ".git")) || hasFiles(m.top))
 }
+
+func (m module) populated() bool { return m.filled() && exists(m.note("HEAD")) }
 
 // stranded reports whether there are files here that git does not see.
 func (m module) stranded() bool { return !m.populated() && hasFiles(m.top) }
@@ -43,7 +47,6 @@ func (m module) populate(ctx context.Context) error {
 		return err
 	}
 	if !found {
-		// The directory stays: a new one would not be read-only in a running sandbox.
 		return errors.Join(removeContents(m.top), removeAll(m.gitDir))
 	}
 	if err := m.link(); err != nil {
@@ -55,32 +58,34 @@ func (m module) populate(ctx context.Context) error {
 	return writeLine(m.note(linkedNote), m.gitlink)
 }
 
-// has reports whether commit is at hand, once the repository exists and borrows
-// from every copy that there is by now.
+// has reports whether commit is at hand.
 func (m module) has(ctx context.Context, commit string) (bool, error) {
-	if !exists(m.note("HEAD")) {
-		if len(m.copies) == 0 {
-			return false, nil
-		}
-		if err := m.initialize(ctx, m.git(), m.gitDir); err != nil {
-			return false, err
-		}
-		// A shallow copy's history ends where its own list says.
-		if shallow := readLine(filepath.Join(m.copies[0], "shallow")); shallow != "" {
-			if err := writeLine(m.note("shallow"), shallow); err != nil {
-				return false, err
-			}
-		}
+	if !exists(m.note("HEAD")) && len(m.copies) == 0 {
+		return false, nil
 	}
-	var stores []string
-	for _, repo := range m.copies {
-		stores = append(stores, filepath.Join(repo, "objects"))
-	}
-	if err := writeLine(m.note("objects/info/alternates"), strings.Join(stores, "\n")); err != nil {
+	if err := m.prepare(ctx); err != nil {
 		return false, err
 	}
 	id, err := m.git().resolve(ctx, commit+"^{commit}")
 	return id != "", err
+}
+
+// prepare makes the repository, unless it exists, and lets it borrow from every copy that there is by now.
+func (m module) prepare(ctx context.Context) error {
+	if !exists(m.note("HEAD")) {
+		if err := m.initialize(ctx, m.git(), m.gitDir); err != nil {
+			return err
+		}
+		// A shallow copy's history ends where its own list says.
+		if len(m.copies) > 0 {
+			ends := strings.Fields(readLine(filepath.Join(m.copies[0], "shallow")) + " " + readLine(m.note("shallow")))
+			if err := m.setNote("shallow", strings.Join(ends, "\n")); err != nil {
+				return err
+			}
+		}
+	}
+	stores, err := m.stores()
+	return cmp.Or(err, writeFile(m.note("objects/info/alternates"), []byte(stores)))
 }
 
 // initialize makes an empty repository for this submodule in gitDir.
@@ -104,9 +109,6 @@ func (m module) save(ctx context.Context, message string) (s snapshot, err error
 		if m.stranded() {
 			s.stranded = []string{m.top}
 		}
-		return s, err
-	}
-	if err := m.link(); err != nil {
 		return s, err
 	}
 	linked := m.linked()
@@ -165,18 +167,18 @@ func (m module) empty(ctx context.Context) error {
 	if err := m.keepClones(ctx, m.top); err != nil {
 		return fmt.Errorf("keep the commits of the submodule in %s before a merge removes it: %w", m.top, err)
 	}
-	if m.within(m.top) {
+	if clone := filepath.Join(m.top, ".git"); isDir(clone) {
 		// At one stroke, so that a kill leaves no half of a repository.
-		if err := os.Rename(m.gitDir, m.gitDir+"-removed"); err != nil {
+		if err := os.Rename(clone, clone+"-removed"); err != nil {
 			return err
 		}
 	}
 	return removeContents(m.top)
 }
 
-// within reports whether the repository is below dir, as that of an agent's own clone is.
+// within reports whether the private repository is below dir, as that of an agent's own clone is.
 func (m module) within(dir string) bool {
-	return strings.HasPrefix(m.gitDir, dir+string(filepath.Separator))
+	return strings.HasPrefix(filepath.Join(m.root, m.private), dir+string(filepath.Separator))
 }
 
 // keepClones gives the copies every commit that would go with dir, here and in the
@@ -196,7 +198,16 @@ func (m module) keepClones(ctx context.Context, dir string) error {
 	if !m.within(dir) {
 		return nil
 	}
-	commits, err := m.git().output(ctx, "rev-list", "--children", "--all", "--reflog", "--not", "--remotes", "--")
+	p, err := m.openPrivate()
+	if err != nil {
+		return lo.Ternary(errors.Is(err, os.ErrNotExist), nil, err) // The merge has replaced it already.
+	}
+	defer p.Close()
+	ids := lo.Uniq(p.ids(append(p.files("logs"), p.files("refs/heads")...)...))
+	if err := m.takeObjects(ctx, p, ids); err != nil {
+		return err
+	}
+	commits, err := m.git().input(strings.Join(ids, "\n")).output(ctx, "rev-list", "--children", "--stdin")
 	var refspecs []string
 	for line := range strings.Lines(commits) {
 		if ids := strings.Fields(line); len(ids) == 1 { // The rest are its ancestors.

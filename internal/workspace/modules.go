@@ -83,18 +83,21 @@ func (c checkout) moduleNames(ctx context.Context) (map[string]string, error) {
 }
 
 func (c checkout) module(name, dir, gitlink string) module {
-	m := module{parent: c.git(), path: dir, gitlink: gitlink, checkout: checkout{
+	m := module{parent: c.git(), name: name, path: dir, gitlink: gitlink, checkout: checkout{
 		top:     filepath.Join(c.top, dir),
-		gitDir:  filepath.Join(c.gitDir, "modules", name), // where git itself would put it
+		gitDir:  filepath.Join(c.gitDir, "modules", name),
 		spare:   filepath.Join(c.spare, "modules", name),
 		drivers: c.drivers,
 		box:     c.box,
 		prefix:  path.Join(c.prefix, dir),
 		notes:   c.notes,
 		aside:   c.aside,
+		root:    c.root,
+		private: path.Join(c.private, "modules", name), // where git itself would put it
+		annex:   c.annex,
 	}}
-	if cloned := filepath.Join(m.top, ".git"); isDir(cloned) && !exists(m.gitDir) {
-		m.gitDir = cloned
+	if isDir(filepath.Join(m.top, ".git")) {
+		m.private = path.Join(m.prefix, ".git")
 	}
 	var gitDirs []string
 	for _, repo := range c.copies {
@@ -103,7 +106,7 @@ func (c checkout) module(name, dir, gitlink string) module {
 			gitDirs = append(gitDirs, filepath.Join(filepath.Dir(repo), dir, ".git"))
 		}
 		for _, entry := range entries(repo) { // each of the user's worktrees has its own
-			if readLine(filepath.Join(entry, "locked")) != lockReason {
+			if !registeredTask(entry) {
 				gitDirs = append(gitDirs, filepath.Join(entry, "modules", name))
 			}
 		}

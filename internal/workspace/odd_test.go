@@ -63,6 +63,7 @@ var oddities = []oddity{
 	{base: "w f 1", agent: "w .GIT/x 1; w 'git~1' 2", kept: files{".GIT/x": "1", "git~1": "2"}, named: []string{".GIT/x", "git~1"}},
 
 	{base: "w f 1", agent: "mkfifo .gitattributes pipe; w f 2", branch: files{"f": "2"}, named: []string{".gitattributes", "pipe"}},
+	{base: "w f 1", agent: "w d/new 2; mkfifo d/.gitignore; chmod 555 d", branch: files{"d/new": "2"}, named: []string{"d/.gitignore"}},
 	{base: "w f 1; w .gitignore x", agent: "rm f .gitignore; mkfifo f .gitignore; w x 2", branch: files{"f": "", ".gitignore": "", "x": "2"}, named: []string{"f"}},
 
 	{base: `printf '1\r\n' >f; cp f g; git add f g; w .gitattributes '* text eol=lf'; hold=1`, agent: "touch f; w new 2", branch: files{"new": "2"}},
@@ -83,7 +84,7 @@ var oddities = []oddity{
 	{base: "w f 1", agent: "w .env.local SECRET; w id_rsa SECRET; w id_rsa.pub 1", branch: files{"id_rsa.pub": "1"},
 		kept: files{".env.local": "SECRET", "id_rsa": "SECRET"}, named: []string{".env.local", "id_rsa"}},
 	{base: "w .env 1; w old/test.key k", agent: "w .env 2; mv old new", branch: files{".env": "2", "old/test.key": "", "new/test.key": "k"}},
-	{base: "w f 1", agent: "w .env 1; w node_modules/a 2; git add .env node_modules; git commit -qm mine .env node_modules", branch: files{".env": "1", "node_modules/a": "2"}},
+	{base: "w f 1", agent: "w .env 1; w node_modules/a 2; git add .env node_modules; git commit -qm mine .env node_modules", branch: files{".env": "1", "node_modules/a": "2"}, named: []string{".env"}},
 	{base: "w f 1", agent: "w node_modules/x/i.js 1; w e/pyvenv.cfg 1; w p/__pycache__/m.pyc 1; w p/m.py 2", branch: files{"p/m.py": "2"},
 		named: []string{"node_modules", "e", "p/__pycache__"}, stays: []string{"node_modules/x/i.js", "e/pyvenv.cfg", "p/__pycache__/m.pyc"}},
 	{base: "w go.mod 1; w vendor/a 1", agent: "w vendor/new/b 2; w build/make.sh 3", branch: files{"vendor/new/b": "2", "build/make.sh": "3"}},
@@ -219,7 +220,7 @@ func holdsFor(t *testing.T, cases map[string]oddity, second int, released bool) 
 	_, err := tree.BeginCheck(t.Context(), commit)
 	require.NoError(t, err)
 	wantChecked = append(wantChecked, lo.Keys(lo.OmitByValues(want, []string{"gitlink"}))...)
-	assert.ElementsMatch(t, append(wantChecked, ".git"), lo.Keys(onDisk(t, tree.Dir())), "what a check sees")
+	assert.ElementsMatch(t, wantChecked, lo.Keys(onDisk(t, tree.Dir())), "what a check sees")
 	sh(t, tree.Dir(), "echo spoiled >a.new; echo spoiled >b")
 	require.NoError(t, tree.EndCheck(t.Context()))
 
@@ -230,7 +231,7 @@ func holdsFor(t *testing.T, cases map[string]oddity, second int, released bool) 
 	require.NoError(t, err)
 	assert.Equal(t, commit, last)
 	assert.Empty(t, f.sh("ls -A '../work trees'"))
-	assert.Equal(t, wantKept, lo.OmitBy(f.unpacked(blobs, kept), func(p, _ string) bool { return strings.Contains(p, "/.git/") }))
+	assert.Equal(t, wantKept, lo.OmitBy(f.unpacked(blobs, kept), func(p, _ string) bool { return strings.Contains("/"+p, "/.git/") }))
 	assert.NotContains(t, f.sh("git log -p -m "+commit), "SECRET")
 
 	// A follow-up finds the same, and changes nothing.
@@ -260,7 +261,9 @@ func onDisk(t testing.TB, dir string) files {
 	all := files{}
 	require.NoError(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		var text []byte
-		if err == nil && d.Type().IsRegular() {
+		if path == dir+"/.git" {
+			return fs.SkipDir
+		} else if err == nil && d.Type().IsRegular() {
 			text, err = os.ReadFile(path)
 		}
 		if err == nil && !d.IsDir() {

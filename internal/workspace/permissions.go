@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -41,6 +42,9 @@ var readByGit = []string{".gitattributes", ".gitignore", ".gitmodules", ".mailma
 
 // disarm moves such a pipe to where it is still named.
 func (c checkout) disarm(p string) error {
+	if dir, err := stampOf(filepath.Join(c.top, path.Dir(p))); err == nil && dir.isDir() && dir.perm()&0o200 == 0 {
+		_ = os.Chmod(filepath.Join(c.top, path.Dir(p)), dir.perm()|0o700)
+	}
 	return move(filepath.Join(c.top, p), filepath.Join(c.aside, asideOriginals, c.prefix, p))
 }
 
@@ -67,4 +71,14 @@ func (c checkout) unlock(dir string) {
 			_ = os.Chmod(filepath.Join(c.top, dir, name), 0o644)
 		}
 	}
+}
+
+// disarmAll is for a git that goes through every directory, as a scan does not.
+func (c checkout) disarmAll() {
+	_ = filepath.WalkDir(c.top, func(at string, d fs.DirEntry, err error) error { // Git cannot read what this cannot.
+		if err == nil && d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 && slices.Contains(readByGit, d.Name()) {
+			_ = c.disarm(strings.TrimPrefix(at, c.top+"/"))
+		}
+		return nil
+	})
 }

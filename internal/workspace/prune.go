@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func Branches(ctx context.Context, repo string) (branches []Branch, err error) {
 		case len(f) == 3 && taskRef.MatchString(f[0]):
 			name := strings.TrimPrefix(f[0], "refs/heads/")
 			committed, _ := strconv.ParseInt(f[2], 10, 64)
-			branches = append(branches, Branch{Name: name, Tip: f[1], Moved: lastMoved(repo, f[0], time.Unix(committed, 0)), CheckedOut: checkedOut(repo, name)})
+			branches = append(branches, Branch{Name: name, Tip: f[1], Moved: lastMoved(repo, f[0], time.Unix(committed, 0)), CheckedOut: checkedOut(ctx, repo, name)})
 			tips = append(tips, f[1])
 		case len(f) == 3 && strings.HasPrefix(f[0], "refs/heads/"), remoteTrunk.MatchString(f[0]):
 			trunks = append(trunks, f[1])
@@ -90,26 +89,16 @@ func lastMoved(repo, ref string, committed time.Time) time.Time {
 	return committed
 }
 
-// checkedOut reports whether any worktree has a branch, or is to come back to it
-// after a rebase or a bisection.
-func checkedOut(repo, branch string) bool {
-	ref := "refs/heads/" + branch
-	return slices.ContainsFunc(append(entries(repo), repo), func(gitDir string) bool {
-		note := func(name string) string { return readLine(filepath.Join(gitDir, name)) }
-		return note("HEAD") == "ref: "+ref || note("BISECT_START") == branch ||
-			note("rebase-merge/head-name") == ref || note("rebase-apply/head-name") == ref
-	})
+// checkedOut reports whether a task or a checkout of the user's has a branch.
+func checkedOut(ctx context.Context, repo, branch string) bool {
+	return taskHas(repo, branch) || userHas(ctx, repo, branch)
 }
 
 // DeleteBranch fails if the branch has moved since it was listed, or is checked out.
 func DeleteBranch(ctx context.Context, repo string, b Branch) error {
 	ref := "refs/heads/" + b.Name
 	return exclusively(ctx, repo, func() error {
-		// In a repository that keeps its refs in tables, only git can read HEAD.
-		top, err := repository(repo).output(ctx, "for-each-ref", "--format=%(worktreepath)", ref)
-		if err != nil {
-			return err
-		} else if top != "" || checkedOut(repo, b.Name) {
+		if checkedOut(ctx, repo, b.Name) {
 			return errors.New("it is checked out")
 		}
 		// A git that was killed would leave the user's packed-refs locked.
@@ -119,11 +108,11 @@ func DeleteBranch(ctx context.Context, repo string, b Branch) error {
 
 // Expendable says why a worker's clone holds something that its remote lacks, if it does.
 func Expendable(ctx context.Context, repo string) error {
-	if len(entries(repo)) > 0 {
+	if len(entries(repo))+len(taskDirs(repo)) > 0 {
 		return errors.New("it has a worktree")
 	}
 	own, err := repository(repo).output(ctx, "rev-list", "--max-count=1", "--branches", "--not", "--remotes")
-	if err == nil && (own != "" || exists(filepath.Join(repo, "baton"))) {
+	if err == nil && (own != "" || hasFiles(filepath.Join(repo, "baton", "modules"))) {
 		return errors.New("it has commits that were not on its remote when it was last fetched")
 	}
 	return err

@@ -55,6 +55,7 @@ type indexed struct {
 	entry
 	conflicted bool
 	flagged    bool // git has been told not to look at the file
+	skipped    bool // a sparse checkout leaves it out
 	staged     bool // no commit has the path yet
 }
 
@@ -107,20 +108,30 @@ func (c checkout) scan(ctx context.Context, s scanOptions) (l *scan, err error) 
 	return l, l.compare(ctx)
 }
 
-func (l *scan) readIndex(ctx context.Context) error {
-	lines, err := l.g.records(ctx, "ls-files", "-z", "--stage", "-v")
-	l.index, l.files = make(map[string]indexed, len(lines)), make(map[string]*file, len(lines))
-	l.indexDirs = pathSet{}
-	sparse := exists(l.note("info/sparse-checkout"))
+// index returns the entries of g's index.
+func (g git) index(ctx context.Context) (map[string]indexed, error) {
+	lines, err := g.records(ctx, "ls-files", "-z", "--stage", "-v")
+	index := make(map[string]indexed, len(lines))
 	for _, line := range lines {
 		info, p, _ := strings.Cut(line, "\t")
+		if len(info) < len("H 100644 ID 0") { // An agent's index may hold anything.
+			continue
+		}
 		tag, mode, id, stage := info[0], info[2:8], info[9:len(info)-2], info[len(info)-1]
-		l.index[p] = indexed{entry: entry{mode, id}, conflicted: stage != '0', flagged: tag != 'H'}
-		if sparse && (tag == 'S' || tag == 's') && !exists(l.abs(p)) {
+		index[p] = indexed{entry: entry{mode, id}, conflicted: stage != '0', flagged: tag != 'H', skipped: tag == 'S' || tag == 's'}
+	}
+	return index, err
+}
+
+func (l *scan) readIndex(ctx context.Context) (err error) {
+	l.index, err = l.g.index(ctx)
+	l.files, l.indexDirs = make(map[string]*file, len(l.index)), pathSet{}
+	for p, e := range l.index {
+		if e.skipped && !exists(l.abs(p)) {
 			l.standing[p] = true
 		}
 		l.indexDirs.addAbove(p)
-		l.digits = len(id)
+		l.digits = len(e.ID)
 	}
 	return err
 }
@@ -219,14 +230,14 @@ func (l *scan) walk(ctx context.Context, dir string) error {
 func (l *scan) visit(ctx context.Context, p string, st stamp) error {
 	e, inIndex := l.index[p]
 	switch name := path.Base(p); {
+	case !st.isFile() && !st.isLink() && !st.isDir() && slices.Contains(readByGit, name):
+		return l.disarm(p)
 	case l.isLocal(p):
 		l.leave(p, st, asProvided, false)
 	case name == ".git":
 		return l.leaveAll(p, asHistory)
 	case st.isDir():
 		return l.visitDir(ctx, p, st)
-	case !st.isFile() && !st.isLink() && slices.Contains(readByGit, name):
-		return l.disarm(p)
 	case inIndex && (st.isFile() || st.isLink()) && !e.staged:
 		l.take(p, st)
 	case inIndex && (st.isFile() || st.isLink()):
@@ -243,6 +254,11 @@ func (l *scan) visitDir(ctx context.Context, p string, st stamp) error {
 		// go with the worktree.
 		other := !hasModule(l.modules, p) && hasFiles(l.abs(p))
 		if !other || !exists(l.abs(p)+"/.git") {
+			if !hasModule(l.modules, p) && !l.live && exists(l.abs(p)+"/.git") { // Git would look into it.
+				if err := l.disarm(p + "/.git"); err != nil {
+					return err
+				}
+			}
 			if l.standing[p] = true; other {
 				l.stranded = append(l.stranded, l.abs(p))
 			}

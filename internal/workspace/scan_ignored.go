@@ -22,20 +22,31 @@ type candidate struct {
 func (l *scan) decide(ctx context.Context) error {
 	candidates := l.pending
 	l.pending = nil
-	// This command knows no literal paths, but the start keeps a name from being magic.
-	g := l.g.input(joinRecords(lo.Map(candidates, func(c candidate, _ int) string { return "./" + c.path })))
-	g.env = append(slices.Clip(g.env), "GIT_LITERAL_PATHSPECS=0")
-	answer, err := g.records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && exitCode(err) != 1 {
+	ignored, err := l.g.ignored(ctx, candidates)
+	if rules := l.note(excludesNote); err == nil && exists(rules) {
+		var more []string
+		more, err = l.g.with("-c", "core.excludesFile="+rules).ignored(ctx, candidates)
+		ignored = append(ignored, more...)
+	}
+	if err != nil {
 		return err
 	}
-	ignored := newPathSet(answer)
+	set := newPathSet(ignored)
 	for _, c := range candidates {
-		if err := l.settle(ctx, c, ignored["./"+c.path]); err != nil {
+		if err := l.settle(ctx, c, set["./"+c.path]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ignored returns the candidates that git's rules ignore, each with "./" before it.
+func (g git) ignored(ctx context.Context, candidates []candidate) ([]string, error) {
+	// This command knows no literal paths, but the start keeps a name from being magic.
+	g = g.input(joinRecords(lo.Map(candidates, func(c candidate, _ int) string { return "./" + c.path })))
+	g.env = append(slices.Clip(g.env), "GIT_LITERAL_PATHSPECS=0")
+	answer, err := g.records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	return answer, lo.Ternary(exitCode(err) == 1, nil, err)
 }
 
 func (l *scan) settle(ctx context.Context, c candidate, ignored bool) error {

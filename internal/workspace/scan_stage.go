@@ -17,10 +17,13 @@ import (
 
 // This file takes a [scan] to a tree, and then proves that the tree has what was on disk.
 
+// probeFile is a blank file of the annex that is no program.
+const probeFile = "probe"
+
 // compare finds the files whose contents are still those that the index has.
 func (l *scan) compare(ctx context.Context) error {
 	// Some file systems show every file as a program.
-	probe, _ := stampOf(l.abs(".git"))
+	probe, _ := stampOf(filepath.Join(l.annex, probeFile))
 	noModes := probe.isFile() && probe.perm() == 0o777
 	var suspects []string
 	for _, p := range l.touched {
@@ -45,12 +48,12 @@ func (l *scan) compare(ctx context.Context) error {
 			return err
 		}
 		switch {
-		case !inIndex, e.conflicted, e.Mode == gitlinkMode, !known && e.ID == l.placeholder():
+		case !inIndex, e.conflicted, e.Mode == gitlinkMode, !known && e.ID == placeholder(l.digits):
 		case f.Raw == e.ID && e.Mode == linkMode: // Without core.symlinks, a link is checked out as a file.
 			f.Entry = e.entry
 		case f.Raw == e.ID, known && f.Raw == was.Raw:
 			f.Entry.ID = e.ID
-		case f.Stamp.isFile() && e.Mode != linkMode && e.ID != l.placeholder():
+		case f.Stamp.isFile() && e.Mode != linkMode && e.ID != placeholder(l.digits):
 			suspects = append(suspects, p)
 		}
 	}
@@ -66,7 +69,7 @@ func (l *scan) compare(ctx context.Context) error {
 }
 
 // placeholder is the ID of no bytes, which an entry has until git is given its file.
-func (l *scan) placeholder() string { return lo.Must(blobID(strings.NewReader(""), 0, l.digits)) }
+func placeholder(digits int) string { return lo.Must(blobID(strings.NewReader(""), 0, digits)) }
 
 // reproduced returns those of some files that a checkout of the index gives back. If
 // loosely is set, the line endings of text may differ.
@@ -146,20 +149,20 @@ func (l *scan) asRecorded() bool { return l.indexIsCache && len(l.changed())+len
 
 // setEntries gives paths their entries, with no flags and no memory of a file. An empty
 // entry removes its path.
-func (l *scan) setEntries(ctx context.Context, entries map[string]entry) error {
+func (g git) setEntries(ctx context.Context, index map[string]indexed, entries map[string]entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
 	var removed, added strings.Builder
 	for p, e := range entries {
-		if e == (entry{}) || l.index[p].conflicted {
-			fmt.Fprintf(&removed, "0 %s\t%s\x00", l.placeholder(), p)
+		if old, known := index[p]; known && (e == entry{} || old.conflicted) {
+			fmt.Fprintf(&removed, "0 %s\t%s\x00", old.ID, p)
 		}
 		if e != (entry{}) {
 			fmt.Fprintf(&added, "%s %s\t%s\x00", e.Mode, e.ID, p)
 		}
 	}
-	return l.g.with("-c", "core.ignoreCase=false").input(removed.String()+added.String()).run(ctx, "update-index", "-z", "--index-info")
+	return g.with("-c", "core.ignoreCase=false").input(removed.String()+added.String()).run(ctx, "update-index", "-z", "--index-info")
 }
 
 // stage makes the index hold the files, and returns its tree. Git is given each changed
@@ -172,12 +175,12 @@ func (l *scan) stage(ctx context.Context) (tree string, err error) {
 		case f.Entry.ID == "":
 			// How git treats line endings depends on what the file had before.
 			keep := e.ID != "" && e.Mode != gitlinkMode
-			entries[p], written = entry{f.Entry.Mode, lo.Ternary(keep, e.ID, l.placeholder())}, append(written, p)
+			entries[p], written = entry{f.Entry.Mode, lo.Ternary(keep, e.ID, placeholder(l.digits))}, append(written, p)
 		case f.Entry != e.entry || e.flagged:
 			entries[p] = f.Entry
 		}
 	}
-	if err := l.setEntries(ctx, entries); err != nil {
+	if err := l.g.setEntries(ctx, l.index, entries); err != nil {
 		return "", err
 	}
 	if len(written) > 0 {
@@ -185,6 +188,17 @@ func (l *scan) stage(ctx context.Context) (tree string, err error) {
 		g := l.g.with("-c", "core.ignoreCase=false", "-c", "core.fileMode=false").input(joinRecords(written))
 		if err := g.run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 			return "", err
+		}
+	}
+	if tree, err = l.g.output(ctx, "write-tree"); exitCode(err) <= 0 || !l.merging() {
+		return tree, err
+	}
+	// No ref has what a merge in progress has made, so the user's `git gc` may have taken it.
+	for _, p := range l.touched {
+		if l.files[p].Stamp.isFile() {
+			if err := l.g.run(ctx, "hash-object", "-w", "--", p); err != nil {
+				return "", err
+			}
 		}
 	}
 	return l.g.output(ctx, "write-tree")
@@ -223,7 +237,7 @@ func (l *scan) prove(ctx context.Context, tree string) (map[string]entry, error)
 		if same[p] {
 			continue
 		}
-		if saved[p].ID == l.placeholder() {
+		if saved[p].ID == placeholder(l.digits) {
 			return nil, fmt.Errorf("the filter that git has for %q gives nothing for it; mend the filter", path.Join(l.prefix, p))
 		}
 		if err := duplicate(l.abs(p), filepath.Join(l.aside, asideOriginals, l.prefix, p)); err != nil {

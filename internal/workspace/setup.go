@@ -59,8 +59,13 @@ func (t *Tree) SetUp(ctx context.Context, f Setup) (warnings []string, err error
 			return warnings, err
 		}
 	}
-	more, err := t.endSetup(ctx)
-	return append(warnings, more...), err
+	defer classify(&err)
+	err = t.hold(ctx, false, func() error {
+		more, err := t.endSetup(ctx)
+		warnings = append(warnings, more...)
+		return err
+	})
+	return warnings, cmp.Or(err, t.refresh(ctx))
 }
 
 // redoSetup makes anew, for a check, the files that were hidden from it because the agent had
@@ -99,7 +104,6 @@ func (t *Tree) beginSetup(ctx context.Context, f Setup) (warnings []string, err 
 
 // endSetup puts the tracked files back, and makes the rest of what the setup did local.
 func (t *Tree) endSetup(ctx context.Context) (warnings []string, err error) {
-	defer classify(&err)
 	g := t.git()
 	if err := t.rewind(ctx); err != nil {
 		return nil, err
@@ -157,7 +161,8 @@ func (t *Tree) keepLocal(ctx context.Context, files []string) error {
 // rewind puts the branch and the index back to where the setup began.
 func (t *Tree) rewind(ctx context.Context) error {
 	t.unlock(".")
-	if err := cmp.Or(t.clearLocks(), t.link(), t.quit(ctx), t.git().run(ctx, "symbolic-ref", "HEAD", t.ref())); err != nil {
+	t.disarmAll()
+	if err := cmp.Or(t.link(), t.quit(), t.git().run(ctx, "symbolic-ref", "HEAD", t.ref())); err != nil {
 		return err
 	}
 	return t.git().run(ctx, "reset", "--quiet", cmp.Or(readLine(t.note(setupBegunNote)), "HEAD"), "--")

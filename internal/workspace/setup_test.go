@@ -29,8 +29,8 @@ func TestLocalFilesAreNeverCommittedOrRemoved(t *testing.T) {
 		"edits":             "echo more >>.env; echo more >>made",
 		"stages":            "git add -f .env ignored.env made",
 		"unignores":         "printf '!*.env\\n!made\\n' >.gitignore",
-		"commits":           "git add -f ignored.env; ci one; git rm -q --cached .env; git commit -qm two",
-		"leaves a branch":   "git checkout -q --detach; ci",
+		"commits":           "git add -f .env ignored.env; ci one; git rm -q --cached .env; git commit -qm two",
+		"leaves a branch":   "git checkout -q --detach; git add -f .env made; ci",
 		"stops in a rebase": "echo 1 >a; git commit -qam one; echo 2 >b; git commit -qam two; GIT_SEQUENCE_EDITOR='sed -i.old 1s/pick/edit/' git rebase -qi HEAD~2",
 	} {
 		t.Run(name, func(t *testing.T) {

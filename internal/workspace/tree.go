@@ -16,7 +16,9 @@ type Tree struct {
 	left []leftover
 	// stripped is set if a check has to do without a file of the setup's that the agent changed.
 	stripped bool
-	free     func(dir string) uint64
+	// held is set during [Tree.hold], and strayed if that found HEAD or the branch moved.
+	held, strayed bool
+	free          func(dir string) uint64
 }
 
 func (t *Tree) ref() string { return "refs/heads/" + t.ws.Branch }
@@ -36,14 +38,19 @@ func (t *Tree) Dir() string {
 // brings the worktree back to the branch if the agent has left it.
 func (t *Tree) Save(ctx context.Context, message string) (commit string, err error) {
 	defer classify(&err)
-	if err := t.clearLocks(); err != nil {
-		return "", err
+	if t.Wiped() && !exists(t.note(setupBegunNote)) {
+		return "", fmt.Errorf("the worktree %s has been deleted", t.top)
 	}
+	err = t.hold(ctx, true, func() (err error) {
+		commit, err = t.save(ctx, message)
+		return err
+	})
+	return commit, err
+}
+
+func (t *Tree) save(ctx context.Context, message string) (commit string, err error) {
 	if err := t.undoSetup(ctx); err != nil {
 		return "", err
-	}
-	if t.Wiped() {
-		return "", fmt.Errorf("the worktree %s has been deleted", t.top)
 	}
 	rebasing := t.rebased() != ""
 	s, err := t.commit(ctx, t.ws.Branch, message)
@@ -66,13 +73,16 @@ func (t *Tree) Save(ctx context.Context, message string) (commit string, err err
 	}
 	t.ws.Commit, t.left = commit, s.left
 	if rebasing || s.before.branch != t.ws.Branch {
-		return t.Save(ctx, message) // A merge has changed the files since they were looked at.
+		return t.save(ctx, message) // A merge has changed the files since they were looked at.
 	}
 	if len(s.stranded) > 0 {
 		return "", fmt.Errorf("the files in %s cannot be saved, because it is a submodule that is not checked out; "+
 			"before the next task, list it in .gitmodules if it is not, and run `git submodule update --init --recursive` in your checkout", s.stranded[0])
 	}
-	return commit, nil
+	if t.strayed { // Without the files' times, git's plumbing takes the agent's commits for edits.
+		t.strayed, err = false, t.git().run(ctx, "update-index", "-q", "--ignore-submodules", "--ignore-missing", "--unmerged", "--refresh")
+	}
+	return commit, err
 }
 
 // dropLocal takes the local files out of the branch's new commits, and returns its tip.
@@ -84,7 +94,7 @@ func (t *Tree) dropLocal(ctx context.Context, tip string) (string, error) {
 	if err := t.untrackLocal(ctx, t.git()); err != nil {
 		return "", err
 	}
-	return commit, t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip)
+	return commit, t.moveBranch(ctx, t.ws.Branch, tip, commit)
 }
 
 // returnToBranch moves the task's branch to what the agent made elsewhere,
@@ -98,7 +108,7 @@ func (t *Tree) returnToBranch(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip); err != nil {
+	if err := t.moveBranch(ctx, t.ws.Branch, tip, commit); err != nil {
 		return "", err
 	}
 	return commit, t.git().run(ctx, "symbolic-ref", "HEAD", t.ref())
@@ -115,7 +125,7 @@ func (t *Tree) keepHistory(ctx context.Context, tip, message string) (string, er
 	if err != nil {
 		return "", err
 	}
-	return commit, t.git().run(ctx, "update-ref", "--no-deref", t.ref(), commit, tip)
+	return commit, t.moveBranch(ctx, t.ws.Branch, tip, commit)
 }
 
 // Discard puts the branch and the worktree back to commit, and reports whether
@@ -125,9 +135,14 @@ func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err er
 	if !objectID.MatchString(commit) {
 		return false, fmt.Errorf("cannot go back to %q: it is not a full commit ID", commit)
 	}
-	if err := t.clearLocks(); err != nil {
-		return false, err
-	}
+	err = t.hold(ctx, false, func() (err error) {
+		changed, err = t.discard(ctx, commit)
+		return err
+	})
+	return changed || t.strayed, err
+}
+
+func (t *Tree) discard(ctx context.Context, commit string) (changed bool, err error) {
 	if err := t.undoSetup(ctx); err != nil {
 		return false, err
 	}
@@ -141,7 +156,12 @@ func (t *Tree) Discard(ctx context.Context, commit string) (changed bool, err er
 	}
 	t.ws.Commit, changed = commit, changed || st.branch != t.ws.Branch
 	if !changed {
-		return false, t.quit(ctx)
+		return false, t.quit()
+	}
+	if st.head != commit {
+		if err := t.mayMove(ctx, t.ws.Branch); err != nil {
+			return false, err
+		}
 	}
 	// First, so that the reset moves no branch but the task's.
 	if err := t.git().run(ctx, "symbolic-ref", "HEAD", t.ref()); err != nil {

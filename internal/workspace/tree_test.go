@@ -71,7 +71,7 @@ func TestSaveIgnoresRedirectedGitFile(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "")
 	tree := f.open("k")
-	sh(t, tree.Dir(), `echo 1 >a; echo "gitdir: ../../my repo/.git" >.git`)
+	sh(t, tree.Dir(), `echo 1 >a; rm -r .git; echo "gitdir: ../../my repo/.git" >.git`)
 	commit, err := tree.Save(t.Context(), "--amend\x00 $(x)")
 	require.NoError(t, err)
 	require.Equal(t, "a:1 b:b", f.files(commit))

@@ -73,7 +73,8 @@ func (p *mergePlan) check(ctx context.Context, g git, check func(context.Context
 func (m *Manager) RemoveWithBranch(ctx context.Context, key, repo, branch string) (err error) {
 	defer classify(&err)
 	if !exists(repo) {
-		return removeAll(filepath.Join(m.dir, key))
+		top := filepath.Join(m.dir, key)
+		return errors.Join(removeAll(top), removeAll(beside(top, "attic")), removeAll(beside(top, "annex")))
 	}
 	if err := m.Drop(ctx, key, repo); err != nil {
 		return err

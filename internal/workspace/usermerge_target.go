@@ -55,6 +55,9 @@ func findTarget(ctx context.Context, s api.State, o MergeOptions) (t target, err
 		return t, api.Errorf(api.CodeBadArgument, "there is no local branch %.100q to merge into; `git branch` lists them", t.branch)
 	}
 
+	if taskHas(repo, t.branch) {
+		return t, api.Errorf(api.CodeNotAllowed, "%s is in use by a task; wait until that has ended, or name another branch with --into", t.branch)
+	}
 	// A rebase detaches HEAD, and fails at its end if its branch has moved.
 	for _, gitDir := range append(entries(repo), repo) {
 		for _, note := range []string{"rebase-merge/head-name", "rebase-apply/head-name"} {
@@ -70,9 +73,6 @@ func findTarget(ctx context.Context, s api.State, o MergeOptions) (t target, err
 		if t.top, err = g.output(ctx, "for-each-ref", "--format=%(worktreepath)", t.ref()); err != nil || t.top == "" {
 			return t, err
 		}
-	}
-	if entry := findEntry(repo, t.top); entry != "" && readLine(filepath.Join(entry, "locked")) == lockReason {
-		return t, api.Errorf(api.CodeNotAllowed, "%s is in use by a task; wait until that has ended, or name another branch with --into", t.branch)
 	}
 	if !inRepository(ctx, t.top, repo) {
 		return t, fmt.Errorf("%s is checked out in %s, which cannot be read; if that is gone for good, run `git worktree prune`", t.branch, t.top)

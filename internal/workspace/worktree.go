@@ -9,43 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
-
-// entries returns the git directories of a repository's linked worktrees.
-func entries(repo string) []string {
-	list, _ := os.ReadDir(filepath.Join(repo, "worktrees"))
-	dirs := make([]string, len(list))
-	for i, e := range list {
-		dirs[i] = filepath.Join(repo, "worktrees", e.Name())
-	}
-	return dirs
-}
-
-// linkOf returns the path of the .git file of an entry's worktree.
-func linkOf(entry string) string {
-	link := readLine(filepath.Join(entry, "gitdir"))
-	if !filepath.IsAbs(link) {
-		return filepath.Join(entry, link)
-	}
-	return link
-}
-
-// findEntry returns the git directory of the worktree at top, or "". It asks
-// the repository, because the worktree's .git file is an agent's to break.
-func findEntry(repo, top string) string {
-	for _, entry := range entries(repo) {
-		if linkOf(entry) == filepath.Join(top, ".git") {
-			return entry
-		}
-	}
-	return ""
-}
-
-func (t *Tree) findGitDir() {
-	if t.gitDir = findEntry(t.ws.Repo, t.top); t.gitDir != "" {
-		t.drivers, t.notes = t.note(driversNote), t.gitDir
-	}
-}
 
 func (t *Tree) ready() bool { return t.gitDir != "" && exists(t.note(readyNote)) && isDir(t.top) }
 
@@ -84,37 +49,34 @@ func (t *Tree) create(ctx context.Context) (err error) {
 	if err := t.remove(ctx); err != nil {
 		return err
 	}
-	tip, err := t.ensureBranch(ctx)
-	if err != nil {
-		return err
-	}
-	if err := t.needDiskSpace(ctx, tip); err != nil {
-		return err
-	}
+	var tip string
 	defer func() {
 		if err != nil && t.gitDir != "" {
 			_ = t.remove(ctx) // It may have filled the disk. The next try removes what stays.
 		}
 	}()
-	add := func() error {
-		return repository(t.ws.Repo).run(ctx,
-			"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", lockReason, "--", t.top, t.ws.Branch)
-	}
 	err = exclusively(ctx, t.ws.Repo, func() error {
-		if add() == nil {
-			return nil
+		if userHas(ctx, t.ws.Repo, t.ws.Branch) {
+			return fmt.Errorf("you already have %s checked out; switch that checkout to another branch, and then `baton retry`", t.ws.Branch)
 		}
 		// [DeleteBranch] may have had the lock first.
-		if _, err := t.ensureBranch(ctx); err != nil {
+		if tip, err = t.ensureBranch(ctx); err != nil {
 			return err
 		}
-		return add()
+		return t.makeGitDir(ctx)
 	})
-	if err != nil {
-		return fmt.Errorf("%w; if you have %s checked out, switch that checkout to another branch, and then `baton retry`", err, t.ws.Branch)
+	if err = cmp.Or(err, os.MkdirAll(t.top, 0o777)); err != nil {
+		return err
 	}
-	t.findGitDir()
-	if err := t.confineDrivers(ctx); err != nil {
+	all, err := repository(t.gitDir).settings(ctx)
+	if err == nil && isTrue(valueOf(all, "core.sparsecheckout")) {
+		err = t.setNote(sparseFile, readLine(filepath.Join(t.usersGitDir(), sparseFile)))
+	}
+	if err = cmp.Or(err, t.needDiskSpace(ctx, tip)); err != nil {
+		return err
+	}
+	// A filter may ask git about the repository that it runs in.
+	if err := t.equip(ctx, all); err != nil {
 		return err
 	}
 	if err := t.git().run(ctx, "reset", "--quiet", "--hard"); err != nil {
@@ -123,10 +85,26 @@ func (t *Tree) create(ctx context.Context) (err error) {
 	if err := t.resetModules(ctx); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.fillStatCache(ctx, tip), writeLine(t.note(unusedNote), "")); err != nil {
+	if err := cmp.Or(t.fillStatCache(ctx, tip), t.lend(ctx, t.ws.Branch), writeLine(t.note(unusedNote), "")); err != nil {
 		return err
 	}
 	return writeLine(t.note(readyNote), "")
+}
+
+// equip makes the private repository, or mends it, and confines the user's drivers.
+func (t *Tree) equip(ctx context.Context, all []setting) error {
+	if err := cmp.Or(t.noteSettings(all), t.setNote(lfsNote, valueOf(all, "lfs.storage")), t.makeAnnex(), t.link()); err != nil {
+		return err
+	}
+	p, err := t.reclaim()
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if !exists(t.note(loanNote)) {
+		err = p.put("HEAD", "ref: "+t.ref()+"\n")
+	}
+	return cmp.Or(err, t.stock(ctx, p, t.ws.Branch), t.confineDrivers(all))
 }
 
 // ensureBranch returns the branch's tip, after creating the branch if need be.
@@ -138,38 +116,56 @@ func (t *Tree) ensureBranch(ctx context.Context) (string, error) {
 	if err := t.clearLocks(); err != nil {
 		return "", err
 	}
-	return t.ws.Commit, g.run(ctx, "update-ref", t.ref(), t.ws.Commit, "")
+	// A person may have deleted it since the last save.
+	tip := t.ws.Commit
+	if was, _ := readNote[loan](t.note(loanNote)); t.gitDir != "" && History(t.ws.Repo).Contains(ctx, was.Tip, tip) {
+		tip = was.Tip
+	}
+	return tip, g.run(ctx, "update-ref", t.ref(), tip, "")
 }
 
 // repair undoes what a kill or a careless agent did to an existing worktree,
 // and keeps the work in it.
 func (t *Tree) repair(ctx context.Context) error {
-	if err := t.clearLocks(); err != nil {
+	if err := cmp.Or(t.unregister(ctx), t.clearLocks()); err != nil {
 		return err
 	}
 	wiped := t.Wiped()
-	if err := t.confineDrivers(ctx); err != nil {
+	all, err := repository(t.gitDir).settings(ctx)
+	if wiped { // Until it is filled again, nothing else says so.
+		err = cmp.Or(err, writeLine(t.note(wipedNote), ""))
+	}
+	if err = cmp.Or(err, t.equip(ctx, all)); err != nil {
 		return err
 	}
-	if wiped {
-		if err := t.refill(ctx); err != nil {
+	if exists(t.note(wipedNote)) {
+		if err := cmp.Or(t.refill(ctx), os.Remove(t.note(wipedNote))); err != nil {
 			return err
 		}
 	}
-	if err := t.link(); err != nil {
+	if exists(t.note(mergingNote)) {
+		return t.hold(ctx, false, func() error { return t.undoMerge(ctx) })
+	}
+	if err := t.EndCheck(ctx); err != nil {
 		return err
 	}
-	if exists(t.note(mergingNote)) {
-		return t.undoMerge(ctx)
+	// Otherwise the agent finds its repository as it left it, even in the middle of a rebase.
+	if was, lent := readNote[loan](t.note(loanNote)); !lent || was.Held || !isFile(filepath.Join(t.top, ".git", "index")) {
+		return t.hold(ctx, true, func() error { return nil })
 	}
-	return t.EndCheck(ctx)
+	return nil
 }
 
 // clearLocks removes the lock files that a killed git left on the task's branch
-// or in its worktree.
+// or in its git directory.
 func (t *Tree) clearLocks() error {
-	if lock := filepath.Join(t.ws.Repo, t.ref()+".lock"); exists(lock) {
-		if err := os.RemoveAll(lock); err != nil {
+	// The user's `git gc` takes that lock too, for a moment.
+	const moment = 2 * time.Second
+	lock := filepath.Join(t.ws.Repo, t.ref()+".lock")
+	for st, gone := stampOf(lock); gone == nil; st, gone = stampOf(lock) {
+		if time.Since(time.Unix(0, st.Changed)).Abs() < moment {
+			time.Sleep(5 * time.Millisecond)
+		} else if err := os.RemoveAll(lock); err != nil {
 			return err
 		}
 	}
@@ -184,29 +180,25 @@ func (t *Tree) clearLocks() error {
 	})
 }
 
-// remove deletes the worktree and its entry, and no other. Unlike git's own
-// command it copes with submodules and with whatever a kill left of either.
+// remove deletes the worktree and its git directory, or whatever a kill left of either.
 func (t *Tree) remove(ctx context.Context) error {
 	if err := removeAll(homesOf(t.top)); err != nil {
 		return err
 	}
 	if t.gitDir == "" {
-		return errors.Join(removeAll(t.top), removeAll(t.aside))
+		return errors.Join(removeAll(t.top), removeAll(t.aside), removeAll(t.annex))
 	}
 	if err := t.clearLocks(); err != nil {
 		return err
 	}
-	for _, path := range []string{t.note(readyNote), t.top, t.aside, t.note("modules")} {
+	for _, path := range []string{t.note(readyNote), t.top, t.aside, t.annex, t.note("modules")} {
 		if err := removeAll(path); err != nil {
 			return err
 		}
 	}
 	return exclusively(ctx, t.ws.Repo, func() error {
-		// Without the first two, git ignores what is left and prunes it in time.
-		for _, path := range []string{t.note("locked"), t.note("gitdir"), t.gitDir} {
-			if err := os.RemoveAll(path); err != nil {
-				return err
-			}
+		if err := os.RemoveAll(t.gitDir); err != nil {
+			return err
 		}
 		t.gitDir = ""
 		return nil

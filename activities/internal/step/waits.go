@@ -34,18 +34,21 @@ func Passing(err error) bool {
 		lo.SomeBy([]string{"no space left on device", "disk quota exceeded", "out of diskspace"}, func(sign string) bool { return strings.Contains(said, sign) })
 }
 
-// Outlast repeats a step of a task for as long as its error is passing, unless the
-// activity or its worker is stopped. The step must be safe to repeat.
+// Outlast repeats a step of a task for as long as its error is passing, or the user has the
+// task's branch checked out, unless the activity or its worker is stopped.
+// The step must be safe to repeat.
 func (w *Waits) Outlast(ctx context.Context, step func() error) (err error) {
 	key := keyOf(ctx)
 	defer w.reasons.Delete(key)
 	waiting, stop := UntilWorkerStops(ctx, store.ErrSuperseded)
 	defer stop(nil)
 	if retry.Doubling(time.Second, 10*time.Second).While(waiting, func() bool {
-		if err = step(); Passing(err) {
+		err = step()
+		again := Passing(err) || workspace.WaitsForUser(err)
+		if again {
 			w.reasons.Store(key, err)
 		}
-		return Passing(err)
+		return again
 	}) != nil {
 		return context.Cause(waiting)
 	}
@@ -57,7 +60,7 @@ func keyOf(ctx context.Context) string { return string(activity.GetInfo(ctx).Tas
 // Reason says what keeps an activity from going on, if anything does.
 func (w *Waits) Reason(ctx context.Context) string {
 	if err, ok := w.reasons.Load(keyOf(ctx)); ok {
-		return api.Clip("its worker's disk or remote: "+err.(error).Error(), api.ReasonBytes)
+		return api.Clip(lo.Ternary(workspace.WaitsForUser(err.(error)), "your checkout: ", "its worker's disk or remote: ")+err.(error).Error(), api.ReasonBytes)
 	}
 	if outage := w.Store.Waiting(); outage != nil {
 		return api.Clip("the store: "+outage.Error(), api.ReasonBytes)
