@@ -1,8 +1,10 @@
 package roles
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -66,10 +68,20 @@ func Steps(data []byte) ([]Step, error) {
 		return nil, err
 	}
 	steps := lo.Map(list.Elements(), func(v decode.Value, _ int) Step {
-		// A model often writes "" for a key that it means to leave out.
-		s, set := step(v.Without(func(f decode.Field) bool { return f.Value.Kind == decode.KindText && f.Value.Text == "" }))
-		if s.OutputSchema != nil { // A model answers in the order of the properties, which the decoder sorts.
-			s.OutputSchema = json.RawMessage(set["output_schema"].Text)
+		// A tool takes any whole number as a priority, and true and false as schemas.
+		var priority *int
+		schema := v.Get(outputSchemaKey.Name)
+		s, _ := step(v.Without(func(f decode.Field) bool {
+			if n, err := strconv.Atoi(f.Value.Text); err == nil && f.Key == priorityKey.Name && f.Value.Kind == decode.KindNumber {
+				priority = &n
+				return true
+			}
+			// A model often writes "" for a key that it means to leave out.
+			return f.Value.Kind == decode.KindText && f.Value.Text == "" || f.Value == schema.Node && schema.Kind == decode.KindBool
+		}))
+		s.Priority = cmp.Or(priority, s.Priority)
+		if schema.Present() && schema.Text != "" { // A model answers in the order of the properties, which the decoder sorts.
+			s.OutputSchema = json.RawMessage(schema.Text)
 		}
 		return s
 	})

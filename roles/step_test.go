@@ -45,3 +45,10 @@ func TestAnAgentsBadStepIsABadArgument(t *testing.T) {
 		assert.Equal(t, api.CodeBadArgument, api.AsError(err).Code, step)
 	}
 }
+
+func TestAnAgentsStepMayHaveAnyPriorityAndABooleanSchema(t *testing.T) {
+	t.Parallel()
+	steps, err := Steps([]byte(`[{"id": "a", "prompt": "p", "priority": 5000000, "output_schema": true}]`))
+	require.NoError(t, err)
+	assert.Equal(t, []Step{{ID: "a", Prompt: "p", MaxAttempts: 1, Priority: new(5_000_000), Checks: Checks{OutputSchema: json.RawMessage("true")}}}, steps)
+}

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -23,6 +24,32 @@ type planArgs struct {
 	Role    string            `json:"role,omitempty" jsonschema:"For the steps that name none. Default: your own."`
 }
 
+// digest identifies the call however its steps were spelled. A running task has stored the
+// digests of its calls, so this form is fixed. Steps that do not fit it count as they were written.
+func (a planArgs) digest(name string) string {
+	var fixed struct {
+		Steps []struct {
+			ID           string          `json:"id"`
+			Role         string          `json:"role,omitempty"`
+			Prompt       string          `json:"prompt"`
+			DependsOn    []string        `json:"depends_on,omitempty"`
+			Priority     *priority       `json:"priority,omitempty"`
+			OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+			Verify       string          `json:"verify,omitempty"`
+			Approval     bool            `json:"approval,omitempty"`
+			Retry        *struct {
+				MaxAttempts int `json:"max_attempts"`
+			} `json:"retry,omitempty"`
+		} `json:"steps,omitempty"`
+		planArgs
+	}
+	written := json.NewDecoder(bytes.NewReader(lo.Must(json.Marshal(a))))
+	if written.DisallowUnknownFields(); written.Decode(&fixed) != nil {
+		return digest(name, a)
+	}
+	return digest(name, fixed)
+}
+
 type planned struct {
 	reply
 	Steps map[string]string `json:"steps"` // each step's task ID
@@ -38,7 +65,7 @@ func (c *caller) runPlan() tool {
 		case n > api.MaxChildren:
 			return p, api.Errorf(api.CodeTooLarge, "a plan has at most %d steps, not %d", api.MaxChildren, n)
 		}
-		sp := api.Spawn{Digest: digest(name, a), Graph: true}
+		sp := api.Spawn{Digest: a.digest(name), Graph: true}
 		var steps []roles.Step
 		if a.TodoIDs = lo.Uniq(a.TodoIDs); len(a.TodoIDs) > 0 {
 			steps, err = c.todoSteps(ctx, a.TodoIDs)
