@@ -49,7 +49,7 @@ func Text(data []byte) (string, *Problem) {
 	if err != nil {
 		return "", Unreadable(err)
 	}
-	text := lineEnds.Replace(string(data))
+	text := strings.TrimLeft(lineEnds.Replace(string(data)), "\ufeff") // A tool may add a mark to a file that has one.
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {

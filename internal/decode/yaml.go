@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"github.com/samber/lo"
@@ -44,21 +42,10 @@ func YAML(text string) (*Node, *Problem) {
 	if p := checkTabs(text); p != nil {
 		return nil, p
 	}
-	tokens := lexer.Tokenize(text)
-	for _, t := range tokens {
-		restoreTabs(t)
-	}
+	tokens := tokenize(text)
 	if p := checkTokens(tokens); p != nil {
 		return nil, p
 	}
-	// The parser loses all that follows an empty document.
-	tokens = lo.Reject(tokens, func(t *token.Token, _ int) bool {
-		next := t.Next
-		for t.Type == token.DocumentHeaderType && next != nil && next.Type == token.CommentType {
-			next = next.Next
-		}
-		return t.Type == token.DocumentHeaderType && next != nil && next.Type == t.Type
-	})
 	// The decoder finds repeated keys itself, in any letter case.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
@@ -73,7 +60,7 @@ func YAML(text string) (*Node, *Problem) {
 	}
 	root := &Node{Kind: KindNull}
 	for _, doc := range file.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType || doc.Body.Type() == ast.NullType {
 			continue
 		}
 		if root.Kind != KindNull {
@@ -157,23 +144,6 @@ func parseNumber(text string) float64 {
 		return math.NaN()
 	}
 	return v
-}
-
-// A line break in unquoted text reads as a space, or as the blank lines that follow it.
-var lineBreaks = regexp.MustCompile(`[ \t]*\n[ \t\n]*`)
-
-// restoreTabs gives unquoted text the tabs that the lexer drops from between its words.
-func restoreTabs(t *token.Token) {
-	written := strings.Trim(t.Origin, " \t\n")
-	if !strings.Contains(written, "\t") || strings.Contains(t.Value, "\t") {
-		return
-	}
-	written = lineBreaks.ReplaceAllStringFunc(written, func(space string) string {
-		return cmp.Or(strings.Repeat("\n", strings.Count(space, "\n")-1), " ")
-	})
-	if written != t.Value && strings.ReplaceAll(written, "\t", "") == t.Value {
-		t.Type, t.Value = token.StringType, written
-	}
 }
 
 // anchors holds the values that an alias may name. An alias shares its value

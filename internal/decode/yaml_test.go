@@ -29,3 +29,29 @@ func TestYAMLLosesNothingThatWasWritten(t *testing.T) {
 	require.NotNil(t, p)
 	assert.Contains(t, p.In("f"), "f:4:2: a second YAML document")
 }
+
+func TestValidYAMLThatTheLibraryRefusesIsRead(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"a: {b: npm ci &&\n  npm test, c: d}":  `{"a": {"b": "npm ci && npm test", "c": "d"}}`,
+		"a: {b: sleep\n  1\n\n  true}\nc: d\n": `{"a": {"b": "sleep 1\ntrue"}, "c": "d"}`,
+		"a: {b: &x c, d: *x}":                  `{"a": {"b": "c", "d": "c"}}`,
+		"a: {b: c,\td: 1,\te: [f]}":            `{"a": {"b": "c", "d": 1, "e": ["f"]}}`,
+		"a:\n  - {\tb: c, \td: e}\n  - f\n":    `{"a": [{"b": "c", "d": "e"}, "f"]}`,
+		"a: |2\n    b\n  c\n\n":                `{"a": "  b\nc\n"}`,
+		"a: |+2\n    b\n\n":                    `{"a": "  b\n\n"}`,
+		"a: b\n--- null\n":                     `{"a": "b"}`,
+		"\ufeff\ufeffa: b":                     `{"a": "b"}`,
+	} {
+		clean, p := Text([]byte(text))
+		require.Nil(t, p, text)
+		if root, p := YAML(clean); assert.Nil(t, p, text) {
+			assert.JSONEq(t, want, string(lo.Must(json.Marshal(root))), text)
+		}
+	}
+	// YAML drops the ! of the first, which would turn a check into its opposite.
+	for _, text := range []string{"verify: ! grep -r TODO .", "a: {b: c\n  d: e}", "a:\n\tb: c\n", "a: 'b\n\n"} {
+		_, p := YAML(text)
+		assert.NotNil(t, p, text)
+	}
+}
