@@ -73,6 +73,7 @@ type engine struct {
 	// topUp, if not zero, is the allowance that a parent has yet to be waited for.
 	topUp    api.Money
 	faults   []error // of the next signals
+	onSignal func()
 	readings []api.Money
 	calls    []string
 }
@@ -80,6 +81,9 @@ type engine struct {
 func (e *engine) SignalWorkflow(_ context.Context, _, _, name string, arg any) (err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.onSignal != nil {
+		e.onSignal()
+	}
 	if e.calls = append(e.calls, name); len(e.faults) > 0 {
 		err, e.faults = e.faults[0], e.faults[1:]
 		return err

@@ -51,6 +51,7 @@ func (t *attempt) ShareWithHelpers(ctx context.Context) error {
 	t.asking.Lock()
 	defer t.asking.Unlock()
 	if t.recorder.progress().Used.Cost > t.booked {
+		defer t.freeze()() // While this holds the lock, afford could not stop the agent.
 		if err := t.book(ctx); err != nil {
 			return err
 		}

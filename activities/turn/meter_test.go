@@ -3,6 +3,9 @@ package turn
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/policy"
 )
 
@@ -89,6 +93,27 @@ func TestWithHelpersEveryCallIsBookedAndCostsNoUpdate(t *testing.T) {
 	assert.Equal(t, api.CodeBudgetExhausted, stoppedBy(a))
 	assert.Equal(t, []api.Money{10, 20, 30}, f.engine.readings)
 	assert.NotContains(t, f.engine.calls, api.TopUpUpdate)
+}
+
+func TestAnAgentStandsStillWhileItsSpendingIsBookedForAHelper(t *testing.T) {
+	t.Parallel()
+	a, f := metered(t, false)
+	a.Spend(modelCall(10))
+	trigger, calls := filepath.Join(t.TempDir(), "trigger"), filepath.Join(t.TempDir(), "calls")
+	p, err := process.Start(a.running, process.Spec{Argv: []string{"sh", "-c", `until [ -e "$0" ]; do sleep 0.01; done; echo >"$1"`, trigger, calls}, Env: os.Environ()})
+	require.NoError(t, err)
+	a.process.Store(p)
+	f.engine.faults = slices.Repeat([]error{errors.New("connection refused")}, 3)
+	f.engine.onSignal = func() {
+		assert.NoFileExists(t, calls, "it ran while the engine was away")
+		assert.NoError(t, os.WriteFile(trigger, nil, 0o600))
+	}
+
+	require.NoError(t, a.ShareWithHelpers(t.Context()))
+
+	_, err = p.Wait()
+	require.NoError(t, err)
+	assert.FileExists(t, calls)
 }
 
 func TestBookingOutlastsAnEngineThatIsAwayButNotAFullRun(t *testing.T) {
