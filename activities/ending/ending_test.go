@@ -76,6 +76,13 @@ func TestFinishStoresTheResultRemovesTheWorktreeAndTellsTheBoard(t *testing.T) {
 	assert.Equal(t, outcome, f.finish(done), "a repeat")
 }
 
+func TestAResultThatIsOnlyItsOutputIsReportedOnce(t *testing.T) {
+	f := newFixture(t)
+	f.task.Text, f.task.Output = api.Inline(`{"ok": true}`+"\n"), api.Inline(`{"ok":true}`)
+
+	assert.JSONEq(t, `{"ok":true}`, f.Text(f.finish(done).Report))
+}
+
 func TestFinishKeepsWhatAnAttemptThatNeverReportedHadMadeSaidAndUsed(t *testing.T) {
 	f := newFixture(t)
 	f.task.Turn = api.Turn{Number: 1, Attempt: 1}

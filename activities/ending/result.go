@@ -67,8 +67,5 @@ func (a *Activities) reportOf(ctx context.Context, text, output api.Text) (api.T
 	if err := errors.Join(textErr, outputErr); err != nil {
 		return api.Text{}, err
 	}
-	if strings.TrimSpace(words) == data {
-		words = ""
-	}
-	return a.Store.PutText(ctx, strings.Join(lo.Compact([]string{strings.TrimRight(words, "\n"), data}), "\n\n"))
+	return a.Store.PutText(ctx, api.WithOutput(words, data))
 }

@@ -47,11 +47,7 @@ type taskView struct {
 
 func viewOf(t api.Task, offset uint32) (_ *taskView, err error) {
 	v := &taskView{brief: briefOf(t, 0), Branch: t.Branch, PR: t.PR}
-	text := t.Text
-	if output := string(t.Output); output != "" && output != text {
-		text += lo.Ternary(text == "", "", "\n\n") + output
-	}
-	if v.Text, v.NextOffset, err = page(text, offset); err != nil {
+	if v.Text, v.NextOffset, err = page(api.WithOutput(t.Text, string(t.Output)), offset); err != nil {
 		return nil, err
 	}
 	v.Needs = fit(lo.Map(t.Needs, func(n api.Need, _ int) api.Need {
