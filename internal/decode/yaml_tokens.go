@@ -18,7 +18,7 @@ func tokenize(text string) (mended token.Tokens) {
 	if len(tokens) > maxTokens {
 		return tokens
 	}
-	braces, last := 0, &token.Token{}
+	braces, last, wrapped := 0, &token.Token{}, map[*token.Token][]string{}
 	for _, t := range tokens {
 		restoreTabs(t)
 		switch {
@@ -34,12 +34,14 @@ func tokenize(text string) (mended token.Tokens) {
 			t = token.MappingValue(t.Position)
 		case braces > 0 && unquoted(last) && unquoted(t) && t.NextType() != token.MappingValueType:
 			// The lexer ends a text that wraps onto a line with less indent than its key.
-			last.Origin += t.Origin
-			last.Type, last.Value = token.StringType, unwrap(last.Origin)
+			wrapped[last] = append(wrapped[last], t.Origin)
 			continue
 		}
 		mended.Add(t)
 		last = t
+	}
+	for t, rest := range wrapped {
+		t.Type, t.Value = token.StringType, unwrap(t.Origin+strings.Join(rest, ""))
 	}
 	return mended
 }
