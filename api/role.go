@@ -1,7 +1,7 @@
 package api
 
 // Role is the part of a role that the gate decides with. The rest (prompts,
-// command, environment, MCP servers) stays in the tree's snapshot in the blob
+// command, environment, MCP servers) stays in the tree's snapshot in the
 // store, so no key reaches a history. Every default is already filled in,
 // except the backend and the model, which are empty to inherit.
 type Role struct {

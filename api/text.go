@@ -18,7 +18,7 @@ const (
 )
 
 // Text is a prompt or a result. A short one is held whole and is a plain JSON
-// string. A long one is in the blob store, and this is its reference.
+// string. A long one is in the store, and this is its reference.
 type Text struct {
 	Preview string `json:"preview"` // the whole text when Ref is empty
 	Ref     string `json:"ref"`

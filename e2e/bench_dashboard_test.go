@@ -28,7 +28,7 @@ func measureDashboard(w *world) []float64 {
 	return lo.Times(15, func(int) float64 {
 		var page string
 		took := secondsFor(func() { page, _, _ = d.page("/"), d.page("/static/style.css"), d.page("/static/live.js") })
-		require.Contains(w.t, page, "All runs")
+		require.Contains(w.t, page, "All tasks")
 		return took
 	})
 }

@@ -67,7 +67,7 @@ func (f *crew) awaitWaitForStore(id string) {
 		require.NoError(f.t, err)
 		require.Nil(f.t, described.GetWorkflowExecutionInfo().GetCloseTime(), "the task ended with nowhere to store its result")
 		details := lo.FirstOrEmpty(described.GetPendingActivities()).GetHeartbeatDetails().GetPayloads()
-		return strings.Contains(string(lo.FirstOrEmpty(details).GetData()), "blob store")
+		return strings.Contains(string(lo.FirstOrEmpty(details).GetData()), "the store ")
 	})
 }
 

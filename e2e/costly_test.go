@@ -55,5 +55,5 @@ func TestSummariesReadNoResult(t *testing.T) {
 		assert.Contains(t, w.baton(verb, root.ID).ok().stdout, "Summed up.")
 	}
 	assert.Contains(t, w.mcp().call("wait_task", mcpArgs{"id": root.ID}).Text, "Summed up.")
-	assert.Contains(t, w.baton("show", "--json", root.ID).exits(1).stdout, "the blob store has no")
+	assert.Contains(t, w.baton("show", "--json", root.ID).exits(1).stdout, "the store has no")
 }

@@ -102,7 +102,7 @@ func TestDashboardShowsAndSteersARun(t *testing.T) {
 	assert.Equal(t, api.CodeNotAllowed, d.submit("/answer", "id", id, "version", first, "text", "The blue one").Code, "an old page answered a new question")
 	d.accepts("/answer", "id", id, "version", d.version(task), "text", "Stop")
 	w.wait(id).ended(api.StatusFailed, api.CodeAgentFailed)
-	w.eventually("the run among the finished", func() bool { return strings.Contains(d.words("/"), "asker failed agent-failed") })
+	w.eventually("the task among the finished", func() bool { return strings.Contains(d.words("/"), "asker failed agent-failed") })
 
 	w.mark("mended")
 	assert.Equal(t, api.CodeBadArgument, d.submit("/retry", "id", id, "budget", "lots").Code)
@@ -162,7 +162,7 @@ func TestDashboardLeadsAReviewerToAllTheWork(t *testing.T) {
 	work := func(name string) {
 		id := w.run("--role", "dev", "--id", "Not a ref: "+name+w.uniqueID(), name).done().ID
 		w.awaitIssue(1, api.IssueInReview)
-		w.eventually("the run among the finished", func() bool { return strings.Contains(d.words("/history"), id) })
+		w.eventually("the task among the finished", func() bool { return strings.Contains(d.words("/history"), id) })
 	}
 
 	work("first")
@@ -246,7 +246,7 @@ func TestDashboardFollowsTheEngineAndDoesNotRestartIt(t *testing.T) {
 	remote.setenv(append(w.exports(), "BATON_HOME="+filepath.Join(w.dir, "other-home"))...)
 	other := remote.dashboard()
 	assert.NotEqual(t, d.link.RawQuery, other.link.RawQuery)
-	assert.Contains(t, other.words("/"), "No run is under way")
+	assert.Contains(t, other.words("/"), "No task is under way")
 
 	w.baton("down").ok()
 	w.eventually("the page to say that the engine is down", func() bool { return strings.Contains(d.request("/", nil).body, "no engine is running") })

@@ -36,7 +36,7 @@ func TestTemporalDashboardInABrowser(t *testing.T) {
 	b.visit(strings.Split(d.link.String(), "?")[0])
 	b.shows("dashboard-locked", "needs the engine's key", "baton dashboard")
 	b.visit(d.link.String())
-	b.shows("dashboard-empty", "Nothing waits for you", "No run is under way")
+	b.shows("dashboard-empty", "Nothing waits for you", "No task is under way")
 	assert.NotContains(t, b.evaluate("location.href"), "token")
 
 	// The page follows the engine, around what a person is typing.

@@ -112,7 +112,7 @@ func TestFaultStoreOrDiskFails(t *testing.T) {
 	require.NoError(t, os.Rename(bundles, bundles+".away"))
 	f.write(bundles, "not a directory")
 	f.mark("store-go")
-	waitsFor(id, "blob store")
+	waitsFor(id, "the store ")
 	require.NoError(t, os.Remove(bundles))
 	task := f.wait(id).done()
 	assert.True(t, strings.HasSuffix(task.Text, "\n1000\n"))

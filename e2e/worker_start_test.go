@@ -44,7 +44,7 @@ func TestWorkerStopsAtStartUpWithTheCause(t *testing.T) {
 		{"no namespace", []string{"TEMPORAL_NAMESPACE=nowhere"}, 3, "namespace create --namespace nowhere"},
 		{"no store", []string{"BATON_STORE=" + c.gatewayKey()}, 1, "gateway.pem"},
 		{"mistyped store", []string{"BATON_STORE=file://" + c.dir + "/stroe"}, 1, "stroe: there is no such directory; mount it, or create it"},
-		{"unwritable store", []string{"BATON_STORE=" + blocked}, 1, "write to the blob store"},
+		{"unwritable store", []string{"BATON_STORE=" + blocked}, 1, "write to the store"},
 		{"odd store", []string{"BATON_STORE=s3://b?pin=hunter2hunter2&endpoint=http://" + closed.Addr().String(), "A_SECRET=hunter2hunter2", "AWS_EC2_METADATA_DISABLED=true"}, 1, `parameter "pin"`},
 		{"taken port", []string{"BATON_WORKER_LISTEN=" + c.gateway.Listener.Addr().String()}, 2, "address already in use"},
 		{"no port", []string{"BATON_WORKER_LISTEN=9464"}, 2, "an address with a port"},

@@ -75,7 +75,7 @@ func (s *Snapshot) helpersBlock(r *Role) string {
 		"**Steering.** If a helper is going the wrong way, try `subagent_nudge` first: it adds a message to its conversation. " +
 			"`subagent_cancel` stops one and returns what it has made, and is for wrong work, not slow work. " +
 			"`subagent_fork` starts a copy of one, with its conversation and files, on a new prompt. These two work only on roles marked cancelable or forkable.",
-		"**Planning.** Keep a longer job in your todo list, which outlasts your context and which people can see: " +
+		"**Planning.** Keep the steps of a longer task in your todo list, which outlasts your context and which people can see: " +
 			"`todo_create`, `todo_list`, `todo_update`, `todo_complete` and `todo_delete`. A todo may have `depends_on`, and cannot be completed before those are. " +
 			"`todo_id` in `subagent_start` links a helper to one, which you still complete yourself. " +
 			"When you know the steps in advance, give `plan_run` the `steps` or `todo_ids`: Baton runs each once its dependencies are done and hands it their results, with no turn of yours in between. The call ends your turn, and you are resumed when every step has ended.",

@@ -73,7 +73,7 @@ func checkStore(ctx context.Context, s *store.Store, format func(context.Context
 		err = s.Probe(ctx)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("the blob store does not answer within %v", timeout)
+		err = fmt.Errorf("the store does not answer within %v", timeout)
 	}
 	if err != nil && api.AsError(err).Code != api.CodeBadFile {
 		return fmt.Errorf("%w; check the setting `store`, and that this machine may write there", err)

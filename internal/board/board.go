@@ -1,6 +1,6 @@
 // Package board is the one way to a project's issues, for the command line, for
 // agents' tools and for the dispatcher. It talks to the Board and IssueLock
-// workflows, and keeps bodies, comments and closed issues in the blob store.
+// workflows, and keeps bodies, comments and closed issues in the store.
 package board
 
 import (

@@ -191,7 +191,7 @@ func TestGarbageGoesInTwoSteps(t *testing.T) {
 
 	assert.EqualValues(t, len("garbage"), h.collect().Freed)
 	_, err := h.Store.Get(t.Context(), garbage)
-	assert.ErrorContains(t, err, "the blob store has no")
+	assert.ErrorContains(t, err, "the store has no")
 }
 
 func TestAStoreThatAnotherEngineUsesLosesNothing(t *testing.T) {

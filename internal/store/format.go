@@ -17,7 +17,7 @@ func (s *Store) CheckFormat(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return api.CheckFormat("the blob store "+s.name, record)
+	return api.CheckFormat("the store "+s.name, record)
 }
 
 // RecordFormat marks the store as being in this build's format, unless it is in

@@ -32,7 +32,7 @@ type medium interface {
 	close() error
 }
 
-var errMissing = errors.New("the blob store has no such object")
+var errMissing = errors.New("the store has no such object")
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
 	return s.do(ctx, "write to", callTimeout, func(ctx context.Context) error { return s.medium.write(ctx, key, data) })

@@ -16,7 +16,7 @@ func Open(place string) (*Store, error) {
 	if !s.remote {
 		s.name, s.medium = place, directory(place)
 	} else if err := s.openURL(place); err != nil {
-		return nil, fmt.Errorf("open the blob store %s: %w", s.name, err)
+		return nil, fmt.Errorf("open the store %s: %w", s.name, err)
 	}
 	return s, nil
 }

@@ -69,9 +69,9 @@ func (s *Store) do(ctx context.Context, doing string, timeout time.Duration, cal
 		defer cancel()
 		switch err = call(try); {
 		case err != nil && ctx.Err() != nil:
-			err = fmt.Errorf("%s the blob store: %w", doing, ctx.Err())
+			err = fmt.Errorf("%s the store: %w", doing, ctx.Err())
 		case err != nil && !errors.Is(err, errMissing):
-			outage := &Outage{fmt.Sprintf("cannot %s the blob store %s: %v", doing, s.name, err)}
+			outage := &Outage{fmt.Sprintf("cannot %s the store %s: %v", doing, s.name, err)}
 			if err, failed = outage, true; s.patient && ctx.Value(hurried{}) == nil {
 				s.health.last.Store(outage)
 				return true

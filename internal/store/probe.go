@@ -20,7 +20,7 @@ func (s *Store) Probe(ctx context.Context) error {
 	}
 	data, err := s.read(ctx, key)
 	if err == nil && !bytes.Equal(data, []byte(key)) {
-		err = fmt.Errorf("read from the blob store: %s is not what was just written there", key)
+		err = fmt.Errorf("read from the store: %s is not what was just written there", key)
 	}
 	return errors.Join(err, s.remove(ctx, key))
 }

@@ -25,7 +25,7 @@ func (s *Store) getRecord(ctx context.Context, key string, v any) (found bool, e
 		return false, err
 	}
 	if err := json.Unmarshal(data, v); err != nil {
-		return true, fmt.Errorf("%s in the blob store is damaged: %w", key, err)
+		return true, fmt.Errorf("%s in the store is damaged: %w", key, err)
 	}
 	return true, nil
 }

@@ -1,4 +1,4 @@
-// Package store is Baton's blob store: everything that is too large or too
+// Package store is Baton's store: everything that is too large or too
 // private for a workflow's history.
 //
 //	blobs/<sha256>                    prompts, results, snapshots, records, conversations
@@ -49,11 +49,11 @@ func (s *Store) Get(ctx context.Context, ref string) ([]byte, error) {
 // blob returns the first n bytes of a blob, or all of them if n is negative.
 func (s *Store) blob(ctx context.Context, ref string, n int64) ([]byte, error) {
 	if !validRef.MatchString(ref) {
-		return nil, api.Errorf(api.CodeBadArgument, "%q is not a reference to the blob store", api.Title(ref))
+		return nil, api.Errorf(api.CodeBadArgument, "%q is not a reference to the store", api.Title(ref))
 	}
 	data, err := s.readBack(ctx, "blobs/"+ref, n)
 	if errors.Is(err, errMissing) { // It has a code, because no retry will bring the blob back.
-		return nil, api.Errorf(api.CodeInternal, "the blob store has no %s; was it emptied, or is `store` set to another place?", ref)
+		return nil, api.Errorf(api.CodeInternal, "the store has no %s; was it emptied, or is `store` set to another place?", ref)
 	}
 	return data, err
 }

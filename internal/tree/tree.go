@@ -1,5 +1,5 @@
 // Package tree reads a task and its descendants as people, scripts and agents
-// see them. What has ended comes from the blob store, and what is under way from
+// see them. What has ended comes from the store, and what is under way from
 // Temporal. It changes nothing.
 package tree
 

@@ -69,6 +69,6 @@ func (h holdsView) describe(w io.Writer) {
 		writeField(w, "Paused", "yes, until `baton unpause`")
 	}
 	for _, p := range h.Parked {
-		writeField(w, "Parked", fmt.Sprintf("%s, until its usage limit resets at %s", p.Backend, p.Until.Local().Format(time.DateTime+" MST")))
+		writeField(w, "On hold", fmt.Sprintf("%s, until its usage limit resets at %s", p.Backend, p.Until.Local().Format(time.DateTime+" MST")))
 	}
 }

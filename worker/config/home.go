@@ -89,7 +89,7 @@ func (h Home) ConfigFile() string { return filepath.Join(h.ConfigDir, fileName) 
 // Roles returns the directory of the user's own roles.
 func (h Home) Roles() string { return filepath.Join(h.ConfigDir, "roles") }
 
-// Blobs returns the default directory of the blob store; see [Settings.StoreDir].
+// Blobs returns the default directory of the store; see [Settings.StoreDir].
 func (h Home) Blobs() string { return filepath.Join(h.DataDir, "blobs") }
 
 // Kept returns the directory in which a user gets the files that tasks made and no branch has.

@@ -30,7 +30,7 @@ type Settings struct {
 	}
 	// PassEnv names the worker's variables that agents get beside the usual few.
 	PassEnv []string
-	// Store is the blob store's directory or URL, if one is set; see [Settings.StorePlace].
+	// Store is the store's directory or URL, if one is set; see [Settings.StorePlace].
 	Store string
 	// Projects says where to clone each named project from. The names are in lower case.
 	Projects map[string]string
@@ -125,7 +125,7 @@ func defaultSettings() Settings {
 // LoadMachine reads the home's settings file and this process's variables.
 func LoadMachine(home Home) (Settings, error) { return load(home, "", os.Environ(), nil) }
 
-// StorePlace returns the blob store's URL or directory. A relative setting starts at the
+// StorePlace returns the store's URL or directory. A relative setting starts at the
 // home, so that every process agrees on it wherever it was started.
 func (s Settings) StorePlace(home Home) string {
 	switch {
@@ -147,7 +147,7 @@ func (s Settings) OnCluster(home Home) Settings {
 	return s
 }
 
-// StoreDir returns the directory that the blob store is in, or "" for a bucket.
+// StoreDir returns the directory that the store is in, or "" for a bucket.
 func (s Settings) StoreDir(home Home) string {
 	switch u, err := url.Parse(s.Store); {
 	case err != nil || !strings.Contains(s.Store, "://"):

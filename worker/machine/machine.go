@@ -75,7 +75,7 @@ func TrySandbox(home config.Home, s config.Settings) error {
 func OpenStore(home config.Home, s config.Settings) (*store.Store, error) {
 	if s.Store == "" {
 		if err := os.MkdirAll(home.Blobs(), 0o700); err != nil {
-			return nil, fmt.Errorf("create the blob store: %w", err)
+			return nil, fmt.Errorf("create the store: %w", err)
 		}
 	}
 	return store.Open(s.StorePlace(home))

@@ -16,13 +16,13 @@ func (s *Server) branch(ctx context.Context, query url.Values) (view, error) {
 	return view{Location: taskURL(id) + "&tab=diff"}, err
 }
 
-// taskOn returns the last run to have ended on a branch, or else the task that the
+// taskOn returns the last root to have ended on a branch, or else the task that the
 // branch is named after. Either's diff has all the work on an issue, but the first
 // task's also has whatever the project gained before a later one began.
 func (s *Server) taskOn(ctx context.Context, branch string) (id string, _ error) {
 	holds := func(t api.Task) bool { return branch != "" && t.Branch == branch && t.Project == s.opts.Project }
-	runs, _, err := s.opts.Client.Finished(ctx, s.opts.Project, historyRuns, nil)
-	if last, found := lo.Find(runs, holds); found || err != nil {
+	roots, _, err := s.opts.Client.Finished(ctx, s.opts.Project, historyRoots, nil)
+	if last, found := lo.Find(roots, holds); found || err != nil {
 		return last.ID, err
 	}
 	named, err := s.opts.Client.Inspect(ctx, strings.TrimPrefix(strings.TrimPrefix(branch, "baton-"), "baton/"), api.PreviewBytes)

@@ -14,14 +14,14 @@ import (
 	"github.com/baton/baton/api"
 )
 
-// How many finished runs are on the first page, and on each of the history.
-const recentRuns, historyRuns = 10, 50
+// How many finished roots are on the first page, and on each of the history.
+const recentRoots, historyRoots = 10, 50
 
 type homePage struct {
 	Needs    []need
 	Issues   []api.Card // that wait for a person
 	Notices  []string   // of the board
-	Underway []run
+	Underway []root
 	Finished historyPage
 }
 
@@ -34,15 +34,15 @@ type need struct {
 // Version tells one question of a task from its next.
 func (n need) Version() string { return digest(n.TaskID + "\n" + n.Question) }
 
-// run is a tree with how far it has come.
-type run struct {
+// root is a tree with how far it has come.
+type root struct {
 	api.Task
 	Ended, Total float64 // of its descendants
 }
 
 type historyPage struct {
-	Runs []api.Task
-	Next string // the page after this one
+	Roots []api.Task
+	Next  string // the page after this one
 }
 
 func (s *Server) home(ctx context.Context, _ url.Values) (view, error) {
@@ -50,14 +50,14 @@ func (s *Server) home(ctx context.Context, _ url.Values) (view, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		trees, err := s.opts.Client.Underway(ctx, s.opts.Project)
-		p.Needs, p.Underway = needsOf(trees...), lo.Map(trees, func(t api.Task, _ int) run {
+		p.Needs, p.Underway = needsOf(trees...), lo.Map(trees, func(t api.Task, _ int) root {
 			below := api.Flatten(t.Children...)
-			return run{t, float64(lo.CountBy(below, func(t api.Task) bool { return t.Status.Ended() })), float64(len(below))}
+			return root{t, float64(lo.CountBy(below, func(t api.Task) bool { return t.Status.Ended() })), float64(len(below))}
 		})
 		return err
 	})
 	group.Go(func() (err error) {
-		p.Finished, err = s.finished(ctx, recentRuns, nil)
+		p.Finished, err = s.finished(ctx, recentRoots, nil)
 		return err
 	})
 	group.Go(func() error {
@@ -68,11 +68,11 @@ func (s *Server) home(ctx context.Context, _ url.Values) (view, error) {
 		return err
 	})
 	err := group.Wait()
-	title := "Runs"
+	title := "Tasks"
 	if n := len(p.Needs) + len(p.Issues); n > 0 {
-		title = fmt.Sprintf("(%d) Runs", n)
+		title = fmt.Sprintf("(%d) Tasks", n)
 	}
-	return view{Title: title, Section: "runs", Data: p}, err
+	return view{Title: title, Section: "tasks", Data: p}, err
 }
 
 func (s *Server) history(ctx context.Context, query url.Values) (view, error) {
@@ -80,13 +80,13 @@ func (s *Server) history(ctx context.Context, query url.Values) (view, error) {
 	if err != nil {
 		return view{}, api.Errorf(api.CodeBadArgument, "that is not a page of the history; start from its first")
 	}
-	p, err := s.finished(ctx, historyRuns, page)
-	return view{Title: "History", Section: "runs", Still: true, Data: p}, err
+	p, err := s.finished(ctx, historyRoots, page)
+	return view{Title: "History", Section: "tasks", Still: true, Data: p}, err
 }
 
 func (s *Server) finished(ctx context.Context, size int32, page []byte) (historyPage, error) {
-	runs, next, err := s.opts.Client.Finished(ctx, s.opts.Project, size, page)
-	return historyPage{runs, base64.RawURLEncoding.EncodeToString(next)}, err
+	roots, next, err := s.opts.Client.Finished(ctx, s.opts.Project, size, page)
+	return historyPage{roots, base64.RawURLEncoding.EncodeToString(next)}, err
 }
 
 type queuePage struct {

@@ -64,7 +64,7 @@ func (s *Server) task(ctx context.Context, query url.Values) (view, error) {
 	case "diff":
 		p.Changes, err = s.changes(ctx, d.ID)
 	}
-	return view{Title: d.Title, Section: "runs", Data: p}, err
+	return view{Title: d.Title, Section: "tasks", Data: p}, err
 }
 
 // trace sends the browser to the Web UI, so that no page holds the link's token.
