@@ -244,8 +244,10 @@ linters:
             - pkg: github.com/baton/baton/temporal-dev
               desc: only cmd/baton embeds the server
         test-support:
-          files: ["!$test", "!${base-path}/e2e/**"]
+          files: ["!$test", "!${base-path}/e2e/**", "!${base-path}/activities/internal/jobtest/**"]
           list-mode: lax
           deny:
             - pkg: github.com/baton/baton/e2e
               desc: only tests import e2e/scripted
+            - pkg: github.com/baton/baton/activities/internal/jobtest
+              desc: only tests import jobtest

@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/activities/internal/jobtest"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/rig"
 )
 
 const verdictSchema = "output_schema: {type: object, required: [verdict], properties: {verdict: {enum: [approve, revise]}}}"
@@ -128,7 +129,7 @@ func TestTheHolderOfAnIssueNeedsAChangeOrANewChildIssue(t *testing.T) {
 			t.Parallel()
 			w, engine := jobtest.New(t), &mocks.Client{}
 			w.Client = engine
-			engine.On("QueryWorkflow", mock.Anything, api.BoardID(w.Project), "", api.CardsQuery, mock.Anything).Return(jobtest.Answer(api.CardPage{Cards: c.cards}), nil)
+			engine.On("QueryWorkflow", mock.Anything, api.BoardID(w.Project), "", api.CardsQuery, mock.Anything).Return(rig.Answer(api.CardPage{Cards: c.cards}), nil)
 			s := w.Task("coder")
 			w.Save(&s, c.files)
 			in := inputOf(s)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/baton/baton/activities/internal/jobtest"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/rig"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/policy"
 )
@@ -139,7 +140,7 @@ func TestATaskWhosePullRequestCannotBeOpenedIsNotDone(t *testing.T) {
 func TestSalvageEndsATerminatedTaskWithItsFiles(t *testing.T) {
 	f := newFixture(t)
 	f.Edit(f.task, map[string]string{"half.txt": "half"})
-	f.onStateQuery().Return(jobtest.Answer(f.task), nil)
+	f.onStateQuery().Return(rig.Answer(f.task), nil)
 
 	outcome := jobtest.Run(f.Worker, f.job.Salvage, api.Run{ID: f.task.ID})
 
@@ -159,7 +160,7 @@ func TestSalvageIsTriedAgainOnlyWhileTheEngineIsAway(t *testing.T) {
 	assert.False(t, failure.NonRetryable())
 
 	_, err = jobtest.Try(f.Worker, f.job.Salvage, api.Run{ID: f.task.ID})
-	assert.Contains(t, jobtest.Refused(t, err, api.CodeTerminated), "no such history")
+	assert.Contains(t, rig.Refused(t, err, api.CodeTerminated), "no such history")
 }
 
 func TestRestoreGoesOnFromAPersonsCommits(t *testing.T) {

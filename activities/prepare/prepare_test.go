@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/activities/internal/jobtest"
 	"github.com/baton/baton/activities/internal/locate"
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/e2e/scripted/rig"
 )
 
 // A fixture is a cluster's worker with no agent CLI, and a project whose lead is a command.
@@ -122,7 +123,7 @@ func TestABadRequestIsRefusedForGoodAndLeavesNoBranch(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := f.try(c.request)
-			message := jobtest.Refused(t, err, c.code)
+			message := rig.Refused(t, err, c.code)
 			assert.Regexp(t, c.says, message)
 			assert.NotContains(t, message, string(c.code), "the task's result adds the code")
 		})
