@@ -3,7 +3,6 @@ package api
 import (
 	"fmt"
 	"math"
-	"time"
 )
 
 // Money is a count of micro-dollars, so that sums are exact.
@@ -56,9 +55,6 @@ func (u Usage) Add(v Usage) Usage {
 func (u Usage) Max(v Usage) Usage {
 	return Usage{max(u.Cost, v.Cost), max(u.Tokens, v.Tokens), max(u.Calls, v.Calls), max(u.Millis, v.Millis)}
 }
-
-// Duration returns the running time.
-func (u Usage) Duration() time.Duration { return time.Duration(u.Millis) * time.Millisecond }
 
 // Share is a child's request for money, and its parent's answer. Amount is the
 // child's whole share and not an addition, so neither can be counted twice.

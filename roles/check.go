@@ -9,17 +9,21 @@ import (
 	"github.com/samber/lo"
 )
 
-// Report is the verdict on one role file. Its lists are never nil, except
-// Tools, where nil is all of them.
+// A Verdict says what is wrong with a role or listener file. Its lists are never nil.
+type Verdict struct {
+	File     string   `json:"file"`
+	Name     string   `json:"name"`
+	OK       bool     `json:"ok"`
+	Warnings []string `json:"warnings"`
+	Errors   []string `json:"errors"`
+}
+
+// Report describes one role file.
 type Report struct {
-	File        string   `json:"file"`
-	Name        string   `json:"name"`
+	Verdict
 	Description string   `json:"description"`
 	Model       string   `json:"model"`
-	Tools       []string `json:"tools"`
-	OK          bool     `json:"ok"`
-	Warnings    []string `json:"warnings"`
-	Errors      []string `json:"errors"`
+	Tools       []string `json:"tools"` // nil is all of them
 }
 
 // A Judge adds to the verdict on a role what only the machine knows.
@@ -74,9 +78,6 @@ func (l *Library) reports(files []*file) []Report {
 				errs = append(errs, r.File+": "+err.Error())
 			}
 		}
-		return Report{
-			File: r.File, Name: r.Name, Description: r.Description, Model: r.Model, Tools: r.Tools,
-			OK: len(errs) == 0, Warnings: warnings, Errors: errs,
-		}
+		return Report{Verdict{r.File, r.Name, len(errs) == 0, warnings, errs}, r.Description, r.Model, r.Tools}
 	})
 }

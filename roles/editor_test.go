@@ -23,7 +23,7 @@ func validate(t *testing.T, schema *jsonschema.Schema, path, text string) error 
 	root, _ := newFile(path).parse(text)
 	require.NotNil(t, root, path)
 	data := lo.Must(json.Marshal(schema))
-	require.NoError(t, CheckSchema(data))
+	require.NoError(t, new(Schemas).Check(data))
 	_, err := Typed(data, string(lo.Must(json.Marshal(root))), "")
 	return err
 }

@@ -15,14 +15,10 @@ import (
 // maxListeners bounds the Schedules that one project puts on an engine.
 const maxListeners = 200
 
-// ListenerReport is the verdict on one listener file. Its lists are never nil.
+// ListenerReport describes one listener file.
 type ListenerReport struct {
-	File     string   `json:"file"`
-	Name     string   `json:"name"`
-	Source   string   `json:"source"`
-	OK       bool     `json:"ok"`
-	Warnings []string `json:"warnings"`
-	Errors   []string `json:"errors"`
+	Verdict
+	Source string `json:"source"`
 }
 
 // Listeners reads the project's listener files. If any is broken it returns no
@@ -46,10 +42,7 @@ func (l *Library) Listeners(settings Settings) (listeners []Listener, err error)
 // them. With no paths it takes the project's.
 func (l *Library) CheckListeners(settings Settings, paths ...string) []ListenerReport {
 	return lo.Map(l.listenerFiles(paths, settings), func(f listenerFile, _ int) ListenerReport {
-		return ListenerReport{
-			File: f.role.File, Name: f.Name, Source: f.Source, OK: len(f.Errors) == 0,
-			Warnings: f.messages(f.Warnings), Errors: f.messages(f.Errors),
-		}
+		return ListenerReport{Verdict{f.role.File, f.Name, len(f.Errors) == 0, f.messages(f.Warnings), f.messages(f.Errors)}, f.Source}
 	})
 }
 

@@ -27,9 +27,6 @@ type Schemas struct {
 	parts    int
 }
 
-// CheckSchema is [Schemas.Check] for a schema that comes alone.
-func CheckSchema(schema json.RawMessage) error { return new(Schemas).Check(schema) }
-
 // Check refuses what is not a JSON Schema as bad-argument, and one that would take long
 // to compile as too-large. It never fetches a $ref.
 func (s *Schemas) Check(schema json.RawMessage) error {

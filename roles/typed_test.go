@@ -63,11 +63,11 @@ func TestTypedSaysWhatIsWrong(t *testing.T) {
 
 func TestCheckSchema(t *testing.T) {
 	t.Parallel()
-	require.NoError(t, CheckSchema(json.RawMessage(`{"$ref": "#/$defs/a", "$defs": {"a": {"type": "string"}}}`)))
+	require.NoError(t, new(Schemas).Check(json.RawMessage(`{"$ref": "#/$defs/a", "$defs": {"a": {"type": "string"}}}`)))
 	target := filepath.Join(t.TempDir(), "valid.json")
 	require.NoError(t, os.WriteFile(target, []byte("{}"), 0o600))
 	for _, schema := range []string{"", "{", "7", `{"type": "thing"}`, `{"pattern": "("}`, `{"multipleOf": 1e999999999}`, `{"$ref": "file://` + target + `"}`} {
-		err := CheckSchema(json.RawMessage(schema))
+		err := new(Schemas).Check(json.RawMessage(schema))
 		require.Error(t, err, schema)
 		assert.Equal(t, api.CodeBadArgument, api.AsError(err).Code)
 	}

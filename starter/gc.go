@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/gc"
@@ -12,21 +11,9 @@ import (
 	"github.com/baton/baton/worker/machine"
 )
 
-// GCOptions configure [Client.GC].
-type GCOptions struct {
-	// Project is the directory whose merged branches go. If it is empty, no branch does.
-	Project string
-	// OlderThan spares whatever has been used more lately.
-	OlderThan time.Duration
-	DryRun    bool
-}
-
-// GCReport says what [Client.GC] removed, and what it kept and why.
-type GCReport = gc.Report
-
 // GC removes from the home, the store and the project's repository what no task, issue
 // or listener needs. It is safe beside running tasks, and can be stopped at any time.
-func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err error) {
+func (c *Client) GC(ctx context.Context, o gc.Scope) (report gc.Report, err error) {
 	if o.OlderThan < 0 {
 		return report, api.Errorf(api.CodeBadArgument, "an age cannot be negative, as %v is", o.OlderThan)
 	}
@@ -37,8 +24,7 @@ func (c *Client) GC(ctx context.Context, o GCOptions) (report GCReport, err erro
 	err = c.once(ctx, func(conn *connection) error {
 		report, err = gc.Run(ctx, gc.Options{
 			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: machine.Sandbox(c.home, settings),
-			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(), Unpacked: c.home.Kept(),
-			Project: o.Project, OlderThan: o.OlderThan, DryRun: o.DryRun,
+			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(), Unpacked: c.home.Kept(), Scope: o,
 		})
 		return err
 	})

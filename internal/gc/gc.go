@@ -30,6 +30,11 @@ type Options struct {
 	Worktrees, Scratch, Clones, Unpacked string
 	// Sandbox confines the git filters that run when a worktree is saved.
 	Sandbox sandbox.Settings
+	Scope
+}
+
+// Scope is the part of the options that a person chooses.
+type Scope struct {
 	// Project is the directory whose repository's branches are looked at, if any.
 	Project string
 	// OlderThan spares whatever has been used more lately.

@@ -80,7 +80,7 @@ func released(b *api.Board, c *api.Card, former api.Holder, r api.Release, now t
 		// It completes when they have. If none does it comes back, so this counts.
 		c.Note = note("It was split into child issues.")
 		handBack(b, c)
-	case c.PR != "" || reviewed(b, c):
+	case c.PR != "" || Reviewed(c, b.Config.Members, b.Config.Dispatchers):
 		c.Status, c.Note, c.Failures, c.Approved = api.IssueInReview, end.Text, 0, false
 		c.Followed.Feedback, c.Rejection = api.Text{}, api.Text{}
 	default:
@@ -103,11 +103,12 @@ func hasChildren(b *api.Board, c *api.Card) bool {
 	return len(c.Parts) > 0 || len(openChildren(b, c.ID)) > 0
 }
 
-// reviewed reports whether a role other than the one that did the work reviews the card.
-func reviewed(b *api.Board, c *api.Card) bool {
+// Reviewed reports whether one of the members or dispatchers reviews the card, in a role
+// other than the one that did the work.
+func Reviewed(c *api.Card, members []api.Member, dispatchers []api.Dispatcher) bool {
 	other := func(role string) bool { return !strings.EqualFold(role, c.WorkedBy) }
-	return slices.ContainsFunc(b.Config.Members, func(m api.Member) bool { return m.Reviews && other(m.Role) }) ||
-		slices.ContainsFunc(b.Config.Dispatchers, func(d api.Dispatcher) bool {
+	return slices.ContainsFunc(members, func(m api.Member) bool { return m.Reviews && other(m.Role) }) ||
+		slices.ContainsFunc(dispatchers, func(d api.Dispatcher) bool {
 			return d.Trigger == api.TriggerReview && labelled(c, d.Label) && other(d.Role)
 		})
 }

@@ -54,7 +54,7 @@ func TestCostlySchemasAreRefused(t *testing.T) {
 		} {
 			// A task that an earlier build stored comes to Typed unchecked.
 			_, stored := roles.Typed(json.RawMessage(c.schema), "1", "")
-			for _, err := range []error{roles.CheckSchema(json.RawMessage(c.schema)), stored} {
+			for _, err := range []error{new(roles.Schemas).Check(json.RawMessage(c.schema)), stored} {
 				require.ErrorContains(t, err, c.want)
 				require.Equal(t, api.CodeTooLarge, api.AsError(err).Code)
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) gcCommand() *cobra.Command {
-	var o starter.GCOptions
+	var o gc.Scope
 	var age string
 	cmd := &cobra.Command{
 		Use:   "gc",
@@ -36,7 +36,7 @@ use. It is safe while tasks run.`,
 			if o.Project, err = config.FindProject(a.dir); err != nil {
 				return err
 			}
-			return ask(a, func(c *starter.Client) (starter.GCReport, error) { return c.GC(cmd.Context(), o) }, writeGC)
+			return ask(a, func(c *starter.Client) (gc.Report, error) { return c.GC(cmd.Context(), o) }, writeGC)
 		},
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "show what would be removed, and change nothing")
@@ -55,7 +55,7 @@ func parseAge(text string) (time.Duration, error) {
 	return lo.Ternary(days, 24*age, age), nil
 }
 
-func writeGC(w io.Writer, r starter.GCReport) {
+func writeGC(w io.Writer, r gc.Report) {
 	const shownPerReason = 5
 	list := func(heading string, items []gc.Item, most int) {
 		fmt.Fprintln(w, oneLine(heading)+":")

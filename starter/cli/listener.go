@@ -65,9 +65,7 @@ func (a *app) writeListeners(w io.Writer, listeners []starter.Listener) {
 
 func (a *app) checkListeners(p *config.Project, paths []string) error {
 	reports := p.Roles.CheckListeners(p.Settings.Settings, paths...)
-	return a.printCheck(reports, lo.Map(reports, func(r roles.ListenerReport, _ int) verdict {
-		return verdict{r.File, r.Name, r.Errors, r.Warnings}
-	}))
+	return a.printCheck(reports, lo.Map(reports, func(r roles.ListenerReport, _ int) roles.Verdict { return r.Verdict }))
 }
 
 func (a *app) enableListener(enabled bool) func(*cobra.Command, []string) error {

@@ -72,30 +72,22 @@ func (a *app) listRoles(p *config.Project, _ []string) error {
 
 func (a *app) checkRoles(p *config.Project, paths []string) error {
 	reports := judged(p).Check(paths...)
-	return a.printCheck(reports, lo.Map(reports, func(r roles.Report, _ int) verdict {
-		return verdict{r.File, r.Name, r.Errors, r.Warnings}
-	}))
-}
-
-// verdict is what a person is shown of one checked file.
-type verdict struct {
-	file, name       string
-	errors, warnings []string
+	return a.printCheck(reports, lo.Map(reports, func(r roles.Report, _ int) roles.Verdict { return r.Verdict }))
 }
 
 // printCheck prints reports under --json and else their verdicts, and fails if a file is broken.
-func (a *app) printCheck(reports any, verdicts []verdict) error {
-	broken := lo.CountBy(verdicts, func(v verdict) bool { return len(v.errors) > 0 })
+func (a *app) printCheck(reports any, verdicts []roles.Verdict) error {
+	broken := lo.CountBy(verdicts, func(v roles.Verdict) bool { return !v.OK })
 	err := a.print(reports, func(w io.Writer) {
 		var lines []string
 		for _, v := range verdicts {
-			if len(v.errors) == 0 {
-				lines = append(lines, fmt.Sprintf("ok       %s (%s)", v.file, v.name))
+			if v.OK {
+				lines = append(lines, fmt.Sprintf("ok       %s (%s)", v.File, v.Name))
 			}
-			for _, message := range v.errors {
+			for _, message := range v.Errors {
 				lines = append(lines, "error    "+message)
 			}
-			for _, message := range v.warnings {
+			for _, message := range v.Warnings {
 				lines = append(lines, "warning  "+message)
 			}
 		}

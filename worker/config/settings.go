@@ -35,32 +35,14 @@ type Settings struct {
 	// Projects says where to clone each named project from. The names are in lower case.
 	Projects map[string]string
 	// Prices are the operator's own, keyed by the model's name in lower case.
-	Prices map[string]Price
+	Prices agent.Prices
 	// Sandbox is auto, required or off. The two lists hold full paths.
 	Sandbox         string
 	SandboxWritable []string
 	SandboxHidden   []string
 	// Backends are the operator's own, keyed by name in lower case.
-	Backends map[string]Backend
+	Backends map[string]agent.Custom
 	Forge    Forge
-}
-
-// Price is what a model charges, in USD per million tokens.
-type Price struct {
-	Input      float64
-	Output     float64
-	CacheWrite float64
-	CacheRead  float64
-}
-
-// Backend is an agent program that the operator has named.
-type Backend struct {
-	Kind    string
-	Command []string
-	// Variables are the worker's that the program gets. A name may end in "*".
-	Variables []string
-	// State lists where the program keeps its login and conversations.
-	State []string
 }
 
 // Forge says where pull requests go, and how the worker logs in there.
@@ -89,7 +71,7 @@ var machineKeys = decode.Keys{
 	})},
 	{Name: "pass_env", Type: variableNames("[GOFLAGS, NPM_TOKEN]", variableName+`$`), Doc: "The worker's variables that agents get."},
 	{Name: "store", Type: decode.Like(decode.Word, storePlace), Doc: "The directory or URL where prompts, results and transcripts are kept."},
-	{Name: "prices", Doc: "USD per million tokens, by model.", Type: decode.Table(decode.Struct(Price{}, decode.Keys{
+	{Name: "prices", Doc: "USD per million tokens, by model.", Type: decode.Table(decode.Struct(agent.Price{}, decode.Keys{
 		{Name: "input", Type: price, Need: "give all four prices"},
 		{Name: "output", Type: price, Need: "give all four prices"},
 		{Name: "cache_write", Type: price, Need: "give all four prices"},
@@ -99,7 +81,7 @@ var machineKeys = decode.Keys{
 	{Name: "sandbox_writable", Type: fullPaths, Doc: "What agents may write outside their workspace."},
 	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},
 	{Name: "projects", Type: decode.Table(decode.Like(decode.Word, gitAddress)), Doc: "Where the worker clones each named project from."},
-	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(Backend{}, decode.Keys{
+	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(agent.Custom{}, decode.Keys{
 		{Name: "kind", Type: decode.OneOf(agent.Kinds()...), Need: "write one of " + strings.Join(agent.Kinds(), ", ")},
 		{Name: "command", Type: decode.CommandOrNone, Need: "name the program and its arguments"},
 		{Name: "variables", Type: variableNames("[GEMINI_*]", variableName+`\*?$`)},
@@ -156,4 +138,13 @@ func (s Settings) StoreDir(home Home) string {
 		return u.Path
 	}
 	return ""
+}
+
+// KeyVariables lists the variables that the settings pass to agents. A name may end in "*".
+func (s Settings) KeyVariables() []string {
+	names := slices.Clone(s.PassEnv)
+	for _, backend := range s.Backends {
+		names = append(names, backend.Variables...)
+	}
+	return names
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/roles"
 )
 
@@ -39,7 +40,7 @@ prices:
 
 func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	t.Parallel()
-	price := Price{Input: 2, Output: 8.5, CacheRead: 0.5}
+	price := agent.Price{Input: 2, Output: 8.5, CacheRead: 0.5}
 	want := Settings{
 		Settings: roles.Settings{
 			Orchestration: roles.Orchestration{MaxResumes: 1, MaxTasks: 1000, MaxConcurrentSubagents: 7, DefaultMaxDurationSecs: 60, MaxHandBacks: 9},
@@ -48,7 +49,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		},
 		PassEnv: []string{"GOFLAGS", "npm_token"},
 		Store:   "/srv/blobs",
-		Prices:  map[string]Price{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
+		Prices:  agent.Prices{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
 	}
 	want.Worker.MaxAgents = 3
 	want.Sandbox = "auto"

@@ -9,10 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/samber/lo"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/sandbox"
@@ -25,19 +23,15 @@ func Programs(home config.Home, s config.Settings) program.Options {
 	return program.Options{
 		Worktrees: home.Worktrees(), Scratch: home.Scratch(),
 		Environ: os.Environ(), PassEnv: s.PassEnv, TokenEnv: s.Forge.TokenEnv,
-		Prices:  lo.MapValues(s.Prices, func(p config.Price, _ string) agent.Price { return agent.Price(p) }),
-		Custom:  custom(s),
+		Prices:  s.Prices,
+		Custom:  s.Backends,
 		Sandbox: Sandbox(home, s),
 	}
 }
 
 // Backends returns what a worker with these settings and this PATH can run.
 func Backends(s config.Settings, path string) backends.Set {
-	return backends.Set{Path: path, Custom: custom(s)}
-}
-
-func custom(s config.Settings) map[string]agent.Custom {
-	return lo.MapValues(s.Backends, func(b config.Backend, _ string) agent.Custom { return agent.Custom(b) })
+	return backends.Set{Path: path, Custom: s.Backends}
 }
 
 // Sandbox adds to the settings the files by which an agent could go round Baton.

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy/issues"
 )
 
 type boardPage struct {
@@ -41,17 +42,8 @@ func (s *Server) overview(ctx context.Context) (*api.Overview, error) {
 
 // needsPerson reports whether an issue is blocked, or in a review that no agent will do.
 func needsPerson(o *api.Overview, c api.Card) bool {
-	return c.Status == api.IssueBlocked || c.Status == api.IssueInReview && !c.Approved && c.Holder.Name() == "" && !agentReviews(o, c)
-}
-
-// agentReviews leaves out the role that did the work, and a dispatcher for another label.
-func agentReviews(o *api.Overview, c api.Card) bool {
-	other := func(role string) bool { return !strings.EqualFold(role, c.WorkedBy) }
-	return slices.ContainsFunc(o.Config.Members, func(m api.Member) bool { return m.Reviews && !m.External && other(m.Role) }) ||
-		slices.ContainsFunc(o.Config.Dispatchers, func(d api.Dispatcher) bool {
-			labelled := d.Label == "" || slices.ContainsFunc(c.Labels, func(l string) bool { return strings.EqualFold(l, d.Label) })
-			return d.Trigger == api.TriggerReview && labelled && other(d.Role)
-		})
+	agents := lo.Reject(o.Config.Members, func(m api.Member, _ int) bool { return m.External })
+	return c.Status == api.IssueBlocked || c.Status == api.IssueInReview && !c.Approved && c.Holder.Name() == "" && !issues.Reviewed(&c, agents, o.Config.Dispatchers)
 }
 
 func (s *Server) board(ctx context.Context, _ url.Values) (view, error) {

@@ -37,19 +37,17 @@ type verdict struct {
 	Errors, Warnings []string
 }
 
-func (f files) verdict(file string, errors, warnings []string) verdict {
+func (f files) verdict(v roles.Verdict) verdict {
 	short := func(text string, _ int) string { return f.short(text) }
-	return verdict{f.short(file), lo.Map(errors, short), lo.Map(warnings, short)}
+	return verdict{f.short(v.File), lo.Map(v.Errors, short), lo.Map(v.Warnings, short)}
 }
 
 // verdicts has one for each file of a kind, whether or not it is in use.
 func (f files) verdicts(library *roles.Library, k kind) []verdict {
 	if k == listenerKind {
-		return lo.Map(library.CheckListeners(f.Settings.Settings), func(r roles.ListenerReport, _ int) verdict {
-			return f.verdict(r.File, r.Errors, r.Warnings)
-		})
+		return lo.Map(library.CheckListeners(f.Settings.Settings), func(r roles.ListenerReport, _ int) verdict { return f.verdict(r.Verdict) })
 	}
-	return lo.Map(library.Check(), func(r roles.Report, _ int) verdict { return f.verdict(r.File, r.Errors, r.Warnings) })
+	return lo.Map(library.Check(), func(r roles.Report, _ int) verdict { return f.verdict(r.Verdict) })
 }
 
 type roleRow struct {
@@ -65,7 +63,7 @@ func (s *Server) roles(context.Context, url.Values) (view, error) {
 	}
 	reports := lo.UniqBy(append(f.Roles.Check(), f.Roles.List()...), func(r roles.Report) string { return r.File })
 	return view{Title: "Roles", Section: "roles", Data: lo.Map(reports, func(r roles.Report, _ int) roleRow {
-		return roleRow{f.verdict(r.File, r.Errors, r.Warnings), r.Name, r.Description, r.Model, !filepath.IsAbs(r.File)}
+		return roleRow{f.verdict(r.Verdict), r.Name, r.Description, r.Model, !filepath.IsAbs(r.File)}
 	})}, nil
 }
 
@@ -91,7 +89,7 @@ func (s *Server) listenerList(ctx context.Context, _ url.Values) (view, error) {
 		l, found := left[strings.ToLower(r.Name)]
 		delete(left, strings.ToLower(r.Name))
 		l.Name, l.Source = r.Name, r.Source
-		rows = append(rows, listenerRow{f.verdict(r.File, r.Errors, r.Warnings), l, found})
+		rows = append(rows, listenerRow{f.verdict(r.Verdict), l, found})
 	}
 	for _, l := range applied {
 		if lo.HasKey(left, strings.ToLower(l.Name)) {
