@@ -30,12 +30,12 @@ type Settings struct {
 	}
 	// PassEnv names the worker's variables that agents get beside the usual few.
 	PassEnv []string
-	// Store is the blob store's directory or URL, if one is set; see [Settings.StorePlace].
+	// Store is the store's directory or URL, if one is set; see [Settings.StorePlace].
 	Store string
 	// Projects says where to clone each named project from. The names are in lower case.
 	Projects map[string]string
 	// Prices are the operator's own, keyed by the model's name in lower case.
-	Prices map[string]Price
+	Prices agent.Prices
 	// Sandbox is auto, required or off. The lists hold full paths.
 	Sandbox         string
 	SandboxReadable []string
@@ -44,26 +44,8 @@ type Settings struct {
 	// SandboxNetwork is isolated or host.
 	SandboxNetwork string
 	// Backends are the operator's own, keyed by name in lower case.
-	Backends map[string]Backend
+	Backends map[string]agent.Custom
 	Forge    Forge
-}
-
-// Price is what a model charges, in USD per million tokens.
-type Price struct {
-	Input      float64
-	Output     float64
-	CacheWrite float64
-	CacheRead  float64
-}
-
-// Backend is an agent program that the operator has named.
-type Backend struct {
-	Kind    string
-	Command []string
-	// Variables are the worker's that the program gets. A name may end in "*".
-	Variables []string
-	// State lists where the program keeps its login and conversations.
-	State []string
 }
 
 // Forge says where pull requests go, and how the worker logs in there.
@@ -92,7 +74,7 @@ var machineKeys = decode.Keys{
 	})},
 	{Name: "pass_env", Type: variableNames("[GOFLAGS, NPM_TOKEN]", variableName+`$`), Doc: "The worker's variables that agents get."},
 	{Name: "store", Type: decode.Like(decode.Word, storePlace), Doc: "The directory or URL where prompts, results and transcripts are kept."},
-	{Name: "prices", Doc: "USD per million tokens, by model.", Type: decode.Table(decode.Struct(Price{}, decode.Keys{
+	{Name: "prices", Doc: "USD per million tokens, by model.", Type: decode.Table(decode.Struct(agent.Price{}, decode.Keys{
 		{Name: "input", Type: price, Need: "give all four prices"},
 		{Name: "output", Type: price, Need: "give all four prices"},
 		{Name: "cache_write", Type: price, Need: "give all four prices"},
@@ -104,7 +86,7 @@ var machineKeys = decode.Keys{
 	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},
 	{Name: "sandbox_network", Type: decode.OneOf("isolated", "host"), Doc: "Whether a confined program has a network of its own, or the machine's."},
 	{Name: "projects", Type: decode.Table(decode.Like(decode.Word, gitAddress)), Doc: "Where the worker clones each named project from."},
-	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(Backend{}, decode.Keys{
+	{Name: "backends", Doc: "Agent programs beside the built-in ones, by name.", Type: decode.Table(decode.Struct(agent.Custom{}, decode.Keys{
 		{Name: "kind", Type: decode.OneOf(agent.Kinds()...), Need: "write one of " + strings.Join(agent.Kinds(), ", ")},
 		{Name: "command", Type: decode.CommandOrNone, Need: "name the program and its arguments"},
 		{Name: "variables", Type: variableNames("[GEMINI_*]", variableName+`\*?$`)},
@@ -130,7 +112,7 @@ func defaultSettings() Settings {
 // LoadMachine reads the home's settings file and this process's variables.
 func LoadMachine(home Home) (Settings, error) { return load(home, "", os.Environ(), nil) }
 
-// StorePlace returns the blob store's URL or directory. A relative setting starts at the
+// StorePlace returns the store's URL or directory. A relative setting starts at the
 // home, so that every process agrees on it wherever it was started.
 func (s Settings) StorePlace(home Home) string {
 	switch {
@@ -152,7 +134,7 @@ func (s Settings) OnCluster(home Home) Settings {
 	return s
 }
 
-// StoreDir returns the directory that the blob store is in, or "" for a bucket.
+// StoreDir returns the directory that the store is in, or "" for a bucket.
 func (s Settings) StoreDir(home Home) string {
 	switch u, err := url.Parse(s.Store); {
 	case err != nil || !strings.Contains(s.Store, "://"):
@@ -161,4 +143,13 @@ func (s Settings) StoreDir(home Home) string {
 		return u.Path
 	}
 	return ""
+}
+
+// KeyVariables lists the variables that the settings pass to agents. A name may end in "*".
+func (s Settings) KeyVariables() []string {
+	names := slices.Clone(s.PassEnv)
+	for _, backend := range s.Backends {
+		names = append(names, backend.Variables...)
+	}
+	return names
 }
