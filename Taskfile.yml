@@ -46,7 +46,7 @@ tasks:
     cmd: go test -tags temporalcli -run '^TestTemporal' -count=1 -v -timeout 15m {{.CLI_ARGS}} ./e2e/
 
   test:sandbox:
-    desc: Confine real agents, and see what they are forbidden fail (needs bwrap and npm)
+    desc: Confine real agents, and see what they are forbidden fail (needs what .ci/install installs)
     deps: [install:agents]
     preconditions:
       - sh: command -v bwrap

@@ -15,7 +15,7 @@ func TestSandboxConfinesTheCheckOfAMerge(t *testing.T) {
 	w.confine("")
 	w.role("writer", writesItsName)
 	id := w.writeFiles("one")[0]
-	w.settings(fmt.Sprintf(`verify: "test -f one && touch built && ! test -s '%s' && ! touch '%s'"`, w.keyFile(), w.path("stray")))
+	w.settings(fmt.Sprintf(`verify: "test -f one && ! test -s '%s' && touch '%s'"`, w.keyFile(), w.path("stray")))
 	assert.True(t, w.merge(id).landing().Verified)
 	assert.Empty(t, w.git("status", "--porcelain"))
 }

@@ -103,8 +103,9 @@ func TestSandboxRunsTheReadmeOnYourOwnRepository(t *testing.T) {
 			}
 			last := w.lastRequest(func(r scripted.Request) bool { return !leadsTeam(r) })
 			results := lo.FlatMap(last.Messages, func(m scripted.Message, _ int) []scripted.ToolResult { return m.Results })
-			assert.Equal(t, []bool{true, true, true, false, false}, lo.Map(results, func(r scripted.ToolResult, _ int) bool { return r.IsError }),
-				"the rules refuse two calls, and the sandbox one: %+v", results)
+			assert.Equal(t, []bool{true, true, false, false, false}, lo.Map(results, func(r scripted.ToolResult, _ int) bool { return r.IsError }),
+				"the rules refuse two calls: %+v", results)
+			assert.NoFileExists(t, filepath.Join(w.dir, "user", "planted"))
 		})
 	}
 }

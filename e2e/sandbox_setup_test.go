@@ -175,3 +175,39 @@ func TestSandboxStartsOnlyTheServersThatARoleNames(t *testing.T) {
 	assert.Contains(t, w.model.Requests()[0].Tools, "mcp__db__find_table")
 	assert.NoFileExists(t, filepath.Join(w.marks, "other"))
 }
+
+func TestSandboxRunsHooksSkillsAndServersFromTheHome(t *testing.T) {
+	t.Parallel()
+	w := newClaudeWorld(t, func(r scripted.Request) scripted.Reply {
+		return r.Play(useBash("echo alpha"), useBash("echo beta"), useBash("sh ~/.claude/skills/a/run.sh; cat ~/dotfiles/other"), scripted.Say("Finished."))
+	})
+	home := filepath.Join(w.dir, "user")
+	for path, text := range map[string]string{
+		home + "/.claude/settings.json": `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh \"$HOME\"/guards/guard.sh"}]}]}}`,
+		home + "/guards/guard.sh":       `. "$(dirname "$0")/rules"`, home + "/guards/rules": refusing("alpha", "USER-GUARD"),
+		home + "/dotfiles/a/SKILL.md": "Run run.sh", home + "/dotfiles/a/run.sh": "echo SKILL-RAN", home + "/dotfiles/other": "TOP-SECRET",
+		home + "/servers/db/package.json": "{}", home + "/servers/db/argument": serveMCPArg,
+		home + "/servers/db/src/start.sh": "exec " + testProgram() + " $(cat ~/servers/db/argument)",
+		".gitignore":                      ".rules\n", ".claude/hooks/.rules": refusing("beta", "PROJECT-GUARD"), ".claude/hooks/guard.sh": `. "$(dirname "$0")/.rules"`,
+		".claude/settings.json":   `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh .claude/hooks/guard.sh"}]}]}}`,
+		".mcp.json":               fmt.Sprintf(`{"mcpServers": {"db": {"command": "sh", "args": [%q]}}}`, home+"/servers/db/src/start.sh"),
+		w.home + "/roles/mine.md": "---\nbackend: claude\nmcp_servers: [db]\n---\nWork.",
+	} {
+		w.write(path, text)
+	}
+	require.NoError(t, os.Mkdir(home+"/.claude/skills", 0o700))
+	require.NoError(t, os.Symlink(home+"/dotfiles/a", home+"/.claude/skills/a"))
+	w.commit("Configure the agent")
+	w.addPath(scripted.CLIDir(t))
+	w.confine("")
+	w.trust()
+
+	assert.Empty(t, w.run("--role", "mine", "Go on.").done().Warnings)
+
+	last := lo.LastOrEmpty(w.model.Requests())
+	assert.Contains(t, last.Tools, "mcp__db__find_table")
+	for _, text := range []string{"USER-GUARD", "PROJECT-GUARD", "SKILL-RAN"} {
+		assert.Contains(t, string(last.Body), text)
+	}
+	assert.NotContains(t, string(last.Body), "TOP-SECRET")
+}

@@ -46,7 +46,7 @@ Stay in your working directory. In a git repository it has a repository of your 
 
 To finish, call ` + "`return_result`" + ` with your result, or end with it as your last message. Whoever gave you the task sees that text and none of your other messages, so make it complete. If the task cannot be done, call ` + "`return_result`" + ` with status "blocked" and the reason.`
 
-const readOnly = `This task is read-only. Do not create, change or delete files; describe in your result any change that you think is needed.`
+const readOnly = `This task is read-only. Do not change the project's files; describe in your result any change that you think is needed.`
 
 // checksBlock states what r's result must pass, if anything.
 func checksBlock(r *Role) string {

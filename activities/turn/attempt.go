@@ -281,5 +281,5 @@ const sandboxPrompt = `
 
 ## Sandbox
 
-You run in a sandbox. Outside your working directory and $TMPDIR, which is emptied after each turn, files are read-only, and credentials are hidden. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
+You run in a sandbox. You can write in your working directory, in $TMPDIR, which is emptied after each turn, and in a private $HOME that has the user's tools and none of their credentials. Package managers work. A check of your work does not get what you install in $HOME, so declare each dependency in the project's files. Do not try to get round the sandbox; if it keeps you from the task, say what you needed.
 `

@@ -73,10 +73,12 @@ func (st stage) stateAccess(turn Turn, home string) StateAccess {
 	}
 	// Skills and commands name their programs by those paths too.
 	s.Readable = lo.Union(s.Readable, existing(filepath.Join(home, "skills"), filepath.Join(home, "scripts")))
-	s.Readable = append(s.Readable, lo.Keys(live)...)
-	for path := range turn.Setup.own.Files {
-		if isSkill(path) { // It may be a link to somewhere else in the home.
-			s.Readable = append(s.Readable, filepath.Dir(path))
+	for path, f := range turn.Setup.own.Files {
+		// A skill may be a link to somewhere else in the user's home.
+		if dir := filepath.Dir(path); isSkill(path) && !inside(realPath(home), realPath(dir)) {
+			s.Readable = append(s.Readable, dir)
+		} else if f.Live && !inside(realPath(home), realPath(path)) {
+			s.Readable = append(s.Readable, path)
 		}
 	}
 	for name, f := range lo.Assign(turn.Setup.Project.Files, turn.Setup.Project.Scripts) {

@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/wipe"
 	"github.com/baton/baton/internal/workspace"
 )
 
@@ -80,7 +81,7 @@ func (c *collector) sweepClones(ctx context.Context) {
 	}
 	entries, _ := filepath.Glob(filepath.Join(c.Clones, retired+"*"))
 	for _, dir := range entries {
-		c.Add(Item{Kind: "clone", Name: dir, Bytes: Measure(ctx, dir).Bytes}, c.remove(ctx, func() error { return workspace.RemoveAll(dir) }))
+		c.Add(Item{Kind: "clone", Name: dir, Bytes: Measure(ctx, dir).Bytes}, c.remove(ctx, func() error { return wipe.All(dir) }))
 	}
 }
 
@@ -103,6 +104,6 @@ func (c *collector) removeClone(ctx context.Context, name string, size Size) err
 		if err != nil {
 			return err
 		}
-		return workspace.RemoveAll(to)
+		return wipe.All(to)
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/tree"
+	"github.com/baton/baton/internal/wipe"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
 )
@@ -169,7 +170,7 @@ func (c *collector) removeLeftover(ctx context.Context, kind, key, dir string) {
 			if err := process.Sweep(ctx, filepath.Join(c.Scratch, key)); err != nil {
 				return err
 			}
-			return workspace.RemoveAll(dir)
+			return wipe.All(dir)
 		})
 	}
 	var err error
@@ -199,7 +200,7 @@ func (c *collector) sweepUnpacked(ctx context.Context) {
 			if err == nil {
 				err = c.remove(ctx, func() error {
 					defer os.Remove(filepath.Dir(dir)) // if that was its last
-					return workspace.RemoveAll(dir)
+					return wipe.All(dir)
 				})
 			}
 			c.Add(Item{Kind: "kept files", Name: dir, Bytes: size.Bytes}, err)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/toolchain"
 )
@@ -55,8 +57,8 @@ func (v *view) concealDotfiles(all bool) {
 		if !strings.HasPrefix(entry.Name(), ".") || !all && entry.Type() != os.ModeSymlink {
 			continue
 		}
-		if path := realPath(filepath.Join(v.home, entry.Name())); usersOwn(path) && (all || !v.concealed(path)) {
-			v.add(away, path)
+		if path := realPath(filepath.Join(v.home, entry.Name())); usersOwn(path) && (all || !v.concealed(path) && !v.isTainted(path)) {
+			v.add(lo.Ternary(isDir(path) && !all, homely, away), path)
 		}
 	}
 }

@@ -145,10 +145,12 @@ func TestSandboxHomeThatIsTheProject(t *testing.T) {
 func TestSandboxHomeOfAnAccountWithNone(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
-	p.env[0] = "HOME=/nonexistent"
+	// Not below /tmp, where it would be concealed anyway.
+	p.env[0] = "HOME=/usr/no-such-home"
 
 	p.confined(p.task, `echo kept >~/file`)
 	assert.Equal(t, "kept\n", p.confined(p.task, `cat ~/file`))
+	assert.NoDirExists(t, "/usr/no-such-home")
 }
 
 func TestSandboxCheckoutShowsTheTask(t *testing.T) {

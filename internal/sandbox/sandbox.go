@@ -154,11 +154,8 @@ func (s *Sandbox) Confine(spec process.Spec, c Paths) (_ process.Spec, err error
 	if !isDir(process.Getenv(env, "TMPDIR")) {
 		env = append(env, "TMPDIR=/tmp")
 	}
-	if !hasHome(s.Environ) {
-		env = append(env, "HOME="+spareHome)
-	}
 	spec.Argv = slices.Concat(argv, []string{"--chdir", spec.Dir, "--"}, enter, []string{program}, spec.Argv[1:])
-	spec.Dir, spec.Env, spec.After = "/", env, hold.release
+	spec.Dir, spec.Env, spec.After = "/", s.withVariables(env, c), hold.release
 	return spec, nil
 }
 

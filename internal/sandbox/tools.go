@@ -24,7 +24,7 @@ func (s *Sandbox) showTools(v *view, c Paths, env []string) {
 	if own := process.Getenv(env, "HOME"); own != home { // which a role has chosen
 		v.add(installed, own)
 	}
-	env = slices.Concat(s.Environ, env, []string{"HOME=" + home, "PATH=" + process.Getenv(env, "PATH") + ":" + path})
+	env = slices.Concat(s.Environ, env, []string{"HOME=" + lo.Ternary(hasHome(s.Environ), home, spareHome), "PATH=" + process.Getenv(env, "PATH") + ":" + path})
 	kit := toolchain.Search{Env: env, Commands: c.Commands, Concealed: v.concealed, Trusted: v.trusted}.Find()
 
 	for _, dir := range kit.Caches {
@@ -47,4 +47,16 @@ func (s *Sandbox) showTools(v *view, c Paths, env []string) {
 			v.put(file, mount{access: replaced, text: text, same: same})
 		}
 	}
+}
+
+// withVariables returns a program's environment with what only a confined one gets.
+func (s *Sandbox) withVariables(env []string, c Paths) []string {
+	if c.Tenant != Setup { // which is to make environments of the task's own
+		env = slices.Concat(toolchain.Activations(s.Environ), env)
+	}
+	env = append(env, toolchain.Trust(s.Environ, c.Workspace, c.Checkout)...)
+	if !hasHome(s.Environ) {
+		env = append(env, "HOME="+spareHome)
+	}
+	return env
 }

@@ -92,7 +92,7 @@ func (s *Sandbox) view(c Paths, env []string) (*view, error) {
 	v.conceal(s.Environ, slices.Concat(open, s.Readable, []string{c.Workspace}))
 	v.add(away, c.Checkout)
 	s.showTools(v, c, env)
-	v.add(hidden, c.Hidden...)
+	v.add(hidden, lo.Reject(c.Hidden, func(path string, _ int) bool { return below(realPath(path), v.home+"/") })...) // The home is empty anyway.
 	v.add(private, c.Private...)
 	v.add(readable, slices.Concat(s.Readable, c.Readable, c.Reserved)...)
 	v.add(writable, open...)

@@ -14,7 +14,7 @@ import (
 var (
 	binDirs = []string{"bin", "sbin", "shims", "libexec", "condabin"}
 	// prefixParts are what programs need of the directory above theirs, which may hold anything else too.
-	prefixParts = []string{"bin", "lib", "lib64", "libexec", "include", "share"}
+	prefixParts = []string{"bin", "lib", "lib64", "libexec", "include"}
 	// storeSigns mark the directory of a manager of versions or of tools.
 	storeSigns = []string{"versions", "installs", "toolchains", "candidates", "node-versions", "python", "tools", "venvs"}
 	// wholeSigns mark a directory that holds a toolchain and nothing else.
@@ -76,6 +76,9 @@ func (s *search) around(dir string) {
 	case inBin || has(prefix, "lib"):
 		for _, part := range prefixParts {
 			s.install(filepath.Join(prefix, part))
+		}
+		if !s.isCommon(prefix) && has(prefix, "lib") { // Elsewhere the name may mean anything.
+			s.install(filepath.Join(prefix, "share"))
 		}
 	}
 }

@@ -98,6 +98,7 @@ var pathInText = lazy(`"((?:\$HOME|\$\{HOME\})?/[^"\n$]+)"|'(/[^'\n]+)'`)
 
 // mentions returns the paths in shell text that start at the root or at the home.
 func mentions(text string) (paths []string) {
+	text = strings.Join(lo.Filter(strings.Split(text, "\n"), func(line string, _ int) bool { return strings.Contains(line, "/") }), "\n")
 	text = strings.NewReplacer(`"$HOME"`, "$HOME", `"${HOME}"`, "$HOME").Replace(text)
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`;&|<>()=!,", r) })
 	if strings.Contains(text, `"/`) || strings.Contains(text, `'/`) || strings.Contains(text, `"$`) {

@@ -127,6 +127,18 @@ var variables = lo.Uniq(lo.FlatMap(managers, func(m manager, _ int) []string {
 
 var secretVariable = lazy(`(?i)token|secret|passw|auth|credential|key($|_)|_otp$`)
 
+// activations may name the user's checkout, or an environment that tools then install into.
+// Only a sandbox makes those the task's own.
+var activations = []string{"VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH"}
+
+// Activations returns the entries of environ that [Variables] leaves for a sandbox to add.
+func Activations(environ []string) []string {
+	return lo.Filter(environ, func(entry string, _ int) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(activations, name)
+	})
+}
+
 // Variables returns those entries of environ that set up a toolchain, without the secrets among them.
 func Variables(environ []string) (kept []string) {
 	for _, entry := range environ {
@@ -135,9 +147,19 @@ func Variables(environ []string) (kept []string) {
 			prefix, wild := strings.CutSuffix(pattern, "*")
 			return pattern == name || wild && strings.HasPrefix(name, prefix)
 		})
-		if listed && !secretVariable().MatchString(name) && !secretOption().MatchString(value) {
+		if listed && !slices.Contains(activations, name) && !secretVariable().MatchString(name) && !secretOption().MatchString(value) {
 			kept = append(kept, name+"="+string(withoutSecrets([]byte(value))))
 		}
 	}
 	return kept
+}
+
+// Trust returns the variables by which a manager of versions obeys the files in dirs. Mise goes
+// by their paths, which are new for each task. Only a sandbox makes that safe.
+func Trust(env []string, dirs ...string) []string {
+	const variable = "MISE_TRUSTED_CONFIG_PATHS"
+	if !slices.ContainsFunc(expand("$XDG_STATE_HOME/mise $XDG_CONFIG_HOME/mise", env), isDir) {
+		return nil
+	}
+	return []string{variable + "=" + strings.Join(lo.Compact(append(dirs, process.Getenv(env, variable))), ":")}
 }

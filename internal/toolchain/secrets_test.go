@@ -37,6 +37,6 @@ func TestVariables(t *testing.T) {
 		Variables([]string{
 			"GOFLAGS=-tags=a", "GOPROXY=https://a:X@r.invalid", "npm_config_registry=https://r.invalid", "JAVA_HOME=/a", "XDG_CONFIG_HOME=/b",
 			"npm_config_//r.invalid/:_authToken=X", "CARGO_REGISTRY_TOKEN=X", "POETRY_PYPI_TOKEN_A=X", "UV_INDEX_A_PASSWORD=X", "YARN_NPM_AUTH_IDENT=X",
-			"MAVEN_OPTS=-Da.password=X", "GOOGLE_API_KEY=X", "OTHER=X",
+			"MAVEN_OPTS=-Da.password=X", "GOOGLE_API_KEY=X", "OTHER=X", "VIRTUAL_ENV=/a",
 		}))
 }

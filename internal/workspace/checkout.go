@@ -34,6 +34,8 @@ type checkout struct {
 	root, private string
 	// annex is for what Baton needs on the worktree's disk, and no program may change.
 	annex string
+	// mountPoint is where a sandbox shows the user's .baton, in the top checkout.
+	mountPoint string
 }
 
 func (c checkout) git() git {

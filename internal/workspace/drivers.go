@@ -34,7 +34,9 @@ func (t *Tree) confineDrivers(all []setting) (err error) {
 	for i, s := range drivers {
 		if s.Value != "" && !trusted.MatchString(s.Value) {
 			if confine == nil {
-				if confine, err = t.box.Command(t.SandboxPaths(filepath.Join(t.usersTop(all), t.ws.Subdir))); err != nil {
+				paths := t.SandboxPaths(filepath.Join(t.usersTop(all), t.ws.Subdir))
+				paths.Commands = lo.Map(drivers, func(s setting, _ int) string { return s.Value })
+				if confine, err = t.box.Command(paths); err != nil {
 					return err
 				}
 			}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/baton/baton/internal/wipe"
 )
 
 func exists(path string) bool {
@@ -130,18 +132,4 @@ func removeContents(dir string) error {
 	return err
 }
 
-// removeAll also removes read-only directories, such as a Go module cache.
-func removeAll(path string) error {
-	err := os.RemoveAll(path)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	// Whatever stays locked is reported by the second attempt.
-	_ = filepath.WalkDir(path, func(p string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(p, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
-}
+func removeAll(path string) error { return wipe.All(path) }

@@ -6,15 +6,11 @@ import (
 	"strings"
 )
 
-const homesSuffix = ".homes"
-
-func homesOf(top string) string {
-	return beside(top, homesSuffix[1:])
-}
+const homesName = "homes"
 
 // Homes is the directory for what a task's programs write in their homes. It is removed
 // with the task's worktree.
-func (m *Manager) Homes(key string) string { return homesOf(filepath.Join(m.dir, key)) }
+func (m *Manager) Homes(key string) string { return beside(filepath.Join(m.dir, key), homesName) }
 
 // RemoveHomes is for a task that has no worktree.
 func (m *Manager) RemoveHomes(key string) error { return removeAll(m.Homes(key)) }
@@ -23,7 +19,7 @@ func (m *Manager) RemoveHomes(key string) error { return removeAll(m.Homes(key))
 func (m *Manager) WithHomes() (keys []string) {
 	entries, _ := os.ReadDir(m.dir) // Without the directory there are none.
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), homesSuffix); ok && strings.HasPrefix(name, ".") {
+		if name, ok := strings.CutSuffix(entry.Name(), "."+homesName); ok && strings.HasPrefix(name, ".") {
 			keys = append(keys, name[1:])
 		}
 	}

@@ -20,7 +20,12 @@ const (
 func (c checkout) exclude(p private, own string) error {
 	rules := readLine(filepath.Join(lo.FirstOr(c.copies, c.gitDir), "info/exclude")) + "\n"
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, local := range splitRecords(readLine(c.note(localNote))) {
+	passed := splitRecords(readLine(c.note(localNote)))
+	// Nobody can remove a directory that is mounted on, as `git stash -u` would an empty one.
+	if c.mountPoint != "" && !hasFiles(filepath.Join(c.top, c.mountPoint)) {
+		passed = append(passed, c.mountPoint)
+	}
+	for _, local := range passed {
 		rules += "/" + literal.Replace(local) + "\n"
 	}
 	return p.put("info/exclude", rules+excludesEnd+own)

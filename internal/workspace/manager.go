@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/sandbox"
 )
@@ -154,14 +156,15 @@ func (m *Manager) find(key string, ws api.Workspace) (*Tree, error) {
 	}
 	top := filepath.Join(dir, key)
 	t := &Tree{ws: ws, free: m.free, checkout: checkout{
-		box:     m.box,
-		top:     top,
-		root:    top,
-		private: ".git",
-		annex:   beside(top, "annex"),
-		aside:   beside(top, "attic"),
-		copies:  []string{ws.Repo},
-		spare:   filepath.Join(ws.Repo, "baton"),
+		box:        m.box,
+		top:        top,
+		root:       top,
+		private:    ".git",
+		mountPoint: lo.Ternary(m.box == nil, "", filepath.Join(ws.Subdir, ".baton")),
+		annex:      beside(top, "annex"),
+		aside:      beside(top, "attic"),
+		copies:     []string{ws.Repo},
+		spare:      filepath.Join(ws.Repo, "baton"),
 	}}
 	t.findGitDir()
 	if t.gitDir == "" && hasFiles(t.top) {

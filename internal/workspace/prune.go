@@ -134,6 +134,3 @@ func Retire(ctx context.Context, dir, repo, to string, may func() error) error {
 	}
 	return Mirror{Dir: dir}.locked(ctx, move)
 }
-
-// RemoveAll is [os.RemoveAll] for a directory that may hold read-only ones.
-func RemoveAll(path string) error { return removeAll(path) }

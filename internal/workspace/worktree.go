@@ -182,7 +182,7 @@ func (t *Tree) clearLocks() error {
 
 // remove deletes the worktree and its git directory, or whatever a kill left of either.
 func (t *Tree) remove(ctx context.Context) error {
-	if err := removeAll(homesOf(t.top)); err != nil {
+	if err := removeAll(beside(t.top, homesName)); err != nil {
 		return err
 	}
 	if t.gitDir == "" {
