@@ -179,6 +179,7 @@ func TestSnapshotHasTheAgentsCommits(t *testing.T) {
 }
 
 func TestCheckHasARepositoryOfItsOwn(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+offline)
 	tree := f.open("k")
@@ -195,12 +196,13 @@ func TestCheckHasARepositoryOfItsOwn(t *testing.T) {
 
 // Whatever state the private repository is in, the files are saved, and nothing of it is run.
 func TestPrivateRepositoryIsAStrangers(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const prelude = `echo 0 >a; ci mine; echo 1 >a; trap="touch '$RAN'; cat"
 		loose() { git rev-parse $1 | sed 's,..,.git/objects/&/,'; }
 		pipes() { for f in "$@"; do rm -rf $f; mkfifo $f; done; }
 		arm() { git config core.fsmonitor "$trap"; git config filter.x.clean "$trap"; git config filter.x.smudge "$trap"
-			d=$(git rev-parse --git-dir); mkdir -p $d/info; echo '* filter=x' >$d/info/attributes; }
+			d=$(git rev-parse --git-dir); mkdir -p "$d/info"; echo '* filter=x' >"$d/info/attributes"; }
 	`
 	for name, c := range map[string]struct {
 		agent           string
@@ -264,6 +266,27 @@ func TestPipeInPlaceOfIgnoreRules(t *testing.T) {
 			sh(t, tree.Dir(), "echo 1 >d/e/new; "+c.agent)
 			require.Empty(t, f.merge(tree, child))
 			assert.Equal(t, "a:a b:2 d/e/new:1", f.files(f.release("k")))
+		})
+	}
+}
+
+// Git opens a submodule's repository to merge two gitlinks, and to save the state before a merge.
+func TestMergeRunsNothingOfASubmodules(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	for name, x := range map[string]string{"edited": "1", "unedited": "x"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, withModules+`printf '1\r\n' >c; ci; echo 'c text eol=lf' >.gitattributes; git add .gitattributes; git commit -qm lf`+offline)
+			child, ran := f.task("child", "echo 2 >lib/y; echo 2 >b"), filepath.Join(tempDir(t), "ran")
+			tree := f.open("k")
+			sh(t, tree.Dir(), `touch -t 200101010000 c; echo 1 >a; cd lib; echo `+x+` >x; touch -t 200101010000 y; d=$(git rev-parse --git-dir)
+		git config filter.x.clean "touch '`+ran+`'; cat"; mkdir -p "$d/info"; echo '* filter=x' >"$d/info/attributes"
+		git config remote.r.promisor true; git config remote.r.url .; git config remote.r.uploadpack "touch '`+ran+`'; false"
+		git config protocol.file.allow always; test `+x+` = x || rm "$d/objects/info/alternates"`)
+			require.Empty(t, f.merge(tree, child))
+			assert.NoFileExists(t, ran)
+			assert.Equal(t, x+" 2", f.checkOut(f.save(tree), "lib/x lib/y"))
 		})
 	}
 }
@@ -335,6 +358,7 @@ func TestConflictOutlastsAPrune(t *testing.T) {
 
 // Baton 0.1 made a linked worktree for each task, and kept its notes in that one's git directory.
 func TestTaskInALinkedWorktreeGoesOn(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFixture(t, withModules+offline)
 	theirs := f.task("1", "echo 1 >a")
