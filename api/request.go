@@ -28,6 +28,8 @@ type Retry struct {
 	// Mended is the tip of the task's branch in the client's repository, if the work
 	// travels and a person has added to it there.
 	Mended string `json:"mended,omitempty"`
+	// Path is as in [Request].
+	Path Text `json:"path,omitzero"`
 }
 
 // Run names one run of a task's workflow. Without a RunID it is the latest.
@@ -67,4 +69,6 @@ type Request struct {
 	// Settings carries the caller's BATON_* variables, as NAME=VALUE, to the
 	// worker, which has an environment of its own.
 	Settings []string `json:"settings,omitempty"`
+	// Path is the caller's PATH, which the client fills in unless the workers are a cluster's.
+	Path Text `json:"path,omitzero"`
 }

@@ -89,6 +89,11 @@ var benchmarks = []benchmark{
 	single("plan", asRatio, atMost(1.15), byMedian, measurePlan),
 	single("sandbox", inMillis, atMost(0.060), byMedian, measureSandbox),
 	single("download", asRatio, atMost(1.2), byMedian, measureDownload),
+	{"setup cache", measureSetupCache, []figure{
+		{"setup cache", asRatio, atMost(0.25), byMedian},
+		{"setup cache: a ready worktree", inSeconds, target{}, byMedian},
+		{"setup cache: npm ci", inSeconds, target{}, byMedian},
+	}},
 	single("dashboard", inMillis, atMost(0.5), byMedian, measureDashboard),
 	single("fan-out", asRatio, atMost(1.25), byMedian, measureFanOut),
 	{"growth", measureGrowth, []figure{

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,16 +12,6 @@ import (
 
 	"github.com/baton/baton/api"
 )
-
-// shell runs a script as the user would, in the project.
-func (w *world) shell(script string) string {
-	w.t.Helper()
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = w.project, w.env
-	out, err := cmd.CombinedOutput()
-	require.NoError(w.t, err, "%s\n%s", script, out)
-	return strings.TrimSpace(string(out))
-}
 
 func TestSandboxLetsAgentsUseGit(t *testing.T) {
 	t.Parallel()

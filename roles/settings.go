@@ -34,6 +34,7 @@ type Settings struct {
 type Workspace struct {
 	Setup []string `json:"setup,omitempty"` // an argv
 	Copy  []string `json:"copy,omitempty"`  // patterns, relative to the project
+	Cache []string `json:"cache,omitempty"` // patterns of what Setup makes
 }
 
 // Network says which hosts a confined program may reach, beside those that it needs by default.
@@ -77,7 +78,8 @@ var SettingsKeys = decode.Keys{
 	{Name: "verify", Type: decode.CommandOrNone, Doc: "The project's check, such as npm test. Work that fails it is not done, and is not merged."},
 	{Name: "notify", Type: decode.CommandOrNone, Doc: "Runs when a task needs a person, and when a root ends."},
 	{Name: "workspace", Doc: "What makes a new worktree buildable.", Type: decode.Section(decode.Keys{
-		{Name: "setup", Type: decode.CommandOrNone, Doc: "Runs once in each new worktree."},
+		{Name: "setup", Type: decode.CommandOrNone, Doc: "Runs in each new worktree, and again when its lock files change."},
+		{Name: "cache", Type: decode.ListOf("paths or patterns inside the project, such as [node_modules]", inside), Doc: "What setup makes. Worktrees with the same lock files get a copy."},
 		{Name: "copy", Type: decode.ListOf("paths or patterns inside the project, such as [.env]", local), Doc: "Untracked files that each worktree gets, and that are never committed."},
 	})},
 	{Name: "network", Doc: "What a confined program may reach.", Type: decode.Section(decode.Keys{
@@ -87,6 +89,11 @@ var SettingsKeys = decode.Keys{
 }
 
 func local(path string) (string, bool) { return path, filepath.IsLocal(path) }
+
+// inside is local, but for the project's directory itself.
+func inside(path string) (string, bool) {
+	return path, filepath.IsLocal(path) && filepath.Clean(path) != "."
+}
 
 const hostForms = `hosts with no scheme or path, such as [docs.example.com, "*.acme.dev", "localhost:5432"]; localhost needs its port`
 

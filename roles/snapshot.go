@@ -31,6 +31,8 @@ type Snapshot struct {
 	Warnings     []string            `json:"warnings,omitempty"`
 	// Hosts are the project's remotes and registries, which a confined program may reach.
 	Hosts hosts.List `json:"hosts,omitempty"`
+	// Path is the PATH of the shell that started the root. Without one, programs get their worker's.
+	Path string `json:"path,omitempty"`
 }
 
 // Snapshot freezes the role called root, every role that it can reach through

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/samber/lo"
@@ -112,8 +113,8 @@ func (c *Client) readTasks(ctx context.Context, path string, req *api.Request) (
 	return project.Roles.Tasks(path, defaults, project.Settings.Settings)
 }
 
-// checkAgents refuses a task whose agents could not start. It goes by the PATH and
-// the backends of the home's engine, and cannot know those of a cluster's workers.
+// checkAgents refuses a task whose agents could not start. It goes by this PATH and
+// the home's backends, and cannot know those of a cluster's workers.
 func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 	settings, err := config.LoadMachine(c.home)
 	if err != nil {
@@ -121,7 +122,7 @@ func (c *Client) checkAgents(ctx context.Context, tasks []roles.Task) error {
 	}
 	return c.once(ctx, func(conn *connection) error {
 		for _, task := range tasks {
-			_, err := machine.Backends(settings, conn.info.Path).CheckRoles(task.Snapshot, task.Snapshot.Root())
+			_, err := machine.Backends(settings, os.Getenv("PATH")).CheckRoles(task.Snapshot, task.Snapshot.Root())
 			if err != nil && (!conn.info.Cluster || !hasCode(err, api.CodeAgentMissing) && !hasCode(err, api.CodeBadArgument)) {
 				return task.Blame(err)
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/gc"
+	"github.com/baton/baton/internal/setupcache"
 	"github.com/baton/baton/starter/internal/daemon"
 	"github.com/baton/baton/worker/config"
 	"github.com/baton/baton/worker/machine"
@@ -25,6 +26,7 @@ func (c *Client) GC(ctx context.Context, o gc.Scope) (report gc.Report, err erro
 		report, err = gc.Run(ctx, gc.Options{
 			Client: conn.Client, Namespace: conn.info.Namespace, Store: c.store, Sandbox: machine.Sandbox(c.home, settings),
 			Worktrees: c.home.Worktrees(), Scratch: c.home.Scratch(), Clones: c.home.Clones(), Unpacked: c.home.Kept(), Scope: o,
+			SetupCache: setupcache.Cache(c.home.SetupCache()),
 		})
 		return err
 	})

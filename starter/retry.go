@@ -92,6 +92,10 @@ func (c *Client) reopen(ctx context.Context, id string, decide func(s api.State,
 			return err
 		}
 
+		if retry.Path, err = c.shellPath(ctx, conn); err != nil {
+			return err
+		}
+
 		// Going on from a record that another retry has overtaken would forget what
 		// that one spent. While it runs, the server refuses the start.
 		if latest, err := conn.latestRun(ctx, id); err != nil {

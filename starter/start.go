@@ -47,6 +47,9 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 			c.warn("`store` is not set and this home has no worker, so the cluster's workers may not see this checkout's " +
 				"roles and commits, nor you their results; set `store` as they have it")
 		}
+		if req.Path, err = c.shellPath(ctx, conn); err != nil {
+			return err
+		}
 		for {
 			if id = cmp.Or(key, newID()); key != "" {
 				if existed, err = conn.taken(ctx, key, req.Project); existed || err != nil {
@@ -72,6 +75,14 @@ func (c *Client) launch(ctx context.Context, req api.Request, key string) (id st
 		}
 	})
 	return id, existed, err
+}
+
+// shellPath returns the PATH for a run's programs. A cluster's workers keep their own.
+func (c *Client) shellPath(ctx context.Context, conn *connection) (api.Text, error) {
+	if conn.info.Cluster {
+		return api.Text{}, nil
+	}
+	return c.store.PutText(ctx, os.Getenv("PATH"))
 }
 
 // offer gives workers that share no disk with the client the commit that a task starts from.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/activities/internal/step"
@@ -62,7 +63,7 @@ func (a *Activities) Check(ctx context.Context, in api.CheckInput) (checked api.
 		}
 	}
 	if len(role.Verify) > 0 {
-		complaint, err := a.verify(ctx, in, role, program.NetworkOf(snapshot))
+		complaint, err := a.verify(ctx, in, snapshot, role)
 		if err != nil {
 			return checked, err
 		} else if complaint != "" {
@@ -80,7 +81,7 @@ func (a *Activities) Check(ctx context.Context, in api.CheckInput) (checked api.
 }
 
 // verify runs a role's verify on the task's work, and returns how it failed.
-func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.Role, network program.Network) (complaint string, err error) {
+func (a *Activities) verify(ctx context.Context, in api.CheckInput, snapshot *roles.Snapshot, role *roles.Role) (complaint string, err error) {
 	ctx, leave, err := a.Files.Occupy(ctx, in.Task.Key, taskfiles.BeforeFinish)
 	if err != nil {
 		return "", err
@@ -108,10 +109,13 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return "", err
 		}
 		steady := workspace.Steady(ctx, workspace.Grace)
-		var hidden []string
+		var hidden, warnings []string
 		defer func() {
 			if err = cmp.Or(err, tree.EndCheck(steady)); complaint != "" && len(hidden) > 0 {
 				complaint += "\n\nIt ran without these files, which are ignored or left off the branch: " + api.Clip(fmt.Sprintf("%q", hidden), 1000)
+			}
+			if complaint != "" && len(warnings) > 0 {
+				complaint += "\n\nBefore it ran, " + strings.Join(warnings, "\n")
 			}
 		}()
 		err = a.Waits.Outlast(ctx, func() (err error) {
@@ -119,16 +123,20 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, role *roles.
 			return err
 		})
 		if err == nil {
-			_, err = a.Files.SetUp(ctx, in.Task, tree, nil, note) // if one of the setup's files has been hidden
+			// If the lock files have changed, or one of the setup's files has been hidden.
+			warnings, err = a.Files.SetUp(ctx, in.Task, tree, nil, note)
+		}
+		if err != nil && api.AsError(err).Code == api.CodeSetupFailed { // It worked before, so the agent can mend it.
+			return "it could not run, because " + api.AsError(err).Message, nil
 		}
 		if err != nil {
 			return "", err
 		}
 		dir = tree.Dir()
 	}
-	return a.Programs.RunNoted(ctx, "verify", note, program.Spec{
+	return a.Programs.WithPath(snapshot.Path).RunNoted(ctx, "verify", note, program.Spec{
 		Argv: role.Verify, Dir: dir, Env: role.Env, Task: in.Task.ID, Key: in.Task.Key,
-		Project: in.Task.Project, Tree: tree, Network: network, ByAgent: in.Task.Checks.Len() > 0,
+		Project: in.Task.Project, Tree: tree, Network: program.NetworkOf(snapshot), ByAgent: in.Task.Checks.Len() > 0,
 		Limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/baton/baton/activities/internal/taskrole"
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/retry"
 	"github.com/baton/baton/internal/store"
@@ -85,7 +86,10 @@ func (a *Activities) Restore(ctx context.Context, r api.Retry) (s api.State, err
 		}
 		r.Record = outcome.Record
 	}
-	if err := a.Store.GetJSON(ctx, r.Record, &s); err != nil || s.Work.Repo == "" {
+	if err = a.Store.GetJSON(ctx, r.Record, &s); err == nil && r.Path.Len() > 0 {
+		s.Snapshot, err = taskrole.WithPath(ctx, a.Store, s.Snapshot, r.Path)
+	}
+	if err != nil || s.Work.Repo == "" {
 		return s, err
 	}
 	s.Work.Repo = a.Projects.Tracker().Repo(ctx, s)

@@ -56,7 +56,7 @@ func (a *Activities) Notify(ctx context.Context, n api.Notice) (done struct{}, _
 	if event.Text, err = a.Store.Head(ctx, outcome.Text, api.InlineResultBytes); err != nil {
 		return done, err
 	}
-	complaint, err := a.Programs.Run(ctx, program.Spec{
+	complaint, err := a.Programs.WithPath(snapshot.Path).Run(ctx, program.Spec{
 		Argv: snapshot.Settings.Notify, Dir: snapshot.Project, Stdin: string(lo.Must(json.Marshal(event))) + "\n",
 		Task: event.TaskID, Key: api.SafeName("notify " + event.TaskID), Limit: notifyTimeout, Unconfined: true,
 	})

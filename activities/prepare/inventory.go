@@ -53,7 +53,7 @@ func (a *Activities) takeInventory(ctx context.Context, snapshot *roles.Snapshot
 			}
 			s := &survey{}
 			surveys[identity(r, name)] = s
-			env := agent.Environment(a.Programs.AgentEnviron, a.Programs.Backends[api.BackendCommand], a.Programs.PassEnv, r.Env)
+			env := agent.Environment(a.Programs.WithPath(snapshot.Path).AgentEnviron, a.Programs.Backends[api.BackendCommand], a.Programs.PassEnv, r.Env)
 			group.Go(func() error {
 				s.tools, s.err = a.listTools(ctx, server, program.Scope{Project: a.Projects.Dir(ctx, snapshot.Project), ReadOnly: true, Network: program.NetworkOf(snapshot)}, env)
 				return nil

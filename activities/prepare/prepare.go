@@ -115,6 +115,9 @@ func (a *Activities) cast(ctx context.Context, r api.Request) (snapshot *roles.S
 	} else if snapshot, err = a.Snapshot(ctx, r); err == nil {
 		role = snapshot.Root()
 	}
+	if err == nil && !a.Cluster {
+		snapshot.Path, err = taskrole.JoinPath(ctx, a.Store, r.Path, snapshot.Path)
+	}
 	if err == nil {
 		role, err = a.rootRole(snapshot, role, r)
 	}
@@ -144,6 +147,6 @@ func (a *Activities) chooseAgent(snapshot *roles.Snapshot, role api.Role, r api.
 	if r.Model != "" {
 		role.Grant.Model = snapshot.Model(r.Model)
 	}
-	role.Grant = a.Agents.AsRoot(role.Grant)
+	role.Grant = a.Agents.WithPath(snapshot.Path).AsRoot(role.Grant)
 	return role
 }

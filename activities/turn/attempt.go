@@ -184,7 +184,7 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		return turn, err
 	}
 	turn.Confined = t.Programs.Confined()
-	turn.Launch = t.launcher(backend, turn, t.network(snapshot, backend, turn))
+	turn.Launch = t.launcher(t.Programs.WithPath(snapshot.Path), backend, turn, t.network(snapshot, backend, turn))
 	system := snapshot.SystemPrompt(role, vars)
 	if t.Programs.Confined() {
 		system += sandboxPrompt

@@ -33,6 +33,10 @@ func (t *attempt) configure(ctx context.Context, turn *agent.Turn, snapshot *rol
 		name, value, _ := strings.Cut(entry, "=")
 		return name, value
 	})
-	turn.Env = agent.Environment(t.Programs.AgentEnviron, backend, t.Programs.PassEnv, lo.Assign(env, turn.Role.Env))
+	turn.Env = agent.Environment(t.Programs.WithPath(snapshot.Path).AgentEnviron, backend, t.Programs.PassEnv, lo.Assign(env, turn.Role.Env))
+	// A CLI that confines its own commands must not be found among files that its agent writes.
+	if t.Programs.Confined() || t.Programs.Sandbox.Mode == "off" || t.Task.Role.Grant.Backend == api.BackendCommand {
+		turn.Env = program.Activated(turn.Env, t.workdir.tree)
+	}
 	return nil
 }

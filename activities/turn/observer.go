@@ -21,13 +21,13 @@ const grace = 15 * time.Second
 var errOverstayed = errors.New("the agent went on after the end of its turn")
 
 // launcher returns the turn's [agent.Turn.Launch].
-func (t *attempt) launcher(backend agent.Backend, turn agent.Turn, network program.Network) func(context.Context, process.Spec) (*process.Process, error) {
+func (t *attempt) launcher(programs *program.Runner, backend agent.Backend, turn agent.Turn, network program.Network) func(context.Context, process.Spec) (*process.Process, error) {
 	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
 		at := program.Scope{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly, Network: network}
 		if t.Programs.Confined() {
 			at.State = agent.StateAccessOf(backend, turn)
 		}
-		p, err := t.Programs.Start(ctx, spec, at)
+		p, err := programs.Start(ctx, spec, at)
 		if cli := t.process.Load(); cli == nil || cli.Ended() { // or this is a hook, which runs beside it
 			t.process.Store(p)
 		}

@@ -34,9 +34,9 @@ type workdir struct {
 	warnings   []string
 }
 
-// openWorkdir opens the task's worktree, sets it up if it is new, and merges in what
-// is waiting, up to one conflict. If the agent has already finished the turn, there
-// is only its work to save. A cancel stops nothing but the setup.
+// openWorkdir opens the task's worktree, sets it up if it is new, merges in what is waiting,
+// up to one conflict, and sets it up again if the lock files have changed. If the agent has already
+// finished the turn, there is only its work to save. A cancel stops nothing but the setup.
 func (t *attempt) openWorkdir(ctx context.Context, finished bool) (_ *workdir, err error) {
 	steady := workspace.Steady(ctx, workspace.Grace)
 	d := &workdir{dir: t.Projects.Dir(ctx, t.Task.Project), visit: t.visit, blobs: t.Store, work: t.Work, readOnly: t.Task.Role.Grant.ReadOnly}
@@ -64,11 +64,21 @@ func (t *attempt) openWorkdir(ctx context.Context, finished bool) (_ *workdir, e
 	d.conflicted = lo.Union(d.work.Marked, t.recorder.checkpoint.Conflicted)
 	switch {
 	case d.readOnly:
-		return d, d.openReadOnly(steady, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
-	case finished:
-		return d, nil
+		err = d.openReadOnly(steady, len(t.Task.Role.Team) > 0 && !t.Task.Role.Capped)
+	case !finished:
+		err = d.mergeIn(steady, true)
 	}
-	return d, d.mergeIn(steady, true)
+	if err != nil || finished {
+		return d, err
+	}
+	return d, d.tree.Renew(ctx, func() error {
+		warnings, err := t.Files.SetUp(ctx, t.Task, d.tree, nil, t.preface(ctx))
+		if err != nil && api.AsError(err).Code == api.CodeSetupFailed { // The agent may mend that, and the check judges.
+			warnings, err = append(warnings, "after its lock files had changed, "+api.AsError(err).Message), nil
+		}
+		d.warnings = append(d.warnings, warnings...)
+		return cmp.Or(context.Cause(ctx), err)
+	})
 }
 
 // openReadOnly commits the merges before the agent runs, so that whatever changes

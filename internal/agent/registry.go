@@ -121,7 +121,7 @@ func (p program) with(args ...string) []string { return slices.Concat(p.argv, ar
 
 func (p program) check(role *roles.Role, dir, path string) error {
 	if _, err := process.Find(p.argv[0], dir, rolePath(role, path)); err != nil {
-		return api.Errorf(api.CodeAgentMissing, "role %q needs `%s`, which is not on its PATH (%s); %s, or restart the worker (`baton down`) with a PATH that has it",
+		return api.Errorf(api.CodeAgentMissing, "role %q needs `%s`, which is not on its PATH (%s); %s, or start the task from a shell that has it; on a cluster, start the workers from one",
 			role.Name, p.argv[0], rolePath(role, path), p.install)
 	}
 	return nil

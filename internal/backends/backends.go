@@ -24,6 +24,12 @@ type Set struct {
 	elsewhere func(backend string) bool
 }
 
+// WithPath returns the set for a run that has a PATH of its own, if it has.
+func (m Set) WithPath(path string) Set {
+	m.Path = cmp.Or(path, m.Path)
+	return m
+}
+
 // CLIs lists every agent CLI, installed or not, in order of preference.
 func (m Set) CLIs() []agent.CLI { return agent.CLIs(m.Custom) }
 

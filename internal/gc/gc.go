@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/setupcache"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -28,6 +29,7 @@ type Options struct {
 	Store     *store.Store
 	// Worktrees, Scratch, Clones and Unpacked are the home's directories.
 	Worktrees, Scratch, Clones, Unpacked string
+	SetupCache                           setupcache.Cache
 	// Sandbox confines the git filters that run when a worktree is saved.
 	Sandbox sandbox.Settings
 	Scope
@@ -91,7 +93,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return c.Report, err
 	}
 	// A worktree holds on to its branch and its clone, so it goes first.
-	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepHomes, c.sweepUnpacked, c.sweepBranches, c.sweepClones, c.sweepStore} {
+	for _, sweep := range []func(context.Context){c.sweepWorktrees, c.sweepScratch, c.sweepHomes, c.sweepSetups, c.sweepUnpacked, c.sweepBranches, c.sweepClones, c.sweepStore} {
 		sweep(ctx)
 	}
 	return c.Report, ctx.Err()

@@ -35,7 +35,7 @@ func Find(name, dir, path string) (string, error) {
 		}
 	}
 	return "", api.Errorf(api.CodeAgentMissing,
-		"%q is not on the agent's PATH (%s); install it, or restart the worker (`baton down`) with a PATH that has it", name, path)
+		"%q is not on the agent's PATH (%s); install it, or start the task from a shell that has it; on a cluster, start the workers from one", name, path)
 }
 
 // Getenv returns the value that a program started with env sees for name.

@@ -33,9 +33,10 @@ func (r *Runner) connect(spec *process.Spec, paths *sandbox.Paths, n Network) {
 	if !r.Isolated() {
 		return
 	}
+	dir := paths.Workspace
 	config := proxy.Config{
 		Allow: n.Allow, Known: slices.Concat(n.Known, registries.Configured(r.Environ), registries.InVariables(spec.Env)),
-		More:    func() hosts.List { return r.asker.Ask(r.AgentEnviron) },
+		More:    func() hosts.List { return r.asker.Ask(r.usersEnviron(dir)) },
 		Environ: spec.Env, Refusals: n.Refusals,
 	}
 	spec.Env = proxy.Environ(spec.Env)

@@ -54,9 +54,13 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 	}
 
 	backend, environ := r.Backends[api.BackendCommand], lo.Ternary(p.Unconfined, r.Environ, r.AgentEnviron)
+	env := agent.Environment(environ, backend, r.PassEnv, p.Env)
+	if p.Tenant != sandbox.Setup {
+		env = Activated(env, p.Tree)
+	}
 	ended := backend.Run(limited, agent.Turn{
 		Role: &roles.Role{Command: p.Argv}, Dir: p.Dir, Message: p.Stdin, Observer: unobserved{},
-		Env: append(agent.Environment(environ, backend, r.PassEnv, p.Env), api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
+		Env: append(env, api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
 			return r.Start(ctx, spec, Scope{
 				Key: p.Key, Project: p.Project, Tree: p.Tree, Network: p.Network, Unconfined: p.Unconfined, Tenant: p.Tenant, AtCheckout: p.AtCheckout,

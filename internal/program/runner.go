@@ -12,6 +12,7 @@ import (
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/registries"
 	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/setupcache"
 	"github.com/baton/baton/internal/workspace"
 )
 
@@ -19,6 +20,8 @@ import (
 type Options struct {
 	// Worktrees and Scratch are directories that no other worker uses.
 	Worktrees, Scratch string
+	// SetupCache, unless empty, keeps what setups make.
+	SetupCache setupcache.Cache
 	// Bin is the program that an agent calls as "$BATON_BIN".
 	Bin string
 	// Environ is the worker's environment. Agents get a few of its variables,
@@ -50,12 +53,12 @@ type Runner struct {
 	Refusal error
 
 	box   *sandbox.Sandbox // nil if there is none
-	asker registries.Asker
+	asker *registries.Asker
 }
 
 // NewRunner opens the machine's sandbox, and logs why if there is none.
 func NewRunner(o Options, logger *slog.Logger) *Runner {
-	r := &Runner{Options: o}
+	r := &Runner{Options: o, asker: &registries.Asker{}}
 	r.box, r.Refusal = o.Sandbox.Open(o.Environ, o.Scratch, func(why error) {
 		r.Warning = fmt.Sprintf("agents run without a sandbox, and can do whatever your account can: %v, "+
 			"and restart the worker (`baton down`); or set `sandbox: off`", why)

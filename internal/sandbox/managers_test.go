@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/baton/baton/e2e/scripted/registry"
 )
 
 // Each manager finds the registry by its own settings in the home. The user has used it in the
@@ -48,7 +50,7 @@ func TestSandboxAddsDependencies(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, r := newPerson(t, m.programs...), newRegistry(t)
+			p, r := newPerson(t, m.programs...), registry.New(t)
 			// Whatever a manager may want of its usual registry goes to this one, and is not found.
 			p.env = append(p.env, "https_proxy="+r.URL, "HTTPS_PROXY="+r.URL, "YARN_HTTPS_PROXY="+r.URL)
 			for path, text := range m.settings {
@@ -58,12 +60,12 @@ func TestSandboxAddsDependencies(t *testing.T) {
 			p.shell("src/project", m.begin+"\n"+m.add+"had")
 			const snapshot = `find . -path ./.local/share/baton -prune -o -type f -exec cksum {} + | sort`
 			before := p.shell(".", snapshot)
-			r.since()
+			r.Since()
 
 			p.confined(p.task, "mkdir sub; cd sub\n"+m.begin+"\n"+m.add+"had\n"+m.add+"added")
 			p.confined(p.task, "cd sub; "+m.use)
 
-			downloads, token := r.since()
+			downloads, token := r.Since()
 			assert.Equal(t, []string{"added"}, downloads, "the rest is in the user's cache")
 			assert.False(t, token)
 			assert.Equal(t, before, p.shell(".", snapshot))

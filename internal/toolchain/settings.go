@@ -49,6 +49,14 @@ func Clean(file string) (text []byte, same, ok bool) {
 	return p.clean, bytes.Equal(p.clean, p.text), true
 }
 
+// SettingsFiles returns where the package managers of a user with this environment may have their settings.
+func SettingsFiles(env []string) (files []string) {
+	for _, m := range managers {
+		files = append(files, expand(m.settings, env)...)
+	}
+	return files
+}
+
 // settings adds a file of them, with those that it includes and the caches that it moves.
 func (s *search) settings(file string) {
 	if _, err := os.Stat(file); err != nil || !s.first("settings", file) {

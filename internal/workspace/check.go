@@ -27,8 +27,8 @@ const (
 
 // BeginCheck leaves in the worktree only what a check may go by: commit's files,
 // dependencies, and what the setup made. It returns those of the agent's files that it
-// has hidden and are no build's. If the agent has changed one of the setup's, the tree is
-// to be set up again. [Tree.EndCheck] must follow, or the next Open does that.
+// has hidden and are no build's. If the agent has changed one of the setup's, or the lock files
+// have changed, the tree is to be set up again. [Tree.EndCheck] must follow, or the next Open does that.
 func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, err error) {
 	if err := t.EndCheck(ctx); err != nil {
 		return nil, err
@@ -44,7 +44,11 @@ func (t *Tree) BeginCheck(ctx context.Context, commit string) (hidden []string, 
 	given := t.provided()
 	altered := func(l leftover) bool { return l.needed && !l.stamp.isDir() && !given.untouched(l.path, l.stamp) }
 	hide, stay := lo.FilterReject(left, func(l leftover, _ int) bool { return l.why < asDependency || altered(l) })
-	t.stripped = slices.ContainsFunc(hide, altered)
+	outdated, err := t.outdated(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t.stripped = outdated || slices.ContainsFunc(hide, altered)
 	// A directory in which nothing stays goes as one.
 	staying := pathSet{t.ws.Subdir: true}
 	staying.addAbove(t.ws.Subdir)

@@ -34,6 +34,11 @@ type Setup struct {
 	Copy    []string // patterns of files in it
 	// Run, unless it is nil, is called after the copy.
 	Run func() error
+	// Words are those of Run's command, some of which may name files.
+	Words []string
+	// Note is told what belongs in the transcript.
+	Note func(string)
+	Caching
 }
 
 // IsSetUp reports whether [Tree.SetUp] has done its work in this worktree.
@@ -47,63 +52,60 @@ func (t *Tree) SetUp(ctx context.Context, f Setup) (warnings []string, err error
 		return nil, nil
 	}
 	// Only the setup is cut short by a cancel, and only its error is the caller's own.
-	ctx = Steady(ctx, Grace)
+	steady := Steady(ctx, Grace)
 	if t.stripped {
-		return nil, t.redoSetup(ctx, f)
+		return t.redoSetup(steady, f)
 	}
-	if warnings, err = t.beginSetup(ctx, f); err != nil {
+	s, warnings, err := t.beginSetup(steady, f)
+	if err != nil {
 		return nil, err
 	}
-	if f.Run != nil {
-		if err := f.Run(); err != nil {
+	var record setupRecord
+	var more []string
+	if len(f.Paths) > 0 {
+		record, more, err = s.throughCache(ctx, steady)
+	} else if f.Run != nil {
+		err = f.Run()
+	}
+	if warnings = append(warnings, more...); err != nil {
+		return warnings, err
+	}
+	defer classify(&err)
+	if record.Python = t.findPython(); f.Run != nil {
+		if err := t.recordSetup(s.in, f, record); err != nil {
 			return warnings, err
 		}
 	}
-	defer classify(&err)
-	err = t.hold(ctx, false, func() error {
-		more, err := t.endSetup(ctx)
+	err = t.hold(steady, false, func() error {
+		more, err := t.endSetup(steady, f)
 		warnings = append(warnings, more...)
 		return err
 	})
-	return warnings, cmp.Or(err, t.refresh(ctx))
+	return warnings, cmp.Or(err, t.refresh(steady))
 }
 
-// redoSetup makes anew, for a check, the files that were hidden from it because the agent had
-// changed them. A setup need not be fit to run twice, so the check alone judges how that went.
-func (t *Tree) redoSetup(ctx context.Context, f Setup) (err error) {
-	defer classify(&err)
-	if _, _, err := t.copyIn(ctx, f.Project, f.Copy); err != nil {
-		return err
-	}
-	if f.Run != nil {
-		_ = f.Run()
-	}
-	t.stripped = false
-	_, err = t.Discard(ctx, t.ws.Commit)
-	return err
-}
-
-func (t *Tree) beginSetup(ctx context.Context, f Setup) (warnings []string, err error) {
+func (t *Tree) beginSetup(ctx context.Context, f Setup) (s firstSetup, warnings []string, err error) {
 	defer classify(&err)
 	if _, err := t.MergeClean(ctx, f.Sources); err != nil {
-		return nil, err
+		return s, nil, err
 	}
 	head, err := t.Save(ctx, "Save work before the setup")
 	if err != nil {
-		return nil, err
+		return s, nil, err
 	}
 	if err := writeLine(t.note(setupBegunNote), head); err != nil {
-		return nil, err
+		return s, nil, err
 	}
 	copied, warnings, err := t.copyIn(ctx, f.Project, f.Copy)
 	if err != nil {
-		return nil, err
+		return s, nil, err
 	}
-	return warnings, t.keepLocal(ctx, copied)
+	in, err := t.git().index(ctx)
+	return firstSetup{t, f, in, copied}, warnings, cmp.Or(err, t.keepLocal(ctx, copied))
 }
 
 // endSetup puts the tracked files back, and makes the rest of what the setup did local.
-func (t *Tree) endSetup(ctx context.Context) (warnings []string, err error) {
+func (t *Tree) endSetup(ctx context.Context, f Setup) (warnings []string, err error) {
 	g := t.git()
 	if err := t.rewind(ctx); err != nil {
 		return nil, err
@@ -128,7 +130,8 @@ func (t *Tree) endSetup(ctx context.Context) (warnings []string, err error) {
 	if err := t.keepLocal(ctx, lo.Filter(made, outside(copied))); err != nil {
 		return nil, err
 	}
-	if made = lo.Without(t.local(), copied...); len(made) > 0 {
+	made = lo.Reject(lo.Without(t.local(), copied...), func(p string, _ int) bool { return f.caches(t.ws.Subdir, p) })
+	if len(made) > 0 {
 		warnings = append(warnings, fmt.Sprintf("workspace.setup made files that git does not ignore; neither they nor edits to them are saved, so ignore or commit them: %s", some(made)))
 	}
 	if err := t.resetModules(ctx); err != nil {

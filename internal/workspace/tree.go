@@ -14,7 +14,7 @@ type Tree struct {
 	ws api.Workspace // Commit follows Save and Discard
 	// left is what the last save found on no branch.
 	left []leftover
-	// stripped is set if a check has to do without a file of the setup's that the agent changed.
+	// stripped is set if a check needs the setup to run again.
 	stripped bool
 	// held is set during [Tree.hold], and strayed if that found HEAD or the branch moved.
 	held, strayed bool

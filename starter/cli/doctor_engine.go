@@ -56,7 +56,7 @@ func compareEngine(info daemon.Info, shellKeys []string, installed []agent.CLI) 
 	}
 	for _, cli := range installed {
 		if _, err := cli.Find(info.Path); err != nil {
-			findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH; %s", cli.Command[0], remedy))
+			findings = append(findings, found("path", findingWarning, "%s is not on the running engine's PATH, which the tasks of boards and listeners have; %s", cli.Command[0], remedy))
 		}
 	}
 	return findings

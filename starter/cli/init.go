@@ -53,6 +53,8 @@ type initReport struct {
 	// Verify and Setup are the commands that it wrote, if any.
 	Verify string `json:"verify"`
 	Setup  string `json:"setup"`
+	// Cache is what it wrote as workspace.cache.
+	Cache []string `json:"cache"`
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -88,7 +90,7 @@ func (a *app) initProject(ctx context.Context) error {
 		return err
 	}
 	library, stack := roles.Load(dir, home.Roles()), detectStack(os.DirFS(dir))
-	report := initReport{trustReport: trustReport{Project: dir, Trusted: true}, Created: []string{}, Kept: []string{}}
+	report := initReport{trustReport: trustReport{Project: dir, Trusted: true}, Created: []string{}, Kept: []string{}, Cache: []string{}}
 	err = a.initSettings(&report, home, settingsFile, stack)
 
 	// A role of the user's is kept wherever it is, since a new file would hide it.

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/baton/baton/worker/config"
 )
@@ -42,6 +45,8 @@ const setupTemplate = `
 # A task's worktree starts with committed files only. This makes it buildable.
 workspace:
   setup: %s
+  # What it makes. Worktrees with the same lock files get a copy instead.
+  cache: %s
 `
 
 // initSettings writes a project's settings, or adds the check to those in file.
@@ -53,13 +58,13 @@ func (a *app) initSettings(report *initReport, home config.Home, file string, s 
 		if obstacle != "" {
 			a.warn("verify is written as a comment, because %s", obstacle)
 		} else {
-			report.Verify, report.Setup = s.verify, s.setup
+			report.Verify, report.Setup, report.Cache = s.verify, s.setup, append(report.Cache, s.cache...)
 		}
 		if report.Verify == "" {
 			verify = "# " + verify
 		}
 		if text += fmt.Sprintf(verifyTemplate, verify); report.Setup != "" {
-			text += fmt.Sprintf(setupTemplate, yamlString(s.setup))
+			text += fmt.Sprintf(setupTemplate, yamlString(s.setup), yamlList(s.cache))
 		}
 		return report.create(filepath.Join(report.Project, ".baton", "config.yaml"), text)
 	}
@@ -73,7 +78,7 @@ func (a *app) initSettings(report *initReport, home config.Home, file string, s 
 		obstacle = "the settings do not load: " + err.Error()
 	case obstacle != "":
 	case s.setup != "" && len(project.Settings.Workspace.Setup) == 0:
-		obstacle = fmt.Sprintf("it needs `workspace: {setup: %s}` there", yamlString(s.setup))
+		obstacle = fmt.Sprintf("it needs `workspace: {setup: %s, cache: %s}` there", yamlString(s.setup), yamlList(s.cache))
 	default:
 		if err = appendCheck(home, report.Project, file, fmt.Sprintf(verifyTemplate, verify)); err == nil {
 			report.Verify, report.Extended = s.verify, file
@@ -83,6 +88,10 @@ func (a *app) initSettings(report *initReport, home config.Home, file string, s 
 	}
 	a.warn("the project has no check: `%s` is not added to %s, because %s", verify, file, obstacle)
 	return nil
+}
+
+func yamlList(items []string) string {
+	return "[" + strings.Join(lo.Map(items, func(item string, _ int) string { return yamlString(item) }), ", ") + "]"
 }
 
 // appendCheck leaves the file as it was unless the project then has a check.

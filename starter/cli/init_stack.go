@@ -16,7 +16,11 @@ import (
 
 // A stack is what a project's files say of how it is built and tested. Its commands
 // are lines for the shell, and hold no text from those files.
-type stack struct{ language, setup, verify string }
+type stack struct {
+	language, setup, verify string
+	// cache is what the setup makes.
+	cache []string
+}
 
 // detectStack joins the stacks that a project has at its top. A Makefile's test
 // target is the project's own word, so it replaces their tests.
@@ -34,6 +38,7 @@ func detectStack(project fs.FS) stack {
 		language: join(" and ", func(s stack) string { return s.language }),
 		setup:    join(" && ", func(s stack) string { return s.setup }),
 		verify:   join(" && ", func(s stack) string { return s.verify }),
+		cache:    lo.FlatMap(found, func(s stack, _ int) []string { return s.cache }),
 	}
 	for _, target := range []string{"check", "test"} {
 		rule := regexp.MustCompile(`(?m)^(?:[\w.-]+ +)*` + target + `(?: +[\w.-]+)* *::?(?:[^:=]|$)`)
@@ -47,8 +52,9 @@ func detectStack(project fs.FS) stack {
 // missingProgram names a program of the stack's that this machine lacks, if any.
 func (s stack) missingProgram() string {
 	for _, line := range lo.Compact(strings.Split(s.setup+" && "+s.verify, " && ")) {
-		program, _, _ := strings.Cut(line, " ")
-		if _, err := exec.LookPath(program); err != nil {
+		program, _ := lo.Find(strings.Fields(line), func(word string) bool { return !strings.Contains(word, "=") })
+		// One with a slash is the setup's to make.
+		if _, err := exec.LookPath(program); err != nil && !strings.Contains(program, "/") {
 			return program + " is not on the PATH"
 		}
 	}
@@ -87,32 +93,26 @@ func (p projectFiles) node() stack {
 	if test := manifest.Scripts["test"]; test == "" || strings.Contains(test, "no test specified") {
 		return stack{}
 	}
-	const language = "Node.js"
+	s := stack{language: "Node.js", verify: "npm test", cache: []string{"node_modules"}}
 	switch {
 	case p.has("pnpm-lock.yaml"):
-		return stack{language, "pnpm install --frozen-lockfile", "pnpm test"}
+		s.setup, s.verify = "pnpm install --frozen-lockfile", "pnpm test"
+	case p.has("yarn.lock") && p.has(".yarnrc.yml"):
+		s.setup, s.verify = "yarn install --immutable", "yarn test"
+		s.cache = append(s.cache, ".yarn", ".pnp.*")
 	case p.has("yarn.lock"):
-		return stack{language, "yarn install " + lo.Ternary(p.has(".yarnrc.yml"), "--immutable", "--frozen-lockfile"), "yarn test"}
+		s.setup, s.verify = "yarn install --frozen-lockfile", "yarn test"
 	case p.has("bun.lock", "bun.lockb"):
-		return stack{"Bun", "bun install --frozen-lockfile", "bun run test"}
+		s.language, s.setup, s.verify = "Bun", "bun install --frozen-lockfile", "bun run test"
 	case p.has("package-lock.json", "npm-shrinkwrap.json"):
-		return stack{language, "npm ci", "npm test"}
+		s.setup = "npm ci"
 	case len(manifest.Dependencies)+len(manifest.DevDependencies) > 0:
-		return stack{language, "npm install --no-package-lock", "npm test"}
+		s.setup = "npm install --no-package-lock"
+	default:
+		s.cache = nil
 	}
-	return stack{language, "", "npm test"}
-}
-
-func (p projectFiles) python() stack {
-	const language = "Python"
-	declared := p.read("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
-	switch {
-	case !bytes.Contains(declared, []byte("pytest")) && !p.has("pytest.ini", "conftest.py", "tests/conftest.py"):
-		return stack{}
-	case p.has("uv.lock"):
-		return stack{language, "", "uv run pytest"}
-	case p.has("poetry.lock"):
-		return stack{language, "poetry install", "poetry run pytest"}
+	if s.setup != "" && p.has(".husky") { // Its install script writes there.
+		s.cache = append(s.cache, ".husky/_")
 	}
-	return stack{language, "", "python3 -m pytest"}
+	return s
 }

@@ -108,6 +108,8 @@ func TestInitNeitherOverwritesNorHides(t *testing.T) {
 
 func TestInitTellsHowAProjectIsTested(t *testing.T) {
 	const node = "\ufeff" + `{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "3"}}`
+	const pip = "python3 -m venv .venv && .venv/bin/pip install "
+	const extras = "\ufeff[project]\r\n[project.optional-dependencies]\r\ntest = [\r\n  'pytest',\r\n]\r\n[tool.x]\r\ndev = 1\r\n"
 	for _, c := range []struct {
 		files         map[string]string
 		verify, setup string
@@ -121,12 +123,17 @@ func TestInitTellsHowAProjectIsTested(t *testing.T) {
 		{map[string]string{"package.json": `{"scripts": {"test": "node --test"}}`}, "npm test", ""},
 		{map[string]string{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, "", ""},
 		{map[string]string{"package.json": "{"}, "", ""},
-		{map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, "uv run pytest", ""},
-		{map[string]string{"pytest.ini": ""}, "python3 -m pytest", ""},
-		{map[string]string{"pyproject.toml": "[project]"}, "", ""},
+		{map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, "uv run pytest", "uv sync --frozen"},
+		{map[string]string{"pytest.ini": ""}, "python3 -m pytest", pip + "pytest"},
+		{map[string]string{"pyproject.toml": "[project]"}, "", pip + "-e ."},
+		{map[string]string{"pyproject.toml": "[tool.ruff]"}, "", ""},
+		{map[string]string{"pyproject.toml": extras}, "python3 -m pytest", pip + "-e '.[test]' pytest"},
+		{map[string]string{"pyproject.toml": extras, "uv.lock": ""}, "uv run pytest", "uv sync --frozen --extra test"},
+		{map[string]string{"pyproject.toml": "[tool.poetry]\npytest"}, "poetry run pytest", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"},
+		{map[string]string{"requirements.txt": "", "requirements-dev.txt": "pytest"}, "python3 -m pytest", pip + "-r requirements.txt -r requirements-dev.txt pytest"},
 	} {
 		f := newInitFixture(t, c.files)
-		f.install("go", "make", "cargo", "npm", "pnpm", "uv", "python3")
+		f.install("go", "make", "cargo", "npm", "pnpm", "uv", "poetry", "python3")
 		report := f.baton("init")
 		require.Equal(t, []string{c.verify, c.setup}, []string{report.Verify, report.Setup}, c.files)
 		require.Empty(t, f.baton("init").Created)
@@ -135,6 +142,7 @@ func TestInitTellsHowAProjectIsTested(t *testing.T) {
 		require.Equal(t, c.verify, lo.LastOrEmpty(got.Settings.Verify))
 		require.Empty(t, got.Roles[0].Verify)
 		require.Equal(t, c.setup, lo.LastOrEmpty(got.Settings.Workspace.Setup))
+		require.Equal(t, c.setup != "", lo.Some(got.Settings.Workspace.Cache, []string{"node_modules", ".venv"}), c.files)
 		implementor, _ := got.Role(implementorRole)
 		require.Contains(t, implementor.SystemPrompt, c.verify)
 	}
@@ -150,7 +158,7 @@ func TestInitWritesNoVerifyThatCannotPass(t *testing.T) {
 	f = newInitFixture(t, map[string]string{"package.json": `{"scripts": {"test": "jest"}}`, "package-lock.json": "", ".baton/config.yaml": ""})
 	f.install("npm")
 	require.Empty(t, f.baton("init").Verify)
-	require.Contains(t, f.stderr.String(), `{setup: "npm ci"}`)
+	require.Contains(t, f.stderr.String(), `{setup: "npm ci", cache: ["node_modules"]}`)
 }
 
 func TestInitAddsTheCheckToSettingsThatLackOne(t *testing.T) {

@@ -101,6 +101,9 @@ func (h Home) Worktrees() string { return filepath.Join(h.DataDir, "worktrees") 
 // Scratch returns the directory of the files that running turns need.
 func (h Home) Scratch() string { return filepath.Join(h.DataDir, "scratch") }
 
+// SetupCache holds what workspace.setup has made, for other worktrees.
+func (h Home) SetupCache() string { return filepath.Join(h.DataDir, "setup-cache") }
+
 // Clones returns the directory of the repositories that the worker has fetched.
 func (h Home) Clones() string { return filepath.Join(h.DataDir, "clones") }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/sandbox"
+	"github.com/baton/baton/internal/setupcache"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/worker/config"
 )
@@ -21,7 +22,7 @@ import (
 // Programs returns the options that say where and how programs run in a home.
 func Programs(home config.Home, s config.Settings) program.Options {
 	return program.Options{
-		Worktrees: home.Worktrees(), Scratch: home.Scratch(),
+		Worktrees: home.Worktrees(), Scratch: home.Scratch(), SetupCache: setupcache.Cache(home.SetupCache()),
 		Environ: os.Environ(), PassEnv: s.PassEnv, TokenEnv: s.Forge.TokenEnv,
 		Prices:  s.Prices,
 		Custom:  s.Backends,
@@ -39,7 +40,7 @@ func Sandbox(home config.Home, s config.Settings) sandbox.Settings {
 	own := []string{
 		home.ConfigDir, home.DataDir, s.StoreDir(home), s.Forge.TokenFile, s.Forge.PrivateKeyFile,
 		// Any of these may be a link to somewhere else.
-		home.ConfigFile(), home.Engine(), home.Worktrees(), home.Scratch(), home.Logs(),
+		home.ConfigFile(), home.Engine(), home.Worktrees(), home.Scratch(), home.SetupCache(), home.Logs(),
 		cmp.Or(os.Getenv("TEMPORAL_CONFIG_FILE"), envconfig.DefaultConfigFilePath()), os.Getenv("TEMPORAL_TLS_CLIENT_KEY_PATH"),
 	}
 	// A file that cannot be read is reported by whoever connects.

@@ -18,7 +18,7 @@ func Setups(programs *program.Runner) agent.Setups {
 // Where returns where a person would start the CLI of a role, on this worker.
 func Where(programs *program.Runner, dir string, snapshot *roles.Snapshot, role *roles.Role) agent.Start {
 	return agent.Start{
-		Dir: dir, Trusted: programs.Projects.Trusts(dir), Environ: programs.AgentEnviron, RoleEnv: role.Env,
+		Dir: dir, Trusted: programs.Projects.Trusts(dir), Environ: programs.WithPath(snapshot.Path).AgentEnviron, RoleEnv: role.Env,
 		Documents: snapshot.Instructions, NoDocuments: len(snapshot.Settings.Instructions) == 0,
 	}
 }

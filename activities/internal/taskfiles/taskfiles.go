@@ -31,8 +31,8 @@ type Manager struct {
 	locks locks
 }
 
-// SetUp gives a new worktree what workspace.copy and workspace.setup ask for, and
-// returns warnings. It passes what belongs in the transcript to note.
+// SetUp gives a worktree what workspace.copy and workspace.setup ask for, unless it has
+// that, and returns warnings. It passes what belongs in the transcript to note.
 func (m *Manager) SetUp(ctx context.Context, task api.Spec, tree *workspace.Tree, sources []api.Source, note func(string)) ([]string, error) {
 	if tree.IsSetUp() {
 		return nil, nil
@@ -49,7 +49,7 @@ func (m *Manager) SetUp(ctx context.Context, task api.Spec, tree *workspace.Tree
 		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree, Network: program.NetworkOf(snapshot),
 		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
 	}
-	return m.Programs.SetUp(ctx, p, workspace.Setup{Sources: sources, Project: snapshot.Project}, wanted, note)
+	return m.Programs.WithPath(snapshot.Path).SetUp(ctx, p, workspace.Setup{Sources: sources, Project: snapshot.Project}, wanted, note)
 }
 
 // HasEdits reports whether this worker has the worktree as an attempt's agent left it.

@@ -58,7 +58,7 @@ func (r Reader) Of(ctx context.Context, task api.Spec) (*roles.Snapshot, *roles.
 func (r Reader) Check(ctx context.Context, snapshot *roles.Snapshot, root api.Role) (warnings []string, err error) {
 	here := *snapshot
 	here.Project = r.Projects.Dir(ctx, snapshot.Project)
-	return r.Agents.CheckRoles(&here, root)
+	return r.Agents.WithPath(snapshot.Path).CheckRoles(&here, root)
 }
 
 // secretsOf lists the values of a role that may be secret.
