@@ -39,7 +39,7 @@ func TestAMemberIsNotConfinedToItsIssue(t *testing.T) {
 	t.Parallel()
 	a, e := dispatching(t, api.Card{ID: 7, Status: api.IssueOpen})
 	require.True(t, lo.Must(a.Launch(t.Context(), api.Launch{Auto: api.AutoTask{Task: "auto", Role: "dev", Member: "dev-1", Issue: 7}})))
-	assert.Equal(t, api.Origin{Automatic: true, Trigger: "dev", Member: "dev-1", Issue: 7}, e.Runs()[0].Input.(api.TaskInput).Request.Origin)
+	assert.Equal(t, api.Origin{Automatic: true, Trigger: "dev", Member: "dev-1", Issue: 7}, e.Runs()[0].Input.(api.TaskInput).Origin)
 }
 
 func TestAnArchivedIssueStartsNothing(t *testing.T) {

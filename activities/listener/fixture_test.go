@@ -94,5 +94,5 @@ func (f *fixture) report() store.FiringReport {
 
 // prompts are those of the tasks that have been started.
 func (f *fixture) prompts() []string {
-	return lo.Map(f.engine.Runs(), func(r *engine.Run, _ int) string { return r.Input.(api.TaskInput).Request.Prompt.Preview })
+	return lo.Map(f.engine.Runs(), func(r *engine.Run, _ int) string { return r.Input.(api.TaskInput).Prompt.Preview })
 }
