@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
@@ -98,7 +99,7 @@ func TestSandboxHomeKeepsWritesApart(t *testing.T) {
 		assert.Equal(t, cached+"setup fund=false setup setup\n", p.confined(as(Visitor, p.task), read), "the next check")
 		assert.Equal(t, cached+"fund=false\n", p.confined(p.newTask("two"), read), "another task")
 		assert.Equal(t, "user fund=false\n", p.shell(".", read))
-		assert.Empty(t, lo.Must(filepath.Glob(p.task.Homes+"/"+sparePrefix+"*")))
+		assert.Eventually(t, func() bool { return len(lo.Must(filepath.Glob(p.task.Homes+"/"+sparePrefix+"*"))) == 0 }, time.Minute, 10*time.Millisecond)
 	})
 }
 

@@ -45,7 +45,7 @@ func (s *Sandbox) findOverlays() overlays {
 	hold := &holds{box: s}
 	defer hold.release()
 	s.sweepSpares()
-	dir, err := spareDir(s.Dir, hold)
+	dir, err := s.spareDir("", hold)
 	if err != nil {
 		return noOverlays
 	}
@@ -93,22 +93,25 @@ func (l *layer) make() error {
 	if err := cmp.Or(os.MkdirAll(l.upper, 0o700), os.Chmod(l.upper, 0o700)); err != nil || len(l.lower) == 0 {
 		return err
 	}
-	// A volatile mount leaves a mark there, which refuses the next.
-	return cmp.Or(wipe.All(l.work), os.Mkdir(l.work, 0o700))
+	return os.Mkdir(l.work, 0o700)
 }
 
 const sparePrefix = "spare-"
 
-// spareDir makes a directory that lasts as long as the program.
-func spareDir(in string, hold *holds) (string, error) {
+// spareDir makes a directory that lasts as long as the program, among a task's homes if it has any.
+func (s *Sandbox) spareDir(homes string, hold *holds) (string, error) {
+	in := cmp.Or(homes, s.Dir)
 	if err := os.MkdirAll(in, 0o700); err != nil {
 		return "", err
 	}
 	dir, err := os.MkdirTemp(in, sparePrefix)
-	if err == nil {
-		hold.add(func() { _ = wipe.All(dir) }) // What stays goes with the task, or by sweepSpares.
+	if err != nil {
+		return "", err
 	}
-	return dir, err
+	remove := func() { _ = wipe.All(dir) } // What stays goes with the task, or by sweepSpares.
+	// A task does not wait for it, since each directory that is removed can cost a write to the disk.
+	hold.add(lo.Ternary(homes == "", remove, func() { go remove() }))
+	return dir, nil
 }
 
 // sweepSpares removes what a killed worker left of the homes of programs that belong to no task.
@@ -121,16 +124,18 @@ func (s *Sandbox) sweepSpares() {
 	}
 }
 
-// layersDir returns the directory of a program's layers.
-func (s *Sandbox) layersDir(c Paths, hold *holds) (string, error) {
-	// Two overlays must not share an upper directory.
-	if c.Homes != "" && c.Tenant != Visitor {
-		if release, err := keylock.TryWrite(c.Homes, string(c.Tenant)); err == nil {
-			hold.add(release)
-			return filepath.Join(c.Homes, string(c.Tenant)), nil
-		}
+// lastingDir returns the directory of a program's layers, or "" if they are not to outlast it.
+func (c Paths) lastingDir(hold *holds) string {
+	if c.Homes == "" || c.Tenant == Visitor {
+		return ""
 	}
-	return spareDir(cmp.Or(c.Homes, s.Dir), hold)
+	// Two overlays must not share an upper directory.
+	release, err := keylock.TryWrite(c.Homes, string(c.Tenant))
+	if err != nil {
+		return ""
+	}
+	hold.add(release)
+	return filepath.Join(c.Homes, string(c.Tenant))
 }
 
 // wasSetUp reports whether the task's setup has had a home.
@@ -166,10 +171,12 @@ func (v *view) fit(how overlays) {
 
 // addLayers makes a layer for each mount that needs one, and returns the mounter's arguments.
 func (s *Sandbox) addLayers(v *view, c Paths, hold *holds) (args []string, err error) {
-	dir, err := s.layersDir(c, hold)
+	// A volatile mount leaves a mark in its work directory, which would refuse the next.
+	spare, err := s.spareDir(c.Homes, hold)
 	if err != nil {
 		return nil, err
 	}
+	dir := cmp.Or(c.lastingDir(hold), spare)
 	for _, path := range v.paths() {
 		m := v.mounts[path]
 		if !slices.Contains([]access{installed, cache, homely, draft}, m.access) {
@@ -177,7 +184,7 @@ func (s *Sandbox) addLayers(v *view, c Paths, hold *holds) (args []string, err e
 		}
 		shown := m.from(path, path)
 		name := fmt.Sprintf("%.40s-%.6x", filepath.Base(shown), sha256.Sum256([]byte(shown)))
-		l := &layer{upper: filepath.Join(dir, name), work: filepath.Join(dir, name+".work")}
+		l := &layer{upper: filepath.Join(dir, name), work: filepath.Join(spare, name+".work")}
 		if base := filepath.Join(c.Homes, string(lo.Ternary(m.shared, Agent, Setup)), name); c.Homes != "" && base != l.upper && isDir(base) {
 			l.base = base
 		}
