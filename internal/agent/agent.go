@@ -1,5 +1,5 @@
 // Package agent drives agent programs. A [Backend] knows one program's command
-// line and output; it knows nothing of Temporal, git or the blob store.
+// line and output; it knows nothing of Temporal, git or the store.
 package agent
 
 import (

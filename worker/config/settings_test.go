@@ -31,6 +31,8 @@ instructions:
   - docs/Règles.md
 worker:
   max_agents: 3
+network:
+  allow: [Docs.Example.com, "*.acme.dev", "127.0.0.1:5432"]
 pass_env: [GOFLAGS, npm_token]
 store: /srv/blobs
 prices:
@@ -46,13 +48,14 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 			Orchestration: roles.Orchestration{MaxResumes: 1, MaxTasks: 1000, MaxConcurrentSubagents: 7, DefaultMaxDurationSecs: 60, MaxHandBacks: 9},
 			Tiers:         map[string]string{"nano": "Tiny-1.5", "micro": "sonnet", "deci": "opus", "gpt-4.1": "big"},
 			Instructions:  []string{"docs/Règles.md"},
+			Network:       roles.Network{Allow: []string{"docs.example.com", "*.acme.dev", "localhost:5432"}},
 		},
 		PassEnv: []string{"GOFLAGS", "npm_token"},
 		Store:   "/srv/blobs",
 		Prices:  agent.Prices{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
 	}
 	want.Worker.MaxAgents = 3
-	want.Sandbox = "auto"
+	want.Sandbox, want.SandboxNetwork = "auto", "isolated"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
 	require.NoError(t, err)
 
