@@ -80,6 +80,7 @@ const (
 	CodeTokenLimit       Code = "token-limit"
 	CodeTurnLimit        Code = "turn-limit"
 	CodeTimeLimit        Code = "time-limit"
+	CodeMemoryLimit      Code = "memory-limit"
 	CodeHistoryLimit     Code = "history-limit"
 	CodeAgentMissing     Code = "agent-missing"
 	CodeAgentFailed      Code = "agent-failed"

@@ -176,7 +176,7 @@ func list(items []string) string {
 func Stopped(err *api.Error) api.Ending {
 	status := api.StatusFailed
 	switch err.Code {
-	case api.CodeBudgetExhausted, api.CodeTokenLimit, api.CodeTurnLimit, api.CodeTimeLimit, api.CodeHistoryLimit:
+	case api.CodeBudgetExhausted, api.CodeTokenLimit, api.CodeTurnLimit, api.CodeTimeLimit, api.CodeMemoryLimit, api.CodeHistoryLimit:
 		status = api.StatusUnfinished
 	case api.CodeAlreadyClaimed:
 		status = api.StatusBlocked

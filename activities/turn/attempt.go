@@ -249,7 +249,7 @@ func (t *attempt) conclude(ctx context.Context, ended agent.Result) (r api.TurnR
 		r.Stop = api.StopFinished
 	case stopped && !coded, coded && failure.Code == api.CodeWorkerLost:
 		r.Stop = api.StopInterrupted
-	case stopped:
+	case stopped, coded && failure.Code == api.CodeMemoryLimit:
 		r.Stop, r.Error = api.StopLimit, failure
 	default:
 		r.Stop, r.Error = api.StopFailed, api.AsError(cause)

@@ -4,6 +4,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Spec struct {
 
 	// Mark labels the program and its descendants for [Sweep].
 	Mark string
+	// MaxMemory, unless zero, is the bytes that the program and its descendants may hold together.
+	MaxMemory uint64
 	// After, unless nil, is called once nothing of the program runs, even if it never started.
 	After func()
 
@@ -58,6 +61,8 @@ type Process struct {
 	mu      sync.Mutex
 	freezes int
 	ended   bool
+	// exceeded is set when the program is killed for its memory.
+	exceeded error
 
 	done chan struct{}
 	code int
@@ -97,6 +102,9 @@ func Start(ctx context.Context, spec Spec) (_ *Process, err error) {
 	p := &Process{ctx: ctx, link: link, pid: pid, done: make(chan struct{})}
 	go link.renew(program.Lease)
 	go p.watch(after)
+	if spec.MaxMemory > 0 {
+		go p.watchMemory(spec.MaxMemory)
+	}
 	return p, nil
 }
 
@@ -113,8 +121,8 @@ func (p *Process) Ended() bool {
 // Wait returns when the program has exited, every descendant is dead and all
 // output is written. As in a shell, death by signal N is the exit code 128+N.
 //
-// The error is the context's if that ended first, and worker-lost if the
-// supervisor was killed or the lease ran out. A non-zero exit code alone is not an error.
+// The error is the context's if that ended first, memory-limit if the program passed its own, and
+// worker-lost if the supervisor was killed or the lease ran out. A non-zero exit code alone is not an error.
 func (p *Process) Wait() (exitCode int, err error) {
 	<-p.done
 	return p.code, p.err
@@ -142,9 +150,7 @@ func (p *Process) watch(after func()) {
 	default:
 		p.code = status.ExitStatus()
 	}
-	if stopped := p.ctx.Err(); stopped != nil {
-		p.err = stopped
-	}
+	p.err = cmp.Or(p.ctx.Err(), p.exceeded, p.err)
 	p.link.finish(err != nil)
 }
 

@@ -29,6 +29,8 @@ type Options struct {
 	Environ, PassEnv []string
 	// TokenEnv is the variable with the forge's token, which no agent gets.
 	TokenEnv string
+	// MaxMemory, unless zero, is the bytes that one program may hold with all that it starts.
+	MaxMemory uint64
 	// Prices are laid over the built-in ones.
 	Prices map[string]agent.Price
 	// Custom backends stand beside the built-in ones.

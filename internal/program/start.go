@@ -31,6 +31,7 @@ type Scope struct {
 
 // Start is the one way to start a task's program.
 func (r *Runner) Start(ctx context.Context, spec process.Spec, at Scope) (*process.Process, error) {
+	spec.MaxMemory = r.MaxMemory
 	if at.Key != "" {
 		spec.Mark = r.ScratchOf(at.Key)
 	}

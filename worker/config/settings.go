@@ -26,7 +26,9 @@ type Settings struct {
 	Worker struct {
 		LogFormat string // json or text; the default is the program's
 		MaxAgents int    // agent processes at once
-		Listen    string // the address of the HTTP listener, if any
+		// MaxAgentMemory is the bytes that one agent, check or setup may hold. Zero is half the machine's.
+		MaxAgentMemory uint64
+		Listen         string // the address of the HTTP listener, if any
 	}
 	// PassEnv names the worker's variables that agents get beside the usual few.
 	PassEnv []string
@@ -70,6 +72,7 @@ var machineKeys = decode.Keys{
 	{Name: "worker", Doc: "How the worker runs.", Type: decode.Section(decode.Keys{
 		{Name: "log_format", Type: decode.OneOf("json", "text"), Doc: "The form of the log."},
 		{Name: "max_agents", Type: decode.Whole(1, decode.Unbounded), Doc: "Agent processes at once."},
+		{Name: "max_agent_memory", Type: decode.Like(decode.Word, memorySize), Doc: "The memory that one agent, check or setup may hold, such as 8GB."},
 		{Name: "listen", Type: decode.Matching("an address with a port, such as 127.0.0.1:9464", `^[^/\s]*:\d{1,5}$`), Doc: "Where the worker answers health checks."},
 	})},
 	{Name: "pass_env", Type: variableNames("[GOFLAGS, NPM_TOKEN]", variableName+`$`), Doc: "The worker's variables that agents get."},

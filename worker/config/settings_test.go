@@ -54,7 +54,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		Store:   "/srv/blobs",
 		Prices:  agent.Prices{"gpt-4.1": price, "arn:aws:bedrock::x/y.z": price},
 	}
-	want.Worker.MaxAgents = 3
+	want.Worker.MaxAgents, want.Worker.MaxAgentMemory = 3, 1536<<20
 	want.Sandbox, want.SandboxNetwork = "auto", "isolated"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everyKey)
 	require.NoError(t, err)
@@ -130,6 +130,8 @@ func TestMistakesInAFile(t *testing.T) {
 		"orchestration: {max_resumes: 0}":      "1 or more",
 		"orchestration: {max_tasks: 1001}":     "from 1 to 1000",
 		"worker: {max_agents: 99999999999}":    "from 1 to 2147483647",
+		"worker: {max_agent_memory: 8}":        "64MB or more, such as 8GB",
+		"worker: {max_agent_memory: half}":     "64MB or more, such as 8GB",
 		"worker: 4":                            "worker: write a map of keys",
 		"- a":                                  ":1:1: the file: write a map of keys, such as orchestration, not a list",
 		"tiers: {nano: ''}":                    "tiers.nano: write a model's name",

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/samber/lo"
 
@@ -98,3 +99,13 @@ func gitAddress(v decode.Value) string {
 		"a git address or a full path, such as git@host:acme/widgets.git")
 	return address
 }
+
+// memorySize reads 8GB and 8GiB alike, as the sizes of memory are meant.
+func memorySize(v decode.Value) uint64 {
+	const least = 64 << 20
+	n, err := humanize.ParseBytes(decimalUnit.ReplaceAllString(v.Trimmed(), "${1}i"))
+	v.Want(err == nil && n >= least, "a size of 64MB or more, such as 8GB")
+	return n
+}
+
+var decimalUnit = regexp.MustCompile(`(?i)([kmgt])b?$`)

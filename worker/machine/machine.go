@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"github.com/baton/baton/internal/backends"
+	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/sandbox"
 	"github.com/baton/baton/internal/setupcache"
@@ -26,7 +27,7 @@ func Programs(home config.Home, s config.Settings) program.Options {
 		Environ: os.Environ(), PassEnv: s.PassEnv, TokenEnv: s.Forge.TokenEnv,
 		Prices:  s.Prices,
 		Custom:  s.Backends,
-		Sandbox: Sandbox(home, s),
+		Sandbox: Sandbox(home, s), MaxMemory: cmp.Or(s.Worker.MaxAgentMemory, process.MachineMemory()/2),
 	}
 }
 
