@@ -156,8 +156,8 @@ func admit(o *Options, programs *program.Runner) {
 			return nil, programs.Refusal
 		}
 		snapshot, err := read(ctx, r)
-		if err == nil && programs.Warning != "" {
-			snapshot.Warnings = append(snapshot.Warnings, programs.Warning)
+		if err == nil && programs.Warning() != "" {
+			snapshot.Warnings = append(snapshot.Warnings, programs.Warning())
 		}
 		return snapshot, err
 	}

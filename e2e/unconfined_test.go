@@ -13,13 +13,20 @@ import (
 	"github.com/baton/baton/api"
 )
 
+// breakSandbox gives the world the default setting, and a bwrap that does not work.
+func (w *world) breakSandbox() {
+	w.t.Helper()
+	bwrap := filepath.Join(w.dir, "broken", "bwrap")
+	w.write(bwrap, "#!/bin/sh\necho no namespaces >&2; exit 1\n")
+	require.NoError(w.t, os.Chmod(bwrap, 0o700))
+	w.addPath(filepath.Dir(bwrap))
+	w.setenv("BATON_SANDBOX=auto")
+}
+
 func TestAMachineWithNoWorkingSandbox(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	bwrap := filepath.Join(w.dir, "broken", "bwrap")
-	w.write(bwrap, "#!/bin/sh\necho no namespaces >&2; exit 1\n")
-	require.NoError(t, os.Chmod(bwrap, 0o700))
-	w.addPath(filepath.Dir(bwrap))
+	w.breakSandbox()
 	w.role("lead", `mark ran; create A worker`, "team: [worker]")
 	w.role("worker", `mark ran "${TOKEN-}${SAME-}${OTHER-}"`)
 
@@ -35,4 +42,30 @@ func TestAMachineWithNoWorkingSandbox(t *testing.T) {
 	warnings := lo.FlatMap(flatten(w.run("--role", "lead", "go").done()), func(task api.Task, _ int) []string { return task.Warnings })
 	assert.Equal(t, 1, strings.Count(strings.Join(warnings, "\n"), "without a sandbox"), "%q", warnings)
 	assert.Equal(t, []string{"", "passed"}, w.lines("ran"), "even so, no agent gets the forge's token")
+}
+
+func TestNothingOfAModelsRunsUnconfinedUnasked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.breakSandbox()
+	started := filepath.Join(w.marks, "started")
+	w.machineSettings("backends: {other: {kind: acp, command: [touch, " + started + "]}}")
+	w.write(".baton/roles/dev.md", "---\nbackend: other\n---\nWork.\n")
+	w.role("script", "echo made >made.txt")
+	w.settings("verify: test -f made.txt")
+	refusal := func() string { return w.run("--role", "dev", "go").ended(api.StatusFailed, api.CodeNoSandbox).Text }
+
+	assert.Regexp(t, "verify .* a model's code.*`sandbox: agents`", refusal())
+	script := w.run("--role", "script", "go").done()
+	w.baton("merge", script.ID).ok()
+	w.baton("down").ok()
+
+	w.setenv("BATON_SANDBOX=agents")
+	assert.Regexp(t, "backend other has no sandbox.*`sandbox: off`", refusal())
+	assert.NoFileExists(t, started)
+	w.baton("down").ok()
+
+	w.setenv("BATON_SANDBOX=off")
+	w.run("--role", "dev", "go").ended(api.StatusFailed, api.CodeAgentFailed)
+	assert.FileExists(t, started)
 }

@@ -34,6 +34,16 @@ func (s *Snapshot) VerifyOf(r *Role) []string {
 	return lo.CoalesceSliceOrEmpty(r.Verify, s.Settings.Verify)
 }
 
+// NoModel reports whether no model can have written a task's work or its check. Those
+// of a plan, and a check that the task was given, may come from any role of the tree.
+func (s *Snapshot) NoModel(task api.Spec) bool {
+	if !task.Role.Plan && task.Checks.Len() == 0 {
+		return task.Role.Grant.Backend == api.BackendCommand
+	}
+	agents := lo.Ternary(s.Plan == nil, s.Roles, s.Roles[1:])
+	return lo.EveryBy(agents, func(role *Role) bool { return role.Backend == api.BackendCommand })
+}
+
 // With returns the checks with those that other sets in their place.
 func (c Checks) With(other Checks) Checks {
 	return Checks{

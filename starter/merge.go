@@ -139,6 +139,7 @@ func (m *mergeCheck) trial() (t mergecheck.Trial, err error) {
 		Task: m.task.ID, Project: project.Dir, Work: m.task.Work.Workspace, Workspace: settings.Workspace, Note: m.note,
 		Verify: settings.Verify, Allow: settings.Network.Rules(), Limit: time.Duration(settings.Orchestration.DefaultMaxDurationSecs) * time.Second,
 	}
+	t.NoModel = (m.task.Role.Plan || m.task.Role.Grant.Backend == api.BackendCommand) && m.task.Total().Tokens == 0
 	names := []string{m.task.Role.Name}
 	if len(settings.Verify) == 0 {
 		names = []string{api.DefaultRole, m.task.Role.Name}

@@ -136,7 +136,8 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, snapshot *ro
 	}
 	return a.Programs.WithPath(snapshot.Path).RunNoted(ctx, "verify", note, program.Spec{
 		Argv: role.Verify, Dir: dir, Env: role.Env, Task: in.Task.ID, Key: in.Task.Key,
-		Project: in.Task.Project, Tree: tree, Network: program.NetworkOf(snapshot), ByAgent: in.Task.Checks.Len() > 0,
+		Project: in.Task.Project, Tree: tree, Network: program.NetworkOf(snapshot),
+		ByAgent: in.Task.Checks.Len() > 0, NoModel: snapshot.NoModel(in.Task),
 		Limit: time.Duration(in.Task.Role.Limits.Seconds) * time.Second,
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/backends"
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/proxy"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/tools"
@@ -184,7 +185,14 @@ func (t *attempt) setUp(ctx context.Context, snapshot *roles.Snapshot, role *rol
 		return turn, err
 	}
 	turn.Confined = t.Programs.Confined()
-	turn.Launch = t.launcher(t.Programs.WithPath(snapshot.Path), backend, turn, t.network(snapshot, backend, turn))
+	programs := t.Programs.WithPath(snapshot.Path)
+	at := program.Scope{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly, Network: t.network(snapshot, backend, turn)}
+	if grant.Backend != api.BackendCommand {
+		if turn.Fallback, err = programs.Fallback(ctx, snapshot, at, func() agent.StateAccess { return agent.StateAccessOf(backend, turn) }); err != nil {
+			return turn, err
+		}
+	}
+	turn.Launch = t.launcher(programs, backend, turn, at)
 	system := snapshot.SystemPrompt(role, vars)
 	if t.Programs.Confined() {
 		system += sandboxPrompt

@@ -21,9 +21,9 @@ const grace = 15 * time.Second
 var errOverstayed = errors.New("the agent went on after the end of its turn")
 
 // launcher returns the turn's [agent.Turn.Launch].
-func (t *attempt) launcher(programs *program.Runner, backend agent.Backend, turn agent.Turn, network program.Network) func(context.Context, process.Spec) (*process.Process, error) {
+func (t *attempt) launcher(programs *program.Runner, backend agent.Backend, turn agent.Turn, scope program.Scope) func(context.Context, process.Spec) (*process.Process, error) {
 	return func(ctx context.Context, spec process.Spec) (*process.Process, error) {
-		at := program.Scope{Key: t.Task.Key, Project: t.Task.Project, Tree: t.workdir.tree, ReadOnly: turn.ReadOnly, Network: network}
+		at := scope
 		if t.Programs.Confined() {
 			at.State = agent.StateAccessOf(backend, turn)
 		}

@@ -75,6 +75,9 @@ func (b acpBackend) run(ctx context.Context, turn Turn) Result {
 	if turn.MaxCalls <= 0 {
 		return Result{Conversation: turn.Conversation, Err: errTurnLimit()}
 	}
+	if turn.Fallback != nil {
+		return Result{Conversation: turn.Conversation, Err: turn.Fallback.Refusal("backend %s has no sandbox of its own that Baton can rely on", b.name)}
+	}
 	tools := selectTools(turn.Role, turn.ReadOnly)
 	args, env, err := b.dialect.prepare(ctx, turn, tools)
 	if err != nil {

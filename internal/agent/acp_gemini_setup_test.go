@@ -4,6 +4,7 @@ package agent
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -88,6 +89,8 @@ func TestGeminiKeepsRulesAndRunsHooksAsTrustSays(t *testing.T) {
 			require.Equal(t, markList("OPEN"), marks(r.model))
 			require.Equal(t, want, made(d.worktree))
 			require.Equal(t, trusted, r.has("widened"))
+			asks := regexp.MustCompile("hooks in .gemini/settings.json.*`baton trust`").MatchString(strings.Join(r.Setup.Warnings(), ""))
+			require.Equal(t, !trusted, asks, r.Setup.Warnings())
 			require.Contains(t, r.seen.text(api.EventNote), "MARKUSER")
 		})
 	}

@@ -49,6 +49,8 @@ type Turn struct {
 	ReadOnly bool
 	Confined bool  // Launch starts it in a sandbox, from which nothing that a ReadOnly agent writes is kept
 	MaxCalls int64 // model calls left
+	// Fallback, unless nil, is left to the CLI's own sandbox. A backend that has none must refuse the turn.
+	Fallback *Fallback
 
 	Dir     string   // the workspace
 	Scratch string   // a private directory outside it, removed after the run

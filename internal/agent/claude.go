@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/samber/lo"
@@ -119,6 +120,8 @@ func (c claude) converse(ctx context.Context, turn Turn, from Conversation, orig
 		result.Text = result.Text[:api.MaxResultBytes]
 		result.Err = errAnswerTooLarge()
 	case finished && (code == 0 || err != nil): // a stop after the result cuts nothing short
+	case turn.Fallback != nil && s.result != nil && strings.HasPrefix(lo.FirstOrEmpty(s.result.Errors), claudeLacksSandbox):
+		result.Err = turn.Fallback.Refusal("claude's own sandbox cannot start (%s)", strings.TrimPrefix(s.result.Errors[0], claudeLacksSandbox))
 	case s.result != nil && !finished && ctx.Err() == nil:
 		result.Err = s.trouble.explain(s.result)
 	case err != nil || ctx.Err() != nil:

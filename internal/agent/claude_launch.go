@@ -85,6 +85,12 @@ func claudeArgv(turn Turn, from Conversation, original string, tools toolSet) ([
 		"--tools=" + strings.Join(tools.offered, ","),
 		"--max-turns=" + strconv.FormatInt(turn.MaxCalls, 10),
 	}
+	if f := turn.Fallback; f != nil {
+		tools.allow, tools.deny = f.claudeRules(tools.allow), slices.Concat(tools.deny, rulesBelow("Edit", f.guarded()))
+		for _, dir := range f.writable() { // It lets its shell write nowhere else, whatever its settings say.
+			argv = append(argv, "--add-dir="+dir)
+		}
+	}
 	for _, rule := range tools.allow {
 		argv = append(argv, "--allowedTools="+rule)
 	}

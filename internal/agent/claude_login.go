@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -10,9 +11,16 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/internal/process"
+	"github.com/baton/baton/internal/renewal"
 )
 
 const claudeCredentials = ".credentials.json"
+
+// savedLogin is the file that has the login, except on macOS.
+func (c claude) savedLogin(env []string) renewal.Login {
+	dir := cmp.Or(process.Getenv(env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"), c.home(env))
+	return renewal.Login{Path: filepath.Join(dir, claudeCredentials)}
+}
 
 // claudeOwnVariables are those that no settings file sets for an agent. They would move
 // its files, add plugins, or change what Baton relies on to keep a role's limits.
@@ -73,7 +81,7 @@ func (c claude) account(s *Setup, env []string) (what string, ok bool) {
 		return "apiKeyHelper", true
 	// On macOS the login is in the keychain.
 	case lo.HasKey(account, "primaryApiKey"), runtime.GOOS == "darwin" && lo.HasKey(account, "oauthAccount"),
-		existing(filepath.Join(c.home(env), claudeCredentials)) != nil:
+		existing(c.savedLogin(env).Path) != nil:
 		return "its saved login", true
 	}
 	return "run `claude auth login`, or set ANTHROPIC_API_KEY", false

@@ -34,12 +34,22 @@ func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env 
 		"claudeMdExcludes":     marshal(s.claudeExcludes(turn)),
 		"disableBundledSkills": marshal(true), // they start sub-agents
 	}, lo.Ternary(tools.offers("Bash"), nil, object{"disableSkillShellExecution": marshal(true)}))
+	if turn.Fallback != nil {
+		forced["sandbox"] = marshal(turn.Fallback.claudeSandbox())
+	}
+	saved := c.savedLogin(turn.Env)
+	lent, endLoan, err := lend(turn, saved)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	stops = append(stops, endLoan)
 	for setting, h := range s.login.helpers {
-		pipe, stop, err := h.serve(ctx, turn, setting)
+		pipe, stopHelper, err := h.serve(ctx, turn, setting)
 		if err != nil {
+			stop()
 			return nil, nil, nil, err
 		}
-		forced[setting], stops = marshal(roles.CommandLine([]string{"cat", pipe})), append(stops, stop)
+		forced[setting], stops = marshal(roles.CommandLine([]string{"cat", pipe})), append(stops, stopHelper)
 	}
 
 	own := s.ownInstructions(st)
@@ -74,11 +84,12 @@ func (c claude) stage(ctx context.Context, turn Turn, tools toolSet) (args, env 
 	for _, plugin := range s.own.Plugins {
 		args = append(args, "--plugin-dir="+st.own(plugin))
 	}
+	// The login stays where it is, in a file or the keychain, unless it is lent.
+	storage := cmp.Or(process.Getenv(turn.Env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"), process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR"))
 	return args, []string{
 		"CLAUDE_CODE_PLUGIN_CACHE_DIR=" + st.own(home, "plugin-state"),
 		"CLAUDE_CONFIG_DIR=" + st.own(home),
-		// The login stays where it is, in a file or the keychain, and is renewed there.
-		"CLAUDE_SECURESTORAGE_CONFIG_DIR=" + cmp.Or(process.Getenv(turn.Env, "CLAUDE_SECURESTORAGE_CONFIG_DIR"), process.Getenv(turn.Env, "CLAUDE_CONFIG_DIR")),
+		"CLAUDE_SECURESTORAGE_CONFIG_DIR=" + lo.Ternary(lent == saved.Path, storage, filepath.Dir(lent)),
 		// With this it takes leave to use a tool only from its command line, and none from a hook.
 		"CLAUDE_CODE_EVAL_CONFINED=1",
 	}, stop, nil

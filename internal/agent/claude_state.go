@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/internal/process"
 )
 
@@ -31,9 +33,10 @@ func (c claude) stateAccess(turn Turn) StateAccess {
 	frozen := turn.Setup.homeOr(c, turn)
 	s := st.stateAccess(turn, frozen)
 	s.Private = append(s.Private, dir)
-	// It renews the login. The conversations are named by the link that leads to them.
-	s.Writable = append(existing(filepath.Join(dir, claudeCredentials)), st.own(frozen, strings.TrimPrefix(own, dir)))
-	s.Readable = append(s.Readable, filepath.Join(dir, "local")) // where it may be installed
+	login := c.savedLogin(turn.Env)
+	s.Writable = lo.CoalesceSliceOrEmpty(existing(login.Shown(turn.Scratch)), existing(login.Path))
+	s.Writable = append(s.Writable, st.own(frozen, strings.TrimPrefix(own, dir))) // by the link that leads to the conversations
+	s.Readable = append(s.Readable, filepath.Join(dir, "local"))                  // where it may be installed
 	// A conversation that began in another workspace goes on in the same file.
 	if path, data := files.read(turn.Conversation.ID); data != nil && !strings.HasPrefix(path, own+"/") {
 		s.Writable = append(s.Writable, path)

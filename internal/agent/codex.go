@@ -33,7 +33,7 @@ func (c codex) Check(role *roles.Role, dir, path string) error {
 	return c.program.check(role, dir, path)
 }
 
-func (c codex) Run(ctx context.Context, turn Turn) Result {
+func (c codex) run(ctx context.Context, turn Turn) Result {
 	unchanged := func(err error) Result { return Result{Conversation: turn.Conversation, Err: err} }
 	if turn.MaxCalls <= 0 {
 		return unchanged(errTurnLimit())

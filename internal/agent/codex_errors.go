@@ -72,6 +72,8 @@ func (t *codexTrouble) explain(e codexError) *api.Error {
 	switch kind, status := e.kind(); {
 	case kind == "unauthorized" || refusesKey(status):
 		return errCodexAuth(e.cause())
+	case strings.Contains(e.Message, codexNowhere):
+		return errCodexAuth("the provider refused its login")
 	case strings.HasPrefix(e.Message, "Missing environment variable"):
 		return api.Errorf(api.CodeAuthFailed, "codex lacks its provider's key (%s); set it, list it in the pass_env setting, and restart the worker (`baton down`)", e.cause())
 	case kind == "usageLimitExceeded" || strings.HasSuffix(kind, "SpendLimitExceeded"):

@@ -59,7 +59,7 @@ func (c codex) stage(ctx context.Context, turn Turn) (env []string, stop func(),
 	sessions := rolloutsOf(turn).join()
 	err = cmp.Or(err, st.lay(turn, own, nil), os.MkdirAll(st.own(home, "rules"), 0o700),
 		os.MkdirAll(sessions, 0o700), os.Symlink(sessions, st.own(home, "sessions")))
-	for _, login := range existing(filepath.Join(filepath.Dir(sessions), codexAuth)) {
+	for _, login := range existing(codexLoginFile(turn)) {
 		err = cmp.Or(err, os.Symlink(login, st.own(home, codexAuth)))
 	}
 	if err != nil {
@@ -67,7 +67,9 @@ func (c codex) stage(ctx context.Context, turn Turn) (env []string, stop func(),
 		return nil, nil, fmt.Errorf("preparing codex's directory: %w", err)
 	}
 	env = []string{"CODEX_HOME=" + st.own(home)}
-	if !turn.Confined && process.Getenv(turn.Env, "CODEX_SQLITE_HOME") == "" { // or it would index every conversation again
+	if turn.Confined {
+		env = append(env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+codexNowhere)
+	} else if process.Getenv(turn.Env, "CODEX_SQLITE_HOME") == "" { // or it would index every conversation again
 		env = append(env, "CODEX_SQLITE_HOME="+filepath.Dir(sessions))
 	}
 	return env, stop, nil

@@ -46,6 +46,9 @@ func (s *codexSession) begin(from codexOrigin, instructions string, staged bool)
 	if err != nil {
 		return err
 	}
+	if err := s.trySandbox(); err != nil {
+		return err
+	}
 	params, err := s.threadParams(user)
 	if err != nil {
 		return err

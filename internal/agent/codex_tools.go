@@ -51,8 +51,8 @@ func (s *codexSession) limitTools(p *codexThreadParams, user codexUser) {
 		p.Config["web_search"] = "disabled"
 	}
 
-	// Codex's own sandbox only keeps a workspace read-only, and hides the files that
-	// the user's settings deny. More would keep builds from their caches.
+	// With `sandbox: off`, Codex's own only keeps a workspace read-only, and hides the files
+	// that the user's settings deny. More would keep builds from their caches.
 	files := lo.SliceToMap(s.turn.Setup.codexHidden(s.turn), func(path string) (string, string) { return path, "deny" })
 	if s.turn.ReadOnly {
 		files[s.turn.Dir] = "read"
@@ -60,6 +60,8 @@ func (s *codexSession) limitTools(p *codexThreadParams, user codexUser) {
 	switch {
 	case !set.offers("Bash") && !set.offers(editingTools...):
 		p.Permissions = ":read-only"
+	case s.turn.Fallback != nil:
+		p.Permissions, p.Config["permissions.baton"] = "baton", s.turn.Fallback.codexProfile(files)
 	case len(files) > 0 && !s.turn.Confined: // it cannot always start inside Baton's, which does both
 		p.Permissions = "baton"
 		p.Config["permissions.baton"] = codexConfig{

@@ -104,6 +104,11 @@ func (e extended) Variables(env []string) []string {
 }
 
 func (e extended) Run(ctx context.Context, turn Turn) Result {
+	caches, err := turn.Fallback.prepare()
+	if err != nil {
+		return Result{Conversation: turn.Conversation, Err: err}
+	}
+	turn.Env = slices.Concat(turn.Env, caches)
 	return concealed(ctx, e, turn, e.Backend.Run)
 }
 

@@ -27,8 +27,9 @@ func (c codex) stateAccess(turn Turn) StateAccess {
 	st, frozen := stageOf(turn), turn.Setup.homeOr(c, turn)
 	s := st.stateAccess(turn, frozen)
 	s.Private = slices.Concat(s.Private, c.State(turn.Env)[1:], []string{home})
-	s.Writable = append(existing(st.own(frozen, codexAuth)), st.own(frozen, "sessions")) // by the links that lead to them
-	s.Readable = append(s.Readable, filepath.Join(home, "packages"))                     // where it may be installed
+	// The login and the conversations are named by the links that lead to them.
+	s.Writable, s.Readable = []string{st.own(frozen, "sessions")}, append(s.Readable, st.own(frozen, codexAuth))
+	s.Readable = append(s.Readable, filepath.Join(home, "packages")) // where it may be installed
 	s.Hidden = lo.FlatMap(turn.Setup.codexHidden(turn), func(pattern string, _ int) []string { return matches(pattern) })
 	for _, key := range []string{"model_catalog_json", "experimental_compact_prompt_file"} {
 		if path := field[string](turn.Setup.codexSettings(), key); path != "" {

@@ -33,6 +33,7 @@ type Trial struct {
 	Env       map[string]string
 	Limit     time.Duration
 	Allow     hosts.List // network.allow
+	NoModel   bool       // as in [program.Spec]
 	// Note is told what is running.
 	Note func(string)
 }
@@ -40,7 +41,7 @@ type Trial struct {
 // Run returns how the check failed, if it did.
 func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, err error) {
 	r := program.NewRunner(t.Machine, slog.New(slog.DiscardHandler))
-	if r.Warning != "" {
+	if r.Warning() != "" {
 		warnings = append(warnings, "the check runs without a sandbox; `baton doctor` says why")
 	}
 	_ = ScrapKilled(ctx, r) // The worker tries too, and logs what it cannot remove.
@@ -67,7 +68,7 @@ func (t Trial) Run(ctx context.Context) (complaint string, warnings []string, er
 	if err != nil {
 		return "", warnings, err
 	}
-	p := program.Spec{Argv: t.Verify, Dir: tree.Dir(), Env: t.Env, Task: t.Task, Key: key, Project: t.Project, Tree: tree, Limit: t.Limit}
+	p := program.Spec{Argv: t.Verify, Dir: tree.Dir(), Env: t.Env, Task: t.Task, Key: key, Project: t.Project, Tree: tree, Limit: t.Limit, NoModel: t.NoModel}
 	if p.Network.Allow = t.Allow; r.Isolated() {
 		// From the user's own commit, since the merge has the agent's lock files. If one cannot be read, a refusal names its host.
 		p.Network.Known, _ = registries.OfProject(ctx, t.Project, api.Workspace{Repo: t.Work.Repo, Commit: "HEAD"}, true)

@@ -33,6 +33,8 @@ type Spec struct {
 	Network Network
 	// Unconfined is for a program that runs nothing that an agent wrote.
 	Unconfined bool
+	// NoModel is set for the work of a command role, which runs without a sandbox wherever that role does.
+	NoModel bool
 	// ByAgent is set if an agent may have written Argv, which then opens nothing in the user's home.
 	ByAgent bool
 	// Tenant and AtCheckout are those of [sandbox.Paths].
@@ -88,6 +90,9 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 
 // RunNoted is Run for the setting called name, with its start and its end in a transcript.
 func (r *Runner) RunNoted(ctx context.Context, name string, note func(string), p Spec) (complaint string, err error) {
+	if err := r.mayRunModelsWork(name); err != nil && !p.NoModel {
+		return "", err
+	}
 	note("Running " + name + ": " + roles.CommandLine(p.Argv))
 	began := time.Now()
 	p.Network.Refusals = &proxy.Refusals{}

@@ -4,7 +4,6 @@ package program
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 
@@ -49,21 +48,19 @@ type Runner struct {
 	Workspaces *workspace.Manager
 	// AgentEnviron is Environ, less what no agent may get.
 	AgentEnviron []string
-	// Warning is for each root, if a sandbox was wanted and there is none.
-	Warning string
-	// Refusal is set if one was required.
+	// Refusal is set if a sandbox is required and there is none.
 	Refusal error
 
-	box   *sandbox.Sandbox // nil if there is none
-	asker *registries.Asker
+	box     *sandbox.Sandbox // nil if there is none
+	lacking error            // why there is none, if one is wanted but not required
+	asker   *registries.Asker
 }
 
 // NewRunner opens the machine's sandbox, and logs why if there is none.
 func NewRunner(o Options, logger *slog.Logger) *Runner {
 	r := &Runner{Options: o, asker: &registries.Asker{}}
 	r.box, r.Refusal = o.Sandbox.Open(o.Environ, o.Scratch, func(why error) {
-		r.Warning = fmt.Sprintf("agents run without a sandbox, and can do whatever your account can: %v, "+
-			"and restart the worker (`baton down`); or set `sandbox: off`", why)
+		r.lacking = why
 		logger.Warn("there is no sandbox", "error", why)
 	})
 	r.AgentEnviron = WithoutSecrets(o.Environ, o.TokenEnv)

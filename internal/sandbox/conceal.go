@@ -43,11 +43,16 @@ func (v *view) conceal(environ []string, shown []string) {
 	v.concealDotfiles(slices.ContainsFunc(shown, func(path string) bool { return path != "" && realPath(path) == v.home }))
 
 	v.add(hidden, inSystem...)
+	v.add(hidden, namedCredentials(environ)...)
+}
+
+func namedCredentials(environ []string) (paths []string) {
 	for _, name := range inVariables {
 		for _, match := range pathsIn.FindAllStringSubmatch(process.Getenv(environ, name), -1) {
-			v.add(hidden, match[1])
+			paths = append(paths, match[1])
 		}
 	}
+	return paths
 }
 
 // concealDotfiles hides those that lead out of the home, or all of them, for a home that is shown.

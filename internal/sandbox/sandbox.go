@@ -4,16 +4,12 @@
 package sandbox
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/process"
@@ -36,6 +32,8 @@ type Config struct {
 type Sandbox struct {
 	Config
 	bwrap string
+	// machinesProc is set where a program cannot have a /proc of its own.
+	machinesProc bool
 	// overlays is found out when it is first needed, which for most clients is never.
 	overlays func() overlays
 
@@ -53,26 +51,11 @@ func Open(c Config) (*Sandbox, error) {
 		return nil, errors.New("bwrap is not on the worker's PATH; install the package bubblewrap")
 	}
 	s := &Sandbox{Config: c, bwrap: bwrap, reserved: map[string]int{}}
-	if err := s.try(); err != nil {
+	if err := s.probe(); err != nil {
 		return nil, err
 	}
 	s.overlays = sync.OnceValue(s.findOverlays)
 	return s, nil
-}
-
-func (s *Sandbox) try() error {
-	argv, err := s.unlayered(Paths{})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	probe := exec.CommandContext(ctx, argv[0], append(argv[1:], "/bin/sh", "-c", ":")...)
-	probe.Dir, probe.Env = "/", []string{}
-	if out, err := probe.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s does not work here (%w: %.300s); allow it to create user namespaces and mount /proc", s.bwrap, err, strings.TrimSpace(string(out)))
-	}
-	return nil
 }
 
 // Command returns the start of a command line whose rest runs confined to c, in the
@@ -105,10 +88,8 @@ func (s *Sandbox) command(v *view) ([]string, error) {
 	// No --new-session: signals must reach the program through its process group,
 	// and its session has no terminal. No --die-with-parent: SIGTERM ends the outer
 	// bwrap at once, which would cut short the program's time to stop.
-	argv := []string{s.bwrap, "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
-	if os.Getuid() == 0 { // who needs no capability to change the kernel's settings
-		argv = append(argv, "--ro-bind", "/proc/sys", "/proc/sys")
-	}
+	argv := []string{s.bwrap, "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev"}
+	argv = append(argv, s.procFlags()...)
 	if s.Isolated {
 		argv = append(argv, "--unshare-net")
 	}

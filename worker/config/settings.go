@@ -38,7 +38,7 @@ type Settings struct {
 	Projects map[string]string
 	// Prices are the operator's own, keyed by the model's name in lower case.
 	Prices agent.Prices
-	// Sandbox is auto, required or off. The lists hold full paths.
+	// Sandbox is auto, agents, required or off. The lists hold full paths.
 	Sandbox         string
 	SandboxReadable []string
 	SandboxWritable []string
@@ -83,7 +83,7 @@ var machineKeys = decode.Keys{
 		{Name: "cache_write", Type: price, Need: "give all four prices"},
 		{Name: "cache_read", Type: price, Need: "give all four prices"},
 	}))},
-	{Name: "sandbox", Type: decode.OneOf("auto", "required", "off"), Doc: "Whether agents are confined."},
+	{Name: "sandbox", Type: decode.OneOf("auto", "agents", "required", "off"), Doc: "Whether agents are confined."},
 	{Name: "sandbox_readable", Type: fullPaths, Doc: "What agents may read in your home, beside your toolchains."},
 	{Name: "sandbox_writable", Type: fullPaths, Doc: "What agents may write outside their workspace."},
 	{Name: "sandbox_hidden", Type: fullPaths, Doc: "What agents may not read."},

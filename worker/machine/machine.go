@@ -60,10 +60,11 @@ func Sandbox(home config.Home, s config.Settings) sandbox.Settings {
 	return sandbox.Settings{Mode: s.Sandbox, Readable: s.SandboxReadable, Writable: s.SandboxWritable, Hidden: hidden, Network: s.SandboxNetwork}
 }
 
-// TrySandbox reports why a worker that started here would have no sandbox.
-func TrySandbox(home config.Home, s config.Settings) error {
-	_, err := Sandbox(home, s).Try(os.Environ(), home.Scratch())
-	return err
+// TrySandbox reports why a worker that started here would have no sandbox, or else whether
+// its agents could list the machine's processes.
+func TrySandbox(home config.Home, s config.Settings) (listsProcesses bool, _ error) {
+	box, err := Sandbox(home, s).Try(os.Environ(), home.Scratch())
+	return err == nil && box.ListsProcesses(), err
 }
 
 // OpenStore opens the store that the settings name. It creates only the home's own: any

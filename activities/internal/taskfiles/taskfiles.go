@@ -47,7 +47,7 @@ func (m *Manager) SetUp(ctx context.Context, task api.Spec, tree *workspace.Tree
 	}
 	p := program.Spec{
 		Dir: tree.Dir(), Env: role.Env, Task: task.ID, Key: task.Key, Project: task.Project, Tree: tree, Network: program.NetworkOf(snapshot),
-		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second,
+		Limit: time.Duration(task.Role.Limits.Seconds) * time.Second, NoModel: snapshot.NoModel(task),
 	}
 	return m.Programs.WithPath(snapshot.Path).SetUp(ctx, p, workspace.Setup{Sources: sources, Project: snapshot.Project}, wanted, note)
 }
