@@ -31,6 +31,7 @@ instructions:
   - docs/Règles.md
 worker:
   max_agents: 3
+  max_agent_memory: 1.5 GB
 network:
   allow: [Docs.Example.com, "*.acme.dev", "127.0.0.1:5432"]
 pass_env: [GOFLAGS, npm_token]
