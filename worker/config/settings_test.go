@@ -147,7 +147,7 @@ func TestMistakesInAFile(t *testing.T) {
 		"backends: {a: {kind: b, command: c}}": "one of acp, claude, codex",
 		"forge: {url: 'https://me:pw@host'}":   "an address with no password",
 		"repo: widgets":                        "such as acme/widgets",
-		"sandbox: true":                        "one of auto, required, off",
+		"sandbox: true":                        "one of auto, agents, required, off",
 		"prices: {m: {input: -1}}":             "prices.m.input: write USD per million tokens",
 		"prices: {m: {input: nan}}":            "prices.m.input: write USD per million tokens",
 		"prices: {m: {input: 1, output: 1}}":   "prices.m: has no cache_write",
@@ -187,7 +187,7 @@ func TestMistakesInAVariable(t *testing.T) {
 		"BATON_ORCHESTRATION_MAXDEPTH=1":     `did you mean max_depth?`,
 		"BATON_TIERS=haiku":                  "BATON_TIERS_<KEY>",
 		"BATON_PRICES_M_INPUT=1":             "a variable cannot set prices",
-		"BATON_SANDBOX=on":                   "one of auto, required, off",
+		"BATON_SANDBOX=on":                   "one of auto, agents, required, off",
 	} {
 		_, err := load(homeWith(t, ""), "", []string{entry}, nil)
 		requireRefusal(t, err, api.CodeBadArgument, want)
