@@ -214,6 +214,8 @@ linters:
             - iter$
             - maps$
             - math$
+            - net/netip$
+            - net/url$
             - regexp$
             - slices$
             - sort$

@@ -38,7 +38,7 @@ func tunnel(ctx context.Context, via *url.URL, address string) (_ net.Conn, err 
 		if err != nil {
 			return nil, err
 		}
-		return dialer.(socks.ContextDialer).DialContext(ctx, "tcp", address) //nolint:errcheck,forcetypeassert // That of SOCKS is one.
+		return dialer.(socks.ContextDialer).DialContext(ctx, "tcp", address) //nolint:forcetypeassert // That of SOCKS is one.
 	}
 	var dialer socks.ContextDialer = &net.Dialer{}
 	if via.Scheme == "https" {

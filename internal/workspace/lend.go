@@ -106,11 +106,12 @@ func (c checkout) align(ctx context.Context, p private, branch string) error {
 		}
 	}
 	head, tip := at.head, ""
-	if at.branch == branch {
+	switch {
+	case at.branch == branch:
 		head, tip = "ref: refs/heads/"+branch, at.head
-	} else if branch != "" {
+	case branch != "":
 		tip, err = c.git().resolve(ctx, "refs/heads/"+branch)
-	} else if now.Head == at.head { // A submodule may stay on the agent's branch.
+	case now.Head == at.head: // A submodule may stay on the agent's branch.
 		head = strings.TrimSpace(p.text("HEAD"))
 	}
 	if tip != "" {

@@ -14,7 +14,7 @@ func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
 		"Docs.Example.COM.": "docs.example.com", "*.acme.dev": "*.acme.dev", "*": "*", "*:443": "*:443", "db_1:5432": "db_1:5432",
 		"127.0.0.1:5432": "localhost:5432", "[::1]:80": "localhost:80", "app.localhost:3000": "localhost:3000",
-		"10.0.0.7": "10.0.0.7", "fd00::7": "fd00::7", "[fd00::7]": "fd00::7", "[::ffff:10.0.0.7]:80": "10.0.0.7:80",
+		"10.0.0.7": "10.0.0.7", "fd00::7": "fd00::7", "[fd00::7]": "fd00::7", "[fd00::7]:80": "[fd00::7]:80", "[::ffff:10.0.0.7]:80": "10.0.0.7:80",
 	} {
 		r, ok := Parse(text)
 		require.True(t, ok, text)

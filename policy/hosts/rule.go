@@ -3,7 +3,7 @@
 package hosts
 
 import (
-	"net"
+	"fmt"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -49,13 +49,17 @@ func Canonical(host string) string {
 
 // Parse reads an entry of network.allow. A service on the loopback needs its port, which is to be forwarded.
 func Parse(text string) (r Rule, ok bool) {
-	host := strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
-	if name, port, err := net.SplitHostPort(text); err == nil {
+	u := url.URL{Host: text}
+	host, port := u.Hostname(), u.Port()
+	if _, err := netip.ParseAddr(text); err == nil { // An IPv6 address may end like a port.
+		host, port = text, ""
+	}
+	if port != "" {
 		n, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || n == 0 {
 			return r, false
 		}
-		host, r.Port = name, uint16(n)
+		r.Port = uint16(n)
 	}
 	domain, wild := strings.CutPrefix(host, "*.")
 	_, notAddress := netip.ParseAddr(domain)
@@ -102,8 +106,11 @@ func (r Rule) Wild() bool { return strings.HasPrefix(r.Host, "*") }
 
 // String returns the rule as network.allow has it.
 func (r Rule) String() string {
-	if r.Port == 0 {
+	switch {
+	case r.Port == 0:
 		return r.Host
+	case strings.Contains(r.Host, ":"):
+		return fmt.Sprintf("[%s]:%d", r.Host, r.Port)
 	}
-	return net.JoinHostPort(r.Host, strconv.Itoa(int(r.Port)))
+	return fmt.Sprintf("%s:%d", r.Host, r.Port)
 }
