@@ -40,6 +40,12 @@ func (t *Tree) hold(ctx context.Context, keep bool, work func() error) (err erro
 	if t.held {
 		return work()
 	}
+	defer func() {
+		// A person is likely to run git in a worktree that could not be saved. The first error says more than this one's.
+		if err != nil && t.gitDir != "" && !t.Wiped() {
+			_ = t.eachPrivate(ctx, t.ws.Branch, checkout.stock)
+		}
+	}()
 	if err := t.clearLocks(); err != nil {
 		return err
 	}
@@ -57,6 +63,11 @@ func (t *Tree) hold(ctx context.Context, keep bool, work func() error) (err erro
 
 // lend brings the private repository to the state of Baton's, in submodules too.
 func (c checkout) lend(ctx context.Context, branch string) error {
+	return c.eachPrivate(ctx, branch, checkout.stock, checkout.align)
+}
+
+// eachPrivate takes steps in the private repository, and then in those of the submodules.
+func (c checkout) eachPrivate(ctx context.Context, branch string, steps ...func(checkout, context.Context, private, string) error) error {
 	if err := c.link(); err != nil {
 		return err
 	}
@@ -65,16 +76,15 @@ func (c checkout) lend(ctx context.Context, branch string) error {
 		return err
 	}
 	defer p.Close()
-	if err := c.stock(ctx, p, branch); err != nil {
-		return err
-	}
-	if err := c.align(ctx, p, branch); err != nil {
-		return err
+	for _, step := range steps {
+		if err := step(c, ctx, p, branch); err != nil {
+			return err
+		}
 	}
 	modules, err := c.modules(ctx)
 	for _, m := range modules {
 		if m.populated() {
-			err = cmp.Or(err, m.lend(ctx, ""))
+			err = cmp.Or(err, m.eachPrivate(ctx, "", steps...))
 		}
 	}
 	return err

@@ -120,6 +120,20 @@ func TestAgentChangesNothingOfTheUsers(t *testing.T) {
 	assert.Equal(t, "mine", sh(t, tree.Dir(), "git config alias.st || true; ls .git/hooks; git remote"), "what a person finds in the worktree")
 }
 
+func TestFailedSaveLeavesNoSettingOrHookOfTheAgents(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, withModules)
+	tree := f.open("k")
+	f.sh("git checkout -q baton/x.k")
+	const inEach = `for d in . lib; do (cd $d; hooks=$(git rev-parse --git-path hooks); `
+	sh(t, tree.Dir(), "echo 1 >a; ci; "+inEach+`git config alias.st '!false'; echo false >"$hooks/post-checkout"); done`)
+
+	_, err := tree.Save(t.Context(), "Turn")
+
+	require.True(t, WaitsForUser(err), err)
+	assert.Empty(t, sh(t, tree.Dir(), inEach+`git config alias.st || true; ls "$hooks"); done`))
+}
+
 func TestAgentGetsTheUsersSettingsAndHooksButNoSecret(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, `printf '[alias]\n\thello = "!echo \\"a\\\\tb\\""\n' >../more; git config include.path ../../more
