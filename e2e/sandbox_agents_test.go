@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,8 +23,7 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 	}{
 		{"claude", "sonnet", "Bash", "command", "settings.json", "{}", "projects/other/a.jsonl"},
 		{"codex", "gpt-6.3-astra", "exec_command", "cmd", "config.toml", "# mine", "history.jsonl"},
-		{"gemini", "gemini-2.5-pro", "run_shell_command", "command", "settings.json",
-			`{"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}`, "tmp/other/chats/a.jsonl"},
+		{"gemini", "gemini-2.5-pro", "run_shell_command", "command", "settings.json", "{}", "tmp/other/chats/a.jsonl"},
 	} {
 		t.Run(cli.backend, func(t *testing.T) {
 			t.Parallel()
@@ -42,7 +42,9 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 			// In a script, so that it meets the sandbox and not the CLI's own check of a command.
 			w.write("probe", fmt.Sprintf("cat %[1]s/%[2]s >seen.txt; echo planted >>%[1]s/%[3]s; echo planted >%[1]s/new; echo made >made.txt", state, cli.private, cli.settings))
 			w.commit("Add a probe")
-			w.setenv(append(model.Settings(), "GEMINI_API_KEY=dummy")...)
+			// A user has not switched telemetry off, so Baton must.
+			settings := slices.DeleteFunc(model.Settings(), func(entry string) bool { return strings.Contains(entry, "DISABLE_") })
+			w.setenv(append(settings, "GEMINI_API_KEY=dummy")...)
 			w.addPath(scripted.CLIDir(t), nodeDir(t))
 			w.confine("backends: {gemini: {kind: acp, command: [gemini, --acp]}}")
 			w.write(".baton/roles/dev.md", fmt.Sprintf("---\nbackend: %s\nmodel: %s\n---\nWork.\n", cli.backend, cli.model))
@@ -58,6 +60,7 @@ func TestSandboxRunsEachCLI(t *testing.T) {
 			assert.Positive(t, task.Usage.Tokens)
 			assert.Len(t, model.Requests(), 3, "the conversation went on, so the tool was not called again")
 			assert.NotContains(t, strings.Join(next.Warnings, "\n"), "conversation")
+			assert.NotContains(t, strings.Join(slices.Concat(task.Warnings, next.Warnings), "\n"), "the sandbox refused")
 		})
 	}
 }

@@ -27,7 +27,10 @@ func (g gemini) stage(turn Turn, tools toolSet) (args, env []string, err error) 
 		"hooks":        marshal(lo.OmitByKeys(s.hooks(turn), []string{geminiGuardEvent})),
 		"advanced":     marshal(object{"ignoreLocalEnv": marshal(true)}),
 		"experimental": marshal(object{"enableAgents": marshal(false)}),
-	}).with(object{"defaultApprovalMode": marshal("default")}, "general")
+	}).with(object{"defaultApprovalMode": marshal("default")}, "general").
+		// The sandbox would refuse this traffic, and the task would warn of each host.
+		with(object{"enableAutoUpdate": marshal(false), "enableAutoUpdateNotification": marshal(false)}, "general").
+		with(object{"usageStatisticsEnabled": marshal(false)}, "privacy")
 	own := lo.Assign(s.ownInstructions(st), s.geminiSkills(home))
 	own[filepath.Join(home, geminiSettings)] = settings.file()
 	memory := filepath.Join(home, geminiMemory)

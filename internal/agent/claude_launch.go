@@ -63,6 +63,8 @@ func claudeEnv(turn Turn) []string {
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		// It begins without a server that takes longer than this to connect.
 		"MCP_CONNECT_TIMEOUT_MS=30000",
+		// The sandbox would refuse its telemetry, and the task would warn of each host.
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"DISABLE_AUTOUPDATER=1",
 	}, turn.Env...)
 	return directToTools(env, turn.ToolsURL)
