@@ -1,6 +1,6 @@
 // Package sandbox confines a program with bubblewrap. Inside, the machine's files
 // are read-only, homes are hidden, and no other process is visible. The network
-// is shared. It needs no flag that bubblewrap 0.8 lacks.
+// can be its own. It needs no flag that bubblewrap 0.8 lacks.
 package sandbox
 
 import (
