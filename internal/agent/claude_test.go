@@ -166,6 +166,6 @@ func TestClaudeCheck(t *testing.T) {
 	require.NoError(t, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", "testdata"))
 	missing := Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{}, ".", t.TempDir())
 	requireCode(t, api.CodeAgentMissing, missing)
-	require.ErrorContains(t, missing, "`baton down`")
+	require.ErrorContains(t, missing, "start the task from a shell that has it")
 	requireCode(t, api.CodeBadFile, Backends(nil, nil)[api.BackendClaude].Check(&roles.Role{MCPServers: map[string]roles.MCPServer{"baton": {}}}, ".", "testdata"))
 }
