@@ -45,7 +45,7 @@ func (r *Runner) Fallback(ctx context.Context, snapshot *roles.Snapshot, at Scop
 	paths.ReadOnly = at.ReadOnly
 	f.Writable, f.Readable, f.Hidden = r.Sandbox.Lists(r.Environ, paths)
 	if !f.OpenNetwork {
-		reached := slices.Concat(at.Network.Allow, at.Network.Known, registries.Configured(r.Environ), r.asker.Ask(r.AgentEnviron))
+		reached := slices.Concat(at.Network.Allow, at.Network.Known, registries.Configured(r.Environ), r.asker.Ask(r.usersEnviron(paths.Workspace)))
 		f.Hosts = lo.Uniq(lo.FilterMap(reached, func(rule hosts.Rule, _ int) (string, bool) { return rule.Host, !rule.Loopback() }))
 	}
 	return f, nil
