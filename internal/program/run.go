@@ -37,9 +37,8 @@ type Spec struct {
 	NoModel bool
 	// ByAgent is set if an agent may have written Argv, which then opens nothing in the user's home.
 	ByAgent bool
-	// Tenant and AtCheckout are those of [sandbox.Paths].
-	Tenant     sandbox.Tenant
-	AtCheckout bool
+	// Tenant is that of [sandbox.Paths].
+	Tenant sandbox.Tenant
 }
 
 // Run returns how the program failed, with the end of its output. It
@@ -65,7 +64,7 @@ func (r *Runner) Run(ctx context.Context, p Spec) (complaint string, err error) 
 		Env: append(env, api.EnvTaskID+"="+p.Task, api.EnvBin+"="+r.Bin),
 		Launch: func(ctx context.Context, spec process.Spec) (*process.Process, error) {
 			return r.Start(ctx, spec, Scope{
-				Key: p.Key, Project: p.Project, Tree: p.Tree, Network: p.Network, Unconfined: p.Unconfined, Tenant: p.Tenant, AtCheckout: p.AtCheckout,
+				Key: p.Key, Project: p.Project, Tree: p.Tree, Network: p.Network, Unconfined: p.Unconfined, Tenant: p.Tenant,
 				State: agent.StateAccess{Commands: lo.Ternary(p.ByAgent, nil, []string{roles.CommandLine(p.Argv)})},
 			})
 		},

@@ -22,9 +22,8 @@ type Scope struct {
 	ReadOnly bool
 	State    agent.StateAccess
 	Network  Network
-	// Tenant and AtCheckout are those of [sandbox.Paths].
-	Tenant     sandbox.Tenant
-	AtCheckout bool
+	// Tenant is that of [sandbox.Paths].
+	Tenant sandbox.Tenant
 	// Unconfined is for the operator's own programs.
 	Unconfined bool
 }
@@ -69,7 +68,7 @@ func (r *Runner) paths(ctx context.Context, at Scope) (paths sandbox.Paths, err 
 	paths.ReadOnly = at.ReadOnly && at.Tree == nil
 	paths.Private, paths.Writable = at.State.Private, at.State.Writable
 	paths.Binds, paths.Commands = slices.Concat(paths.Binds, at.State.Binds), slices.Concat(paths.Commands, at.State.Commands)
-	paths.Tenant, paths.AtCheckout = lo.Ternary(at.State.Installs, sandbox.Agent, at.Tenant), at.AtCheckout
+	paths.Tenant = lo.Ternary(at.State.Installs, sandbox.Agent, at.Tenant)
 	paths.Readable = slices.Concat(paths.Readable, at.State.Readable, []string{r.Bin})
 	if at.Key != "" {
 		paths.Readable = append(paths.Readable, r.ScratchOf(at.Key))

@@ -171,9 +171,7 @@ func TestSandboxCheckoutShowsTheTask(t *testing.T) {
 			p.confined(p.task, `touch .venv/added`)
 			p.confined(as(Visitor, p.task), `test -e ~/src/project/.venv/added`)
 		}
-		setup := as(Setup, p.task)
-		setup.AtCheckout = true
-		assert.Equal(t, p.task.Checkout+"\n", p.confined(setup, `test ! -e .venv; pwd -P`))
+		p.confined(as(Setup, p.task), `cd ~/src/project; test -e new; test ! -e .venv`)
 
 		assert.Equal(t, "code\ndenied\nnew\n", p.shell(p.task.Workspace, "ls -A"))
 		assert.Equal(t, "bin\npyvenv.cfg\n", p.shell("src/project", "test ! -e new; ls .venv"))

@@ -12,9 +12,6 @@ type Paths struct {
 	// Checkout is the directory of which Workspace is a copy, if any. Its path shows the
 	// Workspace, and of its own files only those that another field names.
 	Checkout string
-	// AtCheckout has the program start by the checkout's path, so that the paths which
-	// it records hold in any copy.
-	AtCheckout bool
 	// Homes is a directory for what a task's programs write in their home, and Tenant
 	// says which of them this is. The caller removes it when the task has ended.
 	Homes  string

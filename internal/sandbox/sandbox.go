@@ -120,9 +120,6 @@ func (s *Sandbox) Confine(spec process.Spec, c Paths) (_ process.Spec, err error
 	if err != nil {
 		return spec, err
 	}
-	if twin != nil && c.AtCheckout {
-		spec.Dir, program = twin.inCheckout(realPath(spec.Dir)), twin.inCheckout(program)
-	}
 	var env []string
 	for _, entry := range spec.Env {
 		// The loader would act on these for bwrap itself, which is not yet confined.
