@@ -46,7 +46,8 @@ func (r *Runner) Fallback(ctx context.Context, snapshot *roles.Snapshot, at Scop
 	f.Writable, f.Readable, f.Hidden = r.Sandbox.Lists(r.Environ, paths)
 	if !f.OpenNetwork {
 		reached := slices.Concat(at.Network.Allow, at.Network.Known, registries.Configured(r.Environ), r.asker.Ask(r.usersEnviron(paths.Workspace)))
-		f.Hosts = lo.Uniq(lo.FilterMap(reached, func(rule hosts.Rule, _ int) (string, bool) { return rule.Host, !rule.Loopback() }))
+		// A CLI checks only the name, so hearsay could lead it to a private address.
+		f.Hosts = lo.Uniq(lo.FilterMap(reached, func(rule hosts.Rule, _ int) (string, bool) { return rule.Host, !rule.Loopback() && !rule.Hearsay }))
 	}
 	return f, nil
 }
