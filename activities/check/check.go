@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/activities/internal/step"
@@ -109,13 +108,10 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, snapshot *ro
 			return "", err
 		}
 		steady := workspace.Steady(ctx, workspace.Grace)
-		var hidden, warnings []string
+		var hidden []string
 		defer func() {
 			if err = cmp.Or(err, tree.EndCheck(steady)); complaint != "" && len(hidden) > 0 {
 				complaint += "\n\nIt ran without these files, which are ignored or left off the branch: " + api.Clip(fmt.Sprintf("%q", hidden), 1000)
-			}
-			if complaint != "" && len(warnings) > 0 {
-				complaint += "\n\nBefore it ran, " + strings.Join(warnings, "\n")
 			}
 		}()
 		err = a.Waits.Outlast(ctx, func() (err error) {
@@ -124,7 +120,7 @@ func (a *Activities) verify(ctx context.Context, in api.CheckInput, snapshot *ro
 		})
 		if err == nil {
 			// If the lock files have changed, or one of the setup's files has been hidden.
-			warnings, err = a.Files.SetUp(ctx, in.Task, tree, nil, note)
+			_, err = a.Files.SetUp(ctx, in.Task, tree, nil, note)
 		}
 		if err != nil && api.AsError(err).Code == api.CodeSetupFailed { // It worked before, so the agent can mend it.
 			return "it could not run, because " + api.AsError(err).Message, nil

@@ -54,7 +54,7 @@ func (t *Tree) SetUp(ctx context.Context, f Setup) (warnings []string, err error
 	// Only the setup is cut short by a cancel, and only its error is the caller's own.
 	steady := Steady(ctx, Grace)
 	if t.stripped {
-		return t.redoSetup(steady, f)
+		return nil, t.redoSetup(steady, f)
 	}
 	s, warnings, err := t.beginSetup(steady, f)
 	if err != nil {

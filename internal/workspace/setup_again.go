@@ -84,60 +84,60 @@ func (t *Tree) Renew(ctx context.Context, setUp func() error) error {
 }
 
 // redoSetup is for a check that has begun: it makes anew the files that were hidden because the
-// agent had changed them, and follows the lock files. A setup need not be fit to run twice, so its
-// failure is only a warning, unless all that it had made could first be taken away.
-func (t *Tree) redoSetup(ctx context.Context, f Setup) (warnings []string, err error) {
+// agent had changed them, and follows the lock files. If they have changed, the setup must
+// succeed, or the check would pass on the dependencies of the old ones.
+func (t *Tree) redoSetup(ctx context.Context, f Setup) error {
 	if _, _, err := t.copyIn(ctx, f.Project, f.Copy); err != nil {
-		return nil, err
+		return err
 	}
 	var failure error
 	if f.Run != nil {
-		if warnings, failure = t.runAgain(ctx, f); failure != nil && api.AsError(failure).Code != api.CodeSetupFailed {
-			return nil, failure
+		if failure = t.runAgain(ctx, f); failure != nil && api.AsError(failure).Code != api.CodeSetupFailed {
+			return failure
 		}
 	}
 	t.stripped = false
-	_, err = t.Discard(ctx, t.ws.Commit)
-	return warnings, cmp.Or(err, failure)
+	_, err := t.Discard(ctx, t.ws.Commit)
+	return cmp.Or(err, failure)
 }
 
-func (t *Tree) runAgain(ctx context.Context, f Setup) (warnings []string, err error) {
+func (t *Tree) runAgain(ctx context.Context, f Setup) error {
 	in, err := t.git().index(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r, found := readNote[setupRecord](t.note(setupRecordNote))
 	if !found || inputs(in).digest(r.Read) == r.Digest {
 		_ = f.Run() // Only files that the agent changed are missing, and the check judges that.
-		return nil, nil
+		return nil
 	}
 	f.Note("The files that workspace.setup goes by have changed, so it runs again.")
 	r.Digest = ""
 	if err := writeNote(t.note(setupRecordNote), r); err != nil {
-		return nil, err
+		return err
 	}
 	if r.whole() {
 		// A package that the lock files no longer list must not let a check pass.
 		if err := t.removeMade(in, r.Made); err != nil {
-			return nil, err
+			return err
 		}
 		r.Read, err = t.watch(in, f.Run)
-	} else if err = f.Run(); err != nil && api.AsError(err).Code == api.CodeSetupFailed {
-		return []string{"after its lock files had changed, " + api.AsError(err).Message}, nil
+	} else {
+		err = f.Run()
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Its new files are no more anybody's work than the first were.
 	made, err := t.git().records(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r.Python = cmp.Or(r.Python, t.findPython())
 	if err := t.keepLocal(ctx, lo.Filter(made, outside(t.local()))); err != nil {
-		return nil, err
+		return err
 	}
-	return nil, t.recordSetup(in, f, r)
+	return t.recordSetup(in, f, r)
 }
 
 // removeMade follows no link, and spares a path at which the branch now has files.

@@ -207,3 +207,29 @@ func TestACheckGetsTheSetupOfTheAgentsLockFiles(t *testing.T) {
 	require.NoError(t, check(t.Context(), "echo edited >a"))
 	assert.EqualValues(t, 3, c.runs.Load())
 }
+
+func TestACheckDoesNotRunOnTheDependenciesOfOldLockFiles(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo node_modules >.gitignore; echo one >deps.lock; ci")
+	tree := f.open("task")
+	var failure error
+	uncached := Setup{Project: f.user, Note: func(string) {}, Run: func() error {
+		sh(t, tree.Dir(), "mkdir -p node_modules; : >node_modules/deps")
+		return failure
+	}}
+	_, err := tree.SetUp(t.Context(), uncached)
+	require.NoError(t, err)
+	check := func(agent string) error {
+		sh(t, tree.Dir(), agent)
+		_, err := tree.BeginCheck(t.Context(), f.save(tree))
+		require.NoError(t, err)
+		_, err = tree.SetUp(t.Context(), uncached)
+		require.NoError(t, tree.EndCheck(t.Context()))
+		return err
+	}
+	failure = api.Errorf(api.CodeSetupFailed, "the lock file is broken")
+	requireCode(t, check("echo broken >deps.lock"), api.CodeSetupFailed, "")
+	requireCode(t, check("echo edited >a"), api.CodeSetupFailed, "")
+	failure = nil
+	require.NoError(t, check("echo two >deps.lock"))
+}
