@@ -157,3 +157,12 @@ func requireCode(t *testing.T, err error, code api.Code, text string) {
 	require.Equal(t, code, coded.Code, coded.Message)
 	require.Contains(t, coded.Message, text)
 }
+
+// skipIfShort leaves a test to the full suite. It is for those with submodules, since
+// `git submodule` is a shell script, and for tables that make many repositories.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it runs git hundreds of times")
+	}
+}

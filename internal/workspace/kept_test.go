@@ -67,6 +67,7 @@ func TestWhatPassesTheLimitIsNamed(t *testing.T) {
 }
 
 func TestOnlyTheAgentsFilesAreKeptOrHiddenFromACheck(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, listed := range []bool{true, false} {
 		f, blobs := newFixture(t, withModules+`printf '*.gen\n.env\ndist\n' >.gitignore; ci; echo mine >.env`), &memory{}

@@ -119,6 +119,7 @@ func TestUserSettingsHaveNoSay(t *testing.T) {
 }
 
 func TestOpenAfterDamage(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const all, saved = "a:1 b:2 new:3", "a:1 b:b"
 	for name, c := range map[string]struct{ damage, want string }{

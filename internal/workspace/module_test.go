@@ -26,6 +26,7 @@ func (f *fixture) checkOut(commit, files string) string {
 }
 
 func TestSubmoduleEditsReachTheUser(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, setup := range map[string]string{
 		"main checkout":   "",
@@ -48,15 +49,6 @@ func TestSubmoduleEditsReachTheUser(t *testing.T) {
 			require.Equal(t, before, f.sh(state))
 			require.Equal(t, "x d 1 2 1 2 1 2", f.checkOut(root.Commit, "a b lib/x lib/y lib/deep/d lib/deep/e"))
 		})
-	}
-}
-
-// skipIfShort leaves a case to the full suite. `git submodule` is a shell script, and
-// these cases take about as long as all others of the package.
-func skipIfShort(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("submodules are slow")
 	}
 }
 

@@ -21,6 +21,7 @@ const everyday = `unset GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_
 	git fetch -q --all; git gc -q; quiet git fsck --connectivity-only --no-dangling; echo 3 >uncommitted`
 
 func TestGitWorksInEveryKindOfClone(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const older = "echo old >a; ci old; echo a >a; ci; git config uploadpack.allowFilter true; "
 	const again = "rm -rf .git; git init -q -b main %s; ci base"

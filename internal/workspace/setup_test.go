@@ -24,6 +24,7 @@ func (f *fixture) furnish(tree *Tree, setup string, patterns ...string) string {
 }
 
 func TestLocalFilesAreNeverCommittedOrRemoved(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, agent := range map[string]string{
 		"edits":             "echo more >>.env; echo more >>made",

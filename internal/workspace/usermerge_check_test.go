@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheTargetMovesOnlyToATreeThatPassed(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		// meanwhile is what the user does during the first check, or with always during each.
