@@ -252,7 +252,10 @@ func TestNoSequenceOfEventsPassesABoundOrLosesMoney(t *testing.T) {
 		}
 	})
 	require.Equal(t, 3, deepest, "the trees should reach the depth bound")
-	require.Greater(t, exhausted, 10, "the trees should reach the budget")
+	require.Positive(t, exhausted, "the trees should reach the budget")
+	if !testing.Short() { // with which rapid makes a fifth of its runs
+		require.Greater(t, exhausted, 10)
+	}
 }
 
 func TestALoneChildCanSpendNineTenths(t *testing.T) {

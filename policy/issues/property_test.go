@@ -119,5 +119,8 @@ func TestNoOrderOfMessagesGivesTwoHoldersOrTwoIssues(t *testing.T) {
 		}
 		grants += n.grants
 	})
-	require.Greater(t, grants, 1000)
+	require.Greater(t, grants, 100)
+	if !testing.Short() { // with which rapid makes a fifth of its runs
+		require.Greater(t, grants, 1000)
+	}
 }
