@@ -14,13 +14,16 @@ import (
 
 const dialTimeout = 30 * time.Second
 
-// reach returns how far the rules allow a canonical host.
-func (p *proxy) reach(host string, port uint16) hosts.Reach {
+// reach returns how far the rules allow a canonical host. If that is nowhere, it records the refusal and returns it.
+func (p *proxy) reach(host string, port uint16) (hosts.Reach, error) {
 	reach := p.rules.Reach(host, port)
 	if reach == hosts.Nothing && p.More != nil && host != hosts.Local {
-		return p.More().Reach(host, port)
+		reach = p.More().Reach(host, port)
 	}
-	return reach
+	if reach == hosts.Nothing {
+		return reach, p.Refusals.add(refusalOf(host, port, netip.Addr{}, hosts.Public))
+	}
+	return reach, nil
 }
 
 // dial connects to a canonical host, if the rules allow that, by way of the user's proxy if that is for it.
@@ -38,9 +41,9 @@ func (p *proxy) dial(ctx context.Context, host string, port uint16) (net.Conn, e
 
 // dialDirect checks each address as it is dialled, so a name cannot change its address in between.
 func (p *proxy) dialDirect(ctx context.Context, host string, port uint16) (net.Conn, error) {
-	reach := p.reach(host, port)
-	if reach == hosts.Nothing {
-		return nil, p.Refusals.add(refusalOf(host, port, netip.Addr{}, hosts.Public))
+	reach, err := p.reach(host, port)
+	if err != nil {
+		return nil, err
 	}
 	dialer := net.Dialer{Timeout: dialTimeout, Resolver: p.resolver, Control: func(_, address string, _ syscall.RawConn) error {
 		at, err := netip.ParseAddrPort(address)
@@ -56,15 +59,14 @@ func (p *proxy) dialDirect(ctx context.Context, host string, port uint16) (net.C
 // checkAhead stands in for that check where the user's proxy does the dialling. Behind
 // one, a public name often has no address here at all.
 func (p *proxy) checkAhead(ctx context.Context, host string, port uint16) error {
-	reach := p.reach(host, port)
-	if reach == hosts.Nothing {
-		return p.Refusals.add(refusalOf(host, port, netip.Addr{}, hosts.Public))
+	reach, err := p.reach(host, port)
+	if err != nil {
+		return err
 	}
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	addrs, _ := p.resolver.LookupNetIP(ctx, "ip", host)
-	var err error
 	for _, addr := range addrs {
 		err = cmp.Or(err, check(host, port, addr, reach))
 	}

@@ -78,11 +78,11 @@ func (p *proxy) answer(asked dnsmessage.Message) *dnsmessage.Message {
 	case idle && p.rules.Reach(host, 0) <= hosts.Public:
 		m.RCode = dnsmessage.RCodeNameError
 		return m
-	case p.reach(host, 0) == hosts.Nothing:
-		_ = p.Refusals.add(refusalOf(host, 0, netip.Addr{}, hosts.Public))
-		m.RCode = dnsmessage.RCodeNameError
-		return m
 	default:
+		if _, err := p.reach(host, 0); err != nil {
+			m.RCode = dnsmessage.RCodeNameError
+			return m
+		}
 		addr = p.names.addressOf(host)
 	}
 	m.Answers = []dnsmessage.Resource{{
