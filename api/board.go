@@ -2,6 +2,10 @@ package api
 
 import "time"
 
+// BoardStoring begins the refusal of a board that is between two runs. A query that
+// comes with a workflow task gets only the words of its error, and no code.
+const BoardStoring = "the board is storing its index; try again"
+
 // The Board workflow, one for each project. It owns the issues and dispatches work.
 const (
 	BoardWorkflow = "Board" // takes a Board
@@ -148,6 +152,8 @@ type Launch struct {
 	Auto    AutoTask `json:"job"`
 	// Card, if set, is as much of the issue as a new task is told, from when it was asked for.
 	Card *Card `json:"card,omitempty"`
+	// Candidate, if set in its place, is also how the board would then have answered the task's pre-claim.
+	Candidate *Candidate `json:"candidate,omitempty"`
 }
 
 // TaskEnd tells a board or a lock how a task ended.

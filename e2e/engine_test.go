@@ -81,3 +81,24 @@ func TestDownAndUpWithATaskRunning(t *testing.T) {
 	assert.Equal(t, "attempt\nattempt", w.branchFile(task.Branch, "notes.txt"))
 	assert.Len(t, w.lines("leads"), 1)
 }
+
+// The order of initialisation is Go's, and a new import can change it.
+func TestACommandRunsBeforeTheServerIsInitialised(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.setenv("GODEBUG=inittrace=1")
+	const server = "init go.temporal.io/server/common/dynamicconfig @"
+	assert.NotContains(t, w.baton("version").ok().stderr, server)
+	assert.Contains(t, w.baton("up", "--help").ok().stderr, server)
+}
+
+func TestAnAttributesIndexHasOnlyTheWorkflowsWithThatAttribute(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	db := w.openDatabase("file:" + w.databaseFile() + "?mode=ro&_pragma=busy_timeout=60000")
+	thin := db.list(`SELECT name FROM pragma_index_list('executions_visibility') WHERE partial`)
+	assert.Subset(t, thin, []string{"by_keyword_01", "by_int_01"})
+	assert.NotContains(t, thin, "by_temporal_namespace_division")
+	assert.Equal(t, []string{"1"}, db.list(`SELECT count(*) >= 0 FROM executions_visibility INDEXED BY by_keyword_01 WHERE namespace_id = ? AND Keyword01 = ?`, "a", "b"),
+		"SQLite refuses to use an index that may lack a row")
+}

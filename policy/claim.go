@@ -106,6 +106,23 @@ func Binding(task api.Spec) api.Proposal {
 	}
 }
 
+// OriginOfAuto returns the place on the board of a task that the board starts.
+func OriginOfAuto(auto api.AutoTask) api.Origin {
+	return api.Origin{
+		Automatic: true, Generation: auto.Generation, Trigger: auto.Role, Member: auto.Member, Issue: auto.Issue,
+		Scope: lo.Ternary(auto.Member == "", auto.Issue, 0),
+		// A task with no issue keeps its seat: the next would only ask the same question.
+		Seated: auto.Issue != 0,
+	}
+}
+
+// PreClaim is the [Binding] of a dispatched task that has yet to start.
+func PreClaim(auto api.AutoTask) api.Proposal {
+	binding := Binding(api.Spec{ID: auto.Task, Role: api.Role{Name: auto.Role}, Origin: OriginOfAuto(auto)})
+	binding.Reviews = auto.Offered == api.IssueInReview
+	return binding
+}
+
 // originOf returns the place on the board of a task's child.
 func originOf(s *api.State, n api.Node) api.Origin {
 	parent := Actor(s.Spec, s.Taken)

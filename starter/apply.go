@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/transfer"
 	"github.com/baton/baton/worker/machine"
@@ -62,29 +65,35 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 	}
 	return c.persist(ctx, func(conn *connection) error {
 		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
-		applied, err := b.Config(ctx)
-		switch missing := errors.Is(err, board.ErrNoBoard); {
-		case missing && broken != nil:
-			return broken
-		case missing:
-			c.warnOfStrandedBoards(ctx, conn)
-			if err := transfer.Introduce(ctx, c.store, project); err != nil {
-				return err
+		// Without a board f changes nothing, so it need not wait to hear that there is one.
+		asked := lo.Async2(func() (api.BoardConfig, error) { return b.Config(ctx) })
+		err := f(b)
+		switch applied, unknown := (<-asked).Unpack(); {
+		case errors.Is(unknown, board.ErrNoBoard):
+			if err = broken; err == nil {
+				err = c.makeBoard(ctx, conn, b, setup)
 			}
-			report, err := setup.Apply(ctx, b)
-			if err != nil {
-				return err
+			if err == nil {
+				err = f(b)
 			}
-			for _, warning := range report.Warnings {
-				c.warn(warning)
-			}
-		case err != nil:
-			return err
+		case unknown != nil: // Whatever kept the answer away has met f too, or is over.
 		case broken != nil:
 			c.warn(fmt.Sprintf("the project's files no longer load, so the engine goes on as last applied; mend them and run `baton apply`: %v", broken))
 		case applied.Digest != setup.Board.Digest:
 			c.warn("the project's files differ from what the engine follows; run `baton apply`")
 		}
-		return f(b)
+		return err
 	})
+}
+
+func (c *Client) makeBoard(ctx context.Context, conn *connection, b board.Client, setup *apply.Setup) error {
+	c.warnOfStrandedBoards(ctx, conn)
+	if err := transfer.Introduce(ctx, c.store, b.Project); err != nil {
+		return err
+	}
+	report, err := setup.Apply(ctx, b)
+	for _, warning := range report.Warnings {
+		c.warn(warning)
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package temporaldev
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -12,10 +13,12 @@ import (
 
 	"github.com/google/renameio/v2"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/server/api/historyservice/v1"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives/timestamp"
 	schema "go.temporal.io/server/schema/sqlite"
+	"google.golang.org/grpc"
 
 	"github.com/baton/baton/temporal-dev/internal/quicklite"
 )
@@ -80,10 +83,27 @@ func createDatabase(path string, searchAttributes []string) error {
 	if err := schema.CreateNamespaces(db, ns); err != nil {
 		return err
 	}
-	if err := withDatabase(aside.Name(), "rw", func(db *sql.DB) error { return runAll(db, []string{recordVersions()}) }); err != nil {
+	err = withDatabase(aside.Name(), "rw", func(db *sql.DB) error {
+		scripts, err := thinIndexes(db)
+		if err != nil {
+			return err
+		}
+		return runAll(db, append(scripts, recordVersions()))
+	})
+	if err != nil {
 		return err
 	}
 	return aside.CloseAtomicallyReplace()
+}
+
+// markRepeatable spares two kinds of call the wait for the disk. Without the first, a workflow task is
+// handed out again, as after a time-out. Without the second, a workflow keeps the ID of a signal that it has had.
+func markRepeatable(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	switch request.(type) {
+	case *historyservice.RecordWorkflowTaskStartedRequest, *historyservice.RemoveSignalMutableStateRequest:
+		ctx = quicklite.Repeatable(ctx)
+	}
+	return handler(ctx, request)
 }
 
 func sqliteFile(path string, pragmas map[string]string) *config.SQL {

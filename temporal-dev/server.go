@@ -19,6 +19,8 @@ import (
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/rpc/encryption"
 	"go.temporal.io/server/temporal"
+
+	"github.com/baton/baton/temporal-dev/internal/shortcut"
 )
 
 const namespace = "default"
@@ -47,6 +49,7 @@ type Server struct {
 	dir      string
 	ports    ports
 	log      *serverLog
+	shortcut *shortcut.Shortcut
 	temporal temporal.Server
 	ui       *http.Server
 }
@@ -62,7 +65,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		return nil, err
 	}
 	last := lastPorts(o.Dir)
-	s := &Server{dir: o.Dir, log: &serverLog{out: o.Logger}}
+	s := &Server{dir: o.Dir, log: &serverLog{out: o.Logger}, shortcut: shortcut.New(ownMethods)}
 
 	// The server opens its own listeners, so another process can take a port
 	// between our finding it free and the server's use of it.
@@ -79,7 +82,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		return nil, fmt.Errorf("starting Temporal on the database in %s: %w", o.Dir, err)
 	}
 	if err := s.serveUI(o, last.UI); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting Temporal's Web UI: %w", err), s.temporal.Stop())
+		return nil, errors.Join(fmt.Errorf("starting Temporal's Web UI: %w", err), s.stopServices())
 	}
 	if err := errors.Join(ctx.Err(), s.ports.save(o.Dir)); err != nil {
 		return nil, errors.Join(err, s.Stop())
@@ -95,6 +98,7 @@ func (s *Server) build(db *config.SQL, o Options, lastPort int) (err error) {
 		return err
 	}
 	defer catchPortTaken(&err)
+	defer withShortcut(s.shortcut)()
 	// The variable is meant for the worker in this process. The server would send a
 	// span for each of its own calls, and refuses to start unless they go by gRPC.
 	const exporter = "OTEL_TRACES_EXPORTER"
@@ -131,5 +135,10 @@ func (s *Server) UI() string { return "http://" + address(s.ports.UI) }
 // process exits.
 func (s *Server) Stop() error {
 	s.log.serving.Store(false)
-	return errors.Join(s.ui.Close(), s.temporal.Stop())
+	return errors.Join(s.ui.Close(), s.stopServices())
+}
+
+func (s *Server) stopServices() error {
+	s.shortcut.Close()
+	return s.temporal.Stop()
 }

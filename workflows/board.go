@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/policy"
 	"github.com/baton/baton/policy/issues"
 )
 
@@ -153,7 +154,10 @@ func (b *board) act(ctx workflow.Context) {
 
 func (b *board) launch(ctx workflow.Context, auto api.AutoTask) {
 	in := api.Launch{Project: b.Project, Auto: auto}
-	if c := issues.Find(&b.Board, auto.Issue); c != nil {
+	if auto.PreClaim {
+		in.Candidate = issues.Foresee(&b.Board, policy.PreClaim(auto), workflow.Now(ctx))
+	}
+	if c := issues.Find(&b.Board, auto.Issue); c != nil && in.Candidate == nil {
 		in.Card = &api.Card{ID: c.ID, Title: c.Title, Body: c.Body, Status: c.Status}
 	}
 	exists, err := call[bool](ctx, api.LaunchActivity, in)

@@ -80,5 +80,5 @@ func (b *board) available() error {
 }
 
 func storing() error {
-	return rejection(api.Errorf(api.CodeBusy, "the board is storing its index; try again"))
+	return rejection(api.Errorf(api.CodeBusy, api.BoardStoring))
 }

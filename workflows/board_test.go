@@ -91,6 +91,32 @@ func TestAnIssueThatAlwaysFailsIsTriedFiveTimes(t *testing.T) {
 	assert.Contains(t, page.Cards[0].Note.Preview, "the role is broken")
 }
 
+func TestALaunchHasTheCandidateOfItsPreClaim(t *testing.T) {
+	t.Parallel()
+	env := skipping(10 * time.Second)
+	launches := map[int]api.Launch{}
+	env.RegisterActivityWithOptions(func(_ context.Context, l api.Launch) (bool, error) {
+		launches[l.Auto.Issue] = l
+		return true, nil
+	}, activity.RegisterOptions{Name: api.LaunchActivity})
+	// The last run was launching this task, and has claimed the issue for it.
+	board := staffedBoard(api.Card{ID: 1, Status: api.IssueClaimed, Role: "qa", Token: 1, Holder: api.Holder{Task: "qa-1"}}, api.Card{ID: 2, Status: api.IssueOpen, Role: "qa", Token: 4})
+	board.Key, board.AutoTasks = "key", []api.AutoTask{{Task: "qa-1", Role: "qa", Issue: 1, PreClaim: true, Claimed: true, Unlaunched: true}}
+	board.Config.Dispatchers = []api.Dispatcher{{Role: "qa", Trigger: api.TriggerOpen, Max: 2, PreClaim: true, Budget: api.Dollar}}
+	// Activities run at once, so the second waits for the first.
+	board.Cards[1].RetryAt = noon.Add(time.Second)
+
+	runUntilCancelled(t, env, api.BoardWorkflow, board)
+
+	require.Len(t, launches, 2)
+	assert.Nil(t, launches[1].Candidate)
+	c := launches[2].Candidate
+	require.NotNil(t, c)
+	assert.Equal(t, api.Holder{Task: launches[2].Auto.Task, Role: "qa", Trigger: "qa"}, c.Holder)
+	assert.Equal(t, []any{"key", 2, 4}, []any{c.Board, c.Card.ID, c.Card.Token})
+	assert.WithinDuration(t, noon.Add(21*time.Second), c.Deadline, time.Second)
+}
+
 func TestABoardLooksAfterTheLocksOfHeldIssues(t *testing.T) {
 	t.Parallel()
 	env := skipping(time.Hour)

@@ -3,11 +3,13 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
@@ -36,28 +38,23 @@ func (a *Activities) Launch(ctx context.Context, in api.Launch) (_ bool, err err
 	if in.Auto.HandBack != "" {
 		return entries.Client{Temporal: a.Client, Store: a.Store}.Resume(ctx, in)
 	}
-	auto, b := in.Auto, a.Boards(in.Project)
-	origin := api.Origin{Automatic: true, Generation: auto.Generation, Trigger: auto.Role, Member: auto.Member, Issue: auto.Issue}
+	if !activity.IsActivity(ctx) || time.Since(activity.GetInfo(ctx).ScheduledTime).Abs() > time.Second {
+		in.Card, in.Candidate = nil, nil // They may be out of date, so the board is asked.
+	}
+	auto := in.Auto
 	var issue api.Issue
 	if auto.Issue != 0 {
-		// A task with no issue keeps its seat: the next would only ask the same question.
-		origin.Seated = true
 		if issue, err = a.issueOf(ctx, in); err != nil || issue.Status.Closed() {
 			return false, err
 		}
-		if auto.Member == "" {
-			origin.Scope = auto.Issue
-		}
 	}
 	if auto.PreClaim {
-		binding := policy.Binding(api.Spec{ID: auto.Task, Role: api.Role{Name: auto.Role}, Origin: origin})
-		binding.Reviews = auto.Offered == api.IssueInReview
-		if claim, err := b.Claim(ctx, binding); err != nil || claim.Card == nil {
+		if claim, err := a.Boards(in.Project).ClaimFrom(ctx, policy.PreClaim(auto), in.Candidate); err != nil || claim.Card == nil {
 			return false, err
 		}
 	}
 
-	request := api.Request{Project: in.Project, Role: auto.Role, Budget: new(auto.Budget.USD()), Origin: origin, Title: "Look at the board"}
+	request := api.Request{Project: in.Project, Role: auto.Role, Budget: new(auto.Budget.USD()), Origin: policy.OriginOfAuto(auto), Title: "Look at the board"}
 	if auto.Issue != 0 {
 		request.Title = policy.IssueTitle(issue.ID, issue.Title)
 	}
@@ -73,10 +70,10 @@ func (a *Activities) Launch(ctx context.Context, in api.Launch) (_ bool, err err
 	return err == nil, err
 }
 
-// issueOf asks the board only if what that sent may be out of date.
+// issueOf asks the board only if that has sent no card.
 func (a *Activities) issueOf(ctx context.Context, in api.Launch) (api.Issue, error) {
-	c := in.Card
-	if c == nil || !activity.IsActivity(ctx) || time.Since(activity.GetInfo(ctx).ScheduledTime).Abs() > time.Second {
+	c := cmp.Or(in.Card, lo.FromPtr(in.Candidate).Card)
+	if c == nil {
 		return a.Boards(in.Project).Get(ctx, in.Auto.Issue)
 	}
 	body, err := a.Store.Head(ctx, c.Body, api.MaxPromptBytes)

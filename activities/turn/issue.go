@@ -49,7 +49,7 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 		return nil
 	}
 	defer t.openAhead(ctx)()
-	claim, err := t.Board().Claim(ctx, policy.Binding(t.Task))
+	claim, err := t.Board().Confirm(ctx, policy.Binding(t.Task))
 	if err != nil {
 		return err
 	}

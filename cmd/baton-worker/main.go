@@ -4,20 +4,8 @@
 package main
 
 import (
-	"context"
-	"os"
-	"os/signal"
-	"syscall"
-
-	_ "github.com/baton/baton/cmd/internal/latergc" // for a quick start
+	"github.com/baton/baton/cmd/internal/program"
 	"github.com/baton/baton/starter/cli"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second Ctrl-C ends the process at once.
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	code := cli.Main(ctx, os.Args[1:], cli.Options{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Default: "up"})
-	stop()
-	os.Exit(code)
-}
+func main() { program.Run(cli.Options{Default: "up"}) }

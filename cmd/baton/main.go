@@ -4,24 +4,15 @@ package main
 
 import (
 	"context"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/baton/baton/api"
-	_ "github.com/baton/baton/cmd/internal/latergc" // for a quick start
+	_ "github.com/baton/baton/cmd/baton/internal/early" // It runs every command but up.
+	"github.com/baton/baton/cmd/internal/program"
 	"github.com/baton/baton/starter/cli"
 	temporaldev "github.com/baton/baton/temporal-dev"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second Ctrl-C ends the process at once.
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	code := cli.Main(ctx, os.Args[1:], cli.Options{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embed: embed})
-	stop()
-	os.Exit(code)
-}
+func main() { program.Run(cli.Options{Embed: embed}) }
 
 func embed(ctx context.Context, o cli.EmbedOptions) (cli.Server, error) {
 	return temporaldev.Start(ctx, temporaldev.Options{

@@ -77,10 +77,16 @@ func (w *world) card(p *engine.Process, id int) api.Card {
 
 // claim returns the card that the claimant holds, or nil.
 func (w *world) claim(p *engine.Process, proposal api.Proposal) (*api.Card, error) {
-	for {
-		var c api.Candidate
-		if err := w.askBoard(p, api.ProposeUpdate, proposal, &c); err != nil || c.Reason != "" {
-			return c.Card, err
+	return w.claimFrom(p, proposal, nil)
+}
+
+func (w *world) claimFrom(p *engine.Process, proposal api.Proposal, c *api.Candidate) (*api.Card, error) {
+	for ; ; c = nil {
+		if c == nil {
+			c = new(api.Candidate)
+			if err := w.askBoard(p, api.ProposeUpdate, proposal, c); err != nil || c.Reason != "" {
+				return c.Card, err
+			}
 		}
 		w.key = c.Board
 		v := w.bid(p, *c.Card, api.ClaimSignal, api.Bid{Request: fmt.Sprint(proposal.Request, "/", c.Deadline.UnixMilli()), Holder: c.Holder, Token: c.Card.Token, Deadline: c.Deadline})
@@ -114,16 +120,16 @@ func (w *world) launch(a *engine.Attempt, in api.Launch) (bool, error) {
 	if auto.HandBack != "" {
 		return w.resumeAuthor(a, auto)
 	}
-	origin := api.Origin{Automatic: true, Seated: true, Generation: auto.Generation, Trigger: auto.Role, Member: auto.Member, Issue: auto.Issue}
-	if origin.Scope = lo.Ternary(auto.Member == "", auto.Issue, 0); w.card(a.Process, auto.Issue).Status.Closed() {
+	// Unlike the real one it takes the board's candidate however old that is, which asks more of the lock.
+	if in.Candidate == nil && w.card(a.Process, auto.Issue).Status.Closed() {
 		return false, nil
 	}
 	if auto.PreClaim {
-		if card, err := w.claim(a.Process, policy.Binding(api.Spec{ID: auto.Task, Role: api.Role{Name: auto.Role}, Origin: origin})); err != nil || card == nil {
+		if card, err := w.claimFrom(a.Process, policy.PreClaim(auto), in.Candidate); err != nil || card == nil {
 			return false, err
 		}
 	}
-	request := api.Request{Project: in.Project, Role: auto.Role, Prompt: api.Inline("Work"), Budget: new(auto.Budget.USD()), Origin: origin}
+	request := api.Request{Project: in.Project, Role: auto.Role, Prompt: api.Inline("Work"), Budget: new(auto.Budget.USD()), Origin: policy.OriginOfAuto(auto)}
 	_ = a.Start(auto.Task, api.TaskWorkflow, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE, api.TaskInput{Request: request}) // A repeat finds the task.
 	return true, nil
 }
@@ -161,6 +167,9 @@ func (a *agent) secureIssue() error {
 	}
 	if a.Taken.Issue != 0 || origin.Issue == 0 || origin.Member != "" && a.Cause != api.CauseHandBack {
 		return nil
+	}
+	if card := a.w.card(a.Process, origin.Issue); card.Holder.Is(a.actor().Holder) && !card.Status.Closed() {
+		return a.take(&card)
 	}
 	card, err := a.w.claim(a.Process, policy.Binding(a.Task))
 	if err == nil && (card == nil || card.ID != origin.Issue) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -143,8 +144,8 @@ func (c Client) ask(ctx context.Context, id, name string, out any, args ...any) 
 			return err
 		}
 	}
-	if failed, ok := errors.AsType[*serviceerror.QueryFailed](err); ok && failed.Failure != nil {
-		return temporal.GetDefaultFailureConverter().FailureToError(failed.Failure)
+	if failed, ok := errors.AsType[*serviceerror.QueryFailed](err); ok && strings.HasPrefix(failed.Message, api.BoardStoring) {
+		return api.Errorf(api.CodeBusy, api.BoardStoring)
 	} else if err != nil {
 		return err
 	}

@@ -34,10 +34,18 @@ type Claim struct {
 // Claim is the one way in which anybody comes to hold an issue. The board names
 // a candidate, that issue's lock decides, and a loser tries the next candidate.
 func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
-	for {
-		candidate, err := c.Propose(ctx, p)
-		if err != nil {
-			return Claim{}, err
+	return c.ClaimFrom(ctx, p, nil)
+}
+
+// ClaimFrom is [Client.Claim] with the first candidate, if the board has named that already.
+func (c Client) ClaimFrom(ctx context.Context, p api.Proposal, candidate *api.Candidate) (Claim, error) {
+	for ; ; candidate = nil {
+		if candidate == nil {
+			proposed, err := c.Propose(ctx, p)
+			if err != nil {
+				return Claim{}, err
+			}
+			candidate = &proposed
 		}
 		card := candidate.Card
 		// An outside claimant repeats a request only if it lost the answer. A task
@@ -62,6 +70,16 @@ func (c Client) Claim(ctx context.Context, p api.Proposal) (Claim, error) {
 			p.Skip = append(p.Skip, card.ID)
 		}
 	}
+}
+
+// Confirm is [Client.Claim] for a task whose issue may have been claimed for it. To find
+// that it has takes only a query.
+func (c Client) Confirm(ctx context.Context, binding api.Proposal) (Claim, error) {
+	key, cards, err := c.cards(ctx, binding.Issue)
+	if err == nil && cards[0].Holder.Is(binding.By.Holder) && !cards[0].Status.Closed() {
+		return Claim{Card: &cards[0], Board: key}, nil
+	}
+	return c.Claim(ctx, binding)
 }
 
 func (c Client) granted(ctx context.Context, key string, card *api.Card) (Claim, error) {

@@ -30,11 +30,10 @@ func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Cand
 		}
 		p.By.Member, p.By.Role, p.Reviews = m.Name, m.Role, m.Reviews
 	}
-	candidate, err := choose(b, p, now)
+	candidate, err := candidateFor(b, p, now)
 	if err != nil {
 		return nil, err
 	}
-	candidate.Board, candidate.Holder, candidate.Deadline = b.Key, p.By.Holder, now.Add(claimWindow)
 	return func() api.Candidate {
 		replaced := candidate.Reason == "" || undecided(b, p) == nil
 		b.Reserved = slices.DeleteFunc(b.Reserved, func(r api.Reservation) bool {
@@ -45,6 +44,22 @@ func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Cand
 		}
 		return candidate
 	}, nil
+}
+
+// Foresee answers the proposal that a dispatched task is about to make, or returns nil if it has
+// no candidate. That needs no reservation: the task is a seat of its own, and bids for one issue only.
+func Foresee(b *api.Board, p api.Proposal, now time.Time) *api.Candidate {
+	candidate, err := candidateFor(b, p, now)
+	if err != nil || candidate.Reason != "" {
+		return nil
+	}
+	return &candidate
+}
+
+func candidateFor(b *api.Board, p api.Proposal, now time.Time) (api.Candidate, *api.Error) {
+	candidate, err := choose(b, p, now)
+	candidate.Board, candidate.Holder, candidate.Deadline = b.Key, p.By.Holder, now.Add(claimWindow)
+	return candidate, err
 }
 
 // undecided returns the card that a request was named before, if its bid for that

@@ -126,10 +126,11 @@ func (*fakeServer) GetSystemInfo(context.Context, *workflowservice.GetSystemInfo
 func (*fakeServer) FailOrphans(context.Context, workflowservice.WorkflowServiceClient, string) error {
 	return nil
 }
-func (s *fakeServer) Address() string { return s.address }
-func (*fakeServer) Namespace() string { return "default" }
-func (*fakeServer) UI() string        { return "http://ui.invalid" }
-func (s *fakeServer) Stop() error     { s.stop(); return nil }
+func (s *fakeServer) Address() string         { return s.address }
+func (*fakeServer) Namespace() string         { return "default" }
+func (*fakeServer) Shortcut() grpc.DialOption { return grpc.EmptyDialOption{} }
+func (*fakeServer) UI() string                { return "http://ui.invalid" }
+func (s *fakeServer) Stop() error             { s.stop(); return nil }
 
 // testHome is a home through whose files a test and its fakes talk.
 type testHome struct{ config.Home }

@@ -83,11 +83,12 @@ func (i Info) serves(cluster *client.Options) error {
 }
 
 // dial always sets a logger, because the SDK's own writes to stdout.
-func dial(ctx context.Context, opts client.Options, logger *slog.Logger) (client.Client, error) {
+func dial(ctx context.Context, opts client.Options, logger *slog.Logger, last ...grpc.DialOption) (client.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	opts.Logger = log.NewStructuredLogger(logger)
-	opts.ConnectionOptions.DialOptions = append(slices.Clip(opts.ConnectionOptions.DialOptions), grpc.WithChainUnaryInterceptor(allowAnyID, allowSlowHeartbeat))
+	ours := grpc.WithChainUnaryInterceptor(allowAnyID, allowSlowHeartbeat, askAgainPromptly)
+	opts.ConnectionOptions.DialOptions = slices.Concat(opts.ConnectionOptions.DialOptions, []grpc.DialOption{ours}, last)
 	return client.DialContext(ctx, opts)
 }
 

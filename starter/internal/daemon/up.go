@@ -11,6 +11,7 @@ import (
 
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/worker/config"
@@ -21,6 +22,8 @@ type Server interface {
 	Address() string
 	Namespace() string
 	UI() string
+	// Shortcut lets a client in the server's process call it without the network.
+	Shortcut() grpc.DialOption
 	// FailOrphans fails, through a client of the server, all that was started under an identity.
 	FailOrphans(ctx context.Context, service workflowservice.WorkflowServiceClient, identity string) error
 	Stop() error
@@ -135,7 +138,7 @@ func (e *engine) run(ctx context.Context) (err error) {
 	e.info.Address, e.info.Namespace, e.info.UI = server.Address(), server.Namespace(), server.UI()
 	own := e.instrumented(embedded(e.info, k))
 	own.Identity = ownIdentity
-	c, err := dial(ctx, own, e.Logger)
+	c, err := dial(ctx, own, e.Logger, server.Shortcut())
 	if err != nil {
 		return api.Errorf(api.CodeNoEngine, "the embedded server does not answer at %s: %v", e.info.Address, err)
 	}

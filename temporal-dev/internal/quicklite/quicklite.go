@@ -32,6 +32,14 @@ func Install() { install() }
 
 var install = sync.OnceFunc(func() { drivers["sqlite"] = wrapper{drivers["sqlite"], syncData} })
 
+type repeatableKey struct{}
+
+// Repeatable marks a context whose transactions need no sync of their own, because
+// they are made again if a power cut takes them.
+func Repeatable(ctx context.Context) context.Context {
+	return context.WithValue(ctx, repeatableKey{}, true)
+}
+
 type wrapper struct {
 	driver.Driver
 	sync func(*os.File) error
@@ -121,7 +129,7 @@ func (c *conn) BeginTx(ctx context.Context, o driver.TxOptions) (driver.Tx, erro
 		return nil, err
 	}
 	c.inTx = true
-	return transaction{tx, c}, nil
+	return transaction{tx, c, ctx.Value(repeatableKey{}) != nil}, nil
 }
 
 func (c *conn) Close() error {
@@ -134,11 +142,12 @@ func (c *conn) Close() error {
 
 type transaction struct {
 	driver.Tx
-	conn *conn
+	conn       *conn
+	repeatable bool
 }
 
 func (t transaction) Commit() error {
-	t.conn.inTx = false
+	t.conn.inTx, t.conn.owed = false, t.conn.owed && !t.repeatable
 	if err := t.Tx.Commit(); err != nil {
 		return err
 	}

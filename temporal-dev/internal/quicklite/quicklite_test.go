@@ -107,6 +107,22 @@ func TestAWorkflowsStateOutlastsAPowerCutWithAllThatCameBefore(t *testing.T) {
 	assert.Equal(t, 3, d.afterPowerCut("executions"), "as a query")
 }
 
+func TestARepeatableTransactionIsSyncedWithTheNext(t *testing.T) {
+	t.Parallel()
+	d := newDisk(t)
+	for n, c := range []struct {
+		ctx  context.Context
+		left int
+	}{{Repeatable(t.Context()), 0}, {t.Context(), 2}, {Repeatable(t.Context()), 2}} {
+		tx, err := d.BeginTx(c.ctx, nil)
+		require.NoError(t, err)
+		_, err = tx.Exec("INSERT INTO executions (n) VALUES (?)", n)
+		require.NoError(t, err)
+		require.NoError(t, tx.Commit())
+		assert.Equal(t, c.left, d.afterPowerCut("executions"))
+	}
+}
+
 func TestAWriteThatCannotBeSyncedFails(t *testing.T) {
 	t.Parallel()
 	d := newDisk(t)
