@@ -1,6 +1,9 @@
 package api
 
-import "regexp"
+import (
+	"regexp"
+	"sync"
+)
 
 // Permissions over the forge. Each is also the name of its tool.
 const (
@@ -11,10 +14,12 @@ const (
 	PermCreateRepository = "create_repository"
 )
 
-var repoName = regexp.MustCompile(`^\w[\w.-]{0,99}/\.{0,2}[\w-][\w.-]{0,99}$`)
+var repoName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\w[\w.-]{0,99}/\.{0,2}[\w-][\w.-]{0,99}$`)
+})
 
 // IsRepo reports whether name is a repository's, as owner/name.
-func IsRepo(name string) bool { return repoName.MatchString(name) }
+func IsRepo(name string) bool { return repoName().MatchString(name) }
 
 // CheckRepo refuses a name that is not a repository's.
 func CheckRepo(name string) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
 	"github.com/baton/baton/internal/backends"
+	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/gateway"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/program"
@@ -37,8 +38,9 @@ type attempt struct {
 	visit    *taskfiles.Visit
 	workdir  *workdir
 	ahead    *workspace.Tree // the worktree, if it was opened while the issue was being claimed
-	boardKey string          // known once the attempt has claimed that issue
-	secured  *api.Work       // set once the work is closed, and the checkpoint says so
+	claim    board.Claim     // once the attempt has claimed that issue
+	claimed  time.Time
+	secured  *api.Work // set once the work is closed, and the checkpoint says so
 
 	// running ends when the agent is to stop, and stop gives the cause.
 	running   context.Context

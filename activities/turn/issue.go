@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -56,7 +57,7 @@ func (t *attempt) secureIssue(ctx context.Context) error {
 	if claim.Card == nil || claim.Card.ID != t.Task.Origin.Issue {
 		return api.Errorf(api.CodeAlreadyClaimed, "the task could not claim its issue: %s", claim.Message)
 	}
-	t.boardKey = claim.Board
+	t.claim, t.claimed = claim, time.Now()
 	return t.Take(ctx, *claim.Card)
 }
 
@@ -89,7 +90,7 @@ func (t *attempt) Take(ctx context.Context, card api.Card) (err error) {
 			} else {
 				others = append(others, api.Source{Commit: taken.Base})
 			}
-			if err := t.Board().Began(ctx, t.boardKey, card.ID, key, others); err != nil {
+			if err := t.Board().Began(ctx, t.claim.Board, card.ID, key, others); err != nil {
 				return err
 			}
 		}
@@ -138,7 +139,7 @@ func (t *attempt) issueVars(ctx context.Context, vars *roles.Vars) (notice strin
 	if vars.Event, err = t.Store.Text(ctx, origin.Event); err != nil || id == 0 {
 		return "", err
 	}
-	issue, err := t.Board().Get(ctx, id)
+	issue, err := t.issue(ctx, id)
 	if err != nil {
 		return "", fmt.Errorf("read issue %d: %w", id, err)
 	}
@@ -152,4 +153,12 @@ func (t *attempt) issueVars(ctx context.Context, vars *roles.Vars) (notice strin
 	// Only a dispatched task has the issue for its prompt, as it was then.
 	prompted := origin.Automatic && origin.Member == "" && origin.Issue == id && t.Task.SpawnedBy == ""
 	return roles.IssueNotice(issue, !prompted), nil
+}
+
+// issue does not ask the board for the card that a claim has brought a moment ago.
+func (t *attempt) issue(ctx context.Context, id int) (api.Issue, error) {
+	if card := t.claim.Card; card != nil && card.ID == id && time.Since(t.claimed) < time.Second {
+		return t.Board().Whole(ctx, t.claim.Board, *card)
+	}
+	return t.Board().Get(ctx, id)
 }

@@ -55,7 +55,7 @@ func (r *acpRun) retrying(thought string) {
 	attempt, _ := strconv.Atoi(match[1])
 	seconds, _ := strconv.Atoi(match[3])
 	switch cause, delay := api.Clip(match[2], tailBytes), time.Duration(seconds)*time.Second; {
-	case saysNoCredit.MatchString(cause):
+	case saysNoCredit().MatchString(cause):
 		r.fail(errNoCredit(r.name, cause))
 	case delay > longWait:
 		r.limit = Limit{RetryAt: time.Now().Add(delay), OfModel: true}
@@ -75,7 +75,7 @@ func (r *acpRun) explain(err error) error {
 		return lost
 	}
 	switch cause := rpcCause(refusal); {
-	case refusal.Code == http.StatusPaymentRequired || saysNoCredit.MatchString(cause):
+	case refusal.Code == http.StatusPaymentRequired || saysNoCredit().MatchString(cause):
 		return errNoCredit(r.name, cause)
 	case refusal.Code == rpcAuthRequired || refusesKey(refusal.Code) || saysBadKey.MatchString(cause):
 		return api.Errorf(api.CodeAuthFailed, "%s has no valid login or key (%s); %s", r.name, cause, r.dialect.remedy())

@@ -84,7 +84,7 @@ func (t *claudeTrouble) explain(e *claudeEvent) *api.Error {
 	switch {
 	case e.Subtype == "error_max_turns":
 		return errTurnLimit()
-	case t.kind == "billing_error" || e.Status == http.StatusPaymentRequired || saysNoCredit.MatchString(cause):
+	case t.kind == "billing_error" || e.Status == http.StatusPaymentRequired || saysNoCredit().MatchString(cause):
 		t.limit = Limit{}
 		return errNoCredit(api.BackendClaude, cause)
 	case refusesKey(e.Status) || t.kind == "authentication_failed":

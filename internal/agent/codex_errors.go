@@ -84,7 +84,7 @@ func (t *codexTrouble) explain(e codexError) *api.Error {
 	switch kind, status := e.kind(); {
 	// Codex words an empty balance as "Quota exceeded", and gives it the kind of a subscription's limit.
 	case strings.HasSuffix(kind, "SpendLimitExceeded") || status == http.StatusPaymentRequired ||
-		strings.HasPrefix(e.Message, "Quota exceeded.") || saysNoCredit.MatchString(e.Message+e.Details):
+		strings.HasPrefix(e.Message, "Quota exceeded.") || saysNoCredit().MatchString(e.Message+e.Details):
 		t.limit = Limit{}
 		return errNoCredit(api.BackendCodex, e.cause())
 	case kind == "unauthorized" || refusesKey(status):

@@ -56,8 +56,10 @@ func errNoCredit(backend, cause string) *api.Error {
 }
 
 var (
-	saysNoCredit = regexp.MustCompile(`(?i)credit balance is too low|out of (usage )?credits|credits are depleted|insufficient[ _](quota|credits?|balance|funds)|` +
-		`spend(ing)?[ _](limit|cap)|specified( \w+)? API usage limits|billing[ _]hard[ _]limit`)
+	saysNoCredit = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)credit balance is too low|out of (usage )?credits|credits are depleted|insufficient[ _](quota|credits?|balance|funds)|` +
+			`spend(ing)?[ _](limit|cap)|specified( \w+)? API usage limits|billing[ _]hard[ _]limit`)
+	})
 	// A notice is a whole answer of one line, in the words of some CLI.
 	noticeOfLimit = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?i)(API Error: (\d+ )?)?(you('|’| ha)ve (hit|reached|exhausted|exceeded) your [\w' ’-]{0,30}(limit|quota|capacity)|` +
@@ -73,7 +75,7 @@ func Unmasked(backend string, r Result) Result {
 	if r.Err != nil || backend == api.BackendCommand || !noticeOfLimit().MatchString(text) {
 		return r
 	}
-	if r.Text = ""; saysNoCredit.MatchString(text) {
+	if r.Text = ""; saysNoCredit().MatchString(text) {
 		r.Err = errNoCredit(backend, text)
 		return r
 	}

@@ -83,7 +83,7 @@ func (c Client) Confirm(ctx context.Context, binding api.Proposal) (Claim, error
 }
 
 func (c Client) granted(ctx context.Context, key string, card *api.Card) (Claim, error) {
-	issue, err := c.whole(ctx, key, *card)
+	issue, err := c.Whole(ctx, key, *card)
 	return Claim{api.Claimed{Issue: &issue}, card, key}, err
 }
 

@@ -58,7 +58,7 @@ func (c Client) Get(ctx context.Context, id int) (api.Issue, error) {
 	if err != nil {
 		return api.Issue{}, err
 	}
-	return c.whole(ctx, key, cards[0])
+	return c.Whole(ctx, key, cards[0])
 }
 
 // Card returns an issue as the board has it.
@@ -143,7 +143,8 @@ func (c Client) cards(ctx context.Context, ids ...int) (key string, cards []api.
 	return key, cards, nil
 }
 
-func (c Client) whole(ctx context.Context, key string, card api.Card) (api.Issue, error) {
+// Whole returns the issue of a card, with its comments. The key is its board's.
+func (c Client) Whole(ctx context.Context, key string, card api.Card) (api.Issue, error) {
 	issue, err := c.view(ctx, card, api.MaxPromptBytes)
 	if err == nil {
 		issue.Comments, err = c.Store.Comments(ctx, key, card.ID)

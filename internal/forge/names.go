@@ -3,15 +3,22 @@ package forge
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/baton/baton/api"
 )
 
 var (
-	ownerName = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
-	shortName = regexp.MustCompile(`^[\w.-]{1,100}$`)
-	commitID  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	ownerName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\w[\w.-]{0,99}$`)
+	})
+	shortName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[\w.-]{1,100}$`)
+	})
+	commitID = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	})
 	// What git check-ref-format refuses. A colon would also name another owner.
 	notInBranch = regexp.MustCompile(`^$|^[-./]|[\x00-\x20\x7f~^:?*[\\]|\.\.|@\{|/[./]|\.lock(/|$)|[./]$`)
 )
@@ -23,7 +30,7 @@ func (r repoID) String() string { return r.owner + "/" + r.name }
 
 func parseRepo(full string) (repoID, error) {
 	owner, name, _ := strings.Cut(full, "/")
-	if checkOwner(owner) != nil || !shortName.MatchString(name) || dotted(name) {
+	if checkOwner(owner) != nil || !shortName().MatchString(name) || dotted(name) {
 		return repoID{}, badName(full, "a repository, such as acme/widgets")
 	}
 	return repoID{owner, name}, nil
@@ -33,7 +40,7 @@ func parseRepo(full string) (repoID, error) {
 func dotted(name string) bool { return name == "." || strings.Contains(name, "..") }
 
 func checkOwner(name string) error {
-	if !ownerName.MatchString(name) || dotted(name) {
+	if !ownerName().MatchString(name) || dotted(name) {
 		return badName(name, "a user or an organization")
 	}
 	return nil
@@ -47,7 +54,7 @@ func checkBranch(name string) error {
 }
 
 func checkCommit(id string) error {
-	if !commitID.MatchString(id) {
+	if !commitID().MatchString(id) {
 		return badName(id, "a commit, by its whole ID")
 	}
 	return nil

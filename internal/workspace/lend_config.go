@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 )
@@ -32,10 +33,12 @@ type settings struct {
 
 var (
 	// withheld settings are secrets, or describe the user's repository and not the private one.
-	withheld = regexp.MustCompile(`(?i)^(credential|include|includeif|sendemail|imap|maintenance|safe|trace2)\.` +
-		`|^core\.(bare|worktree|repositoryformatversion|askpass|sharedrepository)$|^(lfs\.storage|commit\.template)$` +
-		`|^extensions\.(refstorage|worktreeconfig|relativeworktrees|compatobjectformat|preciousobjects|submodulepathconfig)$` +
-		`|\.(extraheader|cookiefile|[\w-]*(token|pass|passwd|password|passphrase|secret|key|auth))$`)
+	withheld = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(credential|include|includeif|sendemail|imap|maintenance|safe|trace2)\.` +
+			`|^core\.(bare|worktree|repositoryformatversion|askpass|sharedrepository)$|^(lfs\.storage|commit\.template)$` +
+			`|^extensions\.(refstorage|worktreeconfig|relativeworktrees|compatobjectformat|preciousobjects|submodulepathconfig)$` +
+			`|\.(extraheader|cookiefile|[\w-]*(token|pass|passwd|password|passphrase|secret|key|auth))$`)
+	})
 	loginInURL = regexp.MustCompile(`(?i)(https?://)[^/\s]*@`)
 	// lasting settings are those of an agent's that name no program.
 	lasting = regexp.MustCompile(`^(branch\..+\.(remote|merge|rebase)|remote\..+\.(url|fetch|promisor|partialclonefilter)|submodule\..+\.(url|active)` +
@@ -98,7 +101,7 @@ func (c checkout) noteSettings(all []setting) error {
 	user := []setting{{"user.name", "Baton"}, {"user.email", "baton@localhost"}}
 	for _, s := range all {
 		proxy := c.box != nil && strings.HasSuffix(s.Key, ".proxy") // A sandbox has its own.
-		if !proxy && !withheld.MatchString(s.Key) && !loginInURL.MatchString(s.Key) {
+		if !proxy && !withheld().MatchString(s.Key) && !loginInURL.MatchString(s.Key) {
 			user = append(user, setting{s.Key, loginInURL.ReplaceAllString(s.Value, "$1")})
 		}
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -173,13 +175,22 @@ func (c checkout) stamps(paths []string) []stamp {
 	return stamps
 }
 
-// fillStatCache records the files that git has just checked out, before any agent has them.
-func (c checkout) fillStatCache(ctx context.Context, commit string) error {
-	now := time.Now()
-	entries, err := c.git().entries(ctx, commit)
+// checkOut fills a new worktree whose HEAD is commit, and records its files before any agent has them.
+func (c checkout) checkOut(ctx context.Context, commit string) error {
+	var entries map[string]entry
+	var listing errgroup.Group
+	listing.Go(func() (err error) {
+		entries, err = c.git().entries(ctx, commit)
+		return err
+	})
+	err := c.git().run(ctx, "reset", "--quiet", "--hard")
+	if err = cmp.Or(err, listing.Wait()); err == nil {
+		err = c.resetModules(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	now := time.Now()
 	cache, paths := statCache{Commit: commit, Files: make(records, len(entries))}, lo.Keys(entries)
 	for i, st := range c.stamps(paths) {
 		e := entries[paths[i]]

@@ -79,13 +79,10 @@ func (t *Tree) create(ctx context.Context) (err error) {
 	if err := t.equip(ctx, all); err != nil {
 		return err
 	}
-	if err := t.git().run(ctx, "reset", "--quiet", "--hard"); err != nil {
+	if err := t.checkOut(ctx, tip); err != nil {
 		return err
 	}
-	if err := t.resetModules(ctx); err != nil {
-		return err
-	}
-	if err := cmp.Or(t.fillStatCache(ctx, tip), t.lend(ctx, t.ws.Branch), writeLine(t.note(unusedNote), "")); err != nil {
+	if err := cmp.Or(t.lend(ctx, t.ws.Branch), writeLine(t.note(unusedNote), "")); err != nil {
 		return err
 	}
 	return writeLine(t.note(readyNote), "")
@@ -110,6 +107,10 @@ func (t *Tree) equip(ctx context.Context, all []setting) error {
 // ensureBranch returns the branch's tip, after creating the branch if need be.
 func (t *Tree) ensureBranch(ctx context.Context) (string, error) {
 	g := repository(t.ws.Repo)
+	// Most tasks that have no worktree have no branch yet. Git refuses this if there is one.
+	if t.gitDir == "" && g.run(ctx, "update-ref", t.ref(), t.ws.Commit, "") == nil {
+		return t.ws.Commit, nil
+	}
 	if tip, err := g.resolve(ctx, t.ref()); tip != "" || err != nil {
 		return tip, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
@@ -20,7 +21,9 @@ const completionTime = 2 * time.Second
 
 // safeWord matches what means the same to every shell. A repository chooses its
 // roles' names, and some completion scripts expand what they are offered.
-var safeWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/@+-]*$`)
+var safeWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/@+-]*$`)
+})
 
 // A candidate is a word to offer, and what it stands for.
 type candidate struct{ word, meaning string }
@@ -63,7 +66,7 @@ func (a *app) complete(list candidates) cobra.CompletionFunc {
 		case <-ctx.Done():
 		}
 		return lo.FilterMap(found, func(c candidate, _ int) (cobra.Completion, bool) {
-			return cobra.CompletionWithDesc(c.word, api.Clip(oneLine(c.meaning), 80)), strings.HasPrefix(c.word, typed) && safeWord.MatchString(c.word)
+			return cobra.CompletionWithDesc(c.word, api.Clip(oneLine(c.meaning), 80)), strings.HasPrefix(c.word, typed) && safeWord().MatchString(c.word)
 		}), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }

@@ -29,15 +29,15 @@ const byteOrderMark = "\ufeff"
 
 // newFiles says what a new file of each kind may be called, and how it starts.
 var newFiles = map[kind]struct {
-	names      *regexp.Regexp
+	names      string // a regular expression
 	name, text string
 }{
 	roleKind: {
-		regexp.MustCompile(`^\w[\w.-]{0,99}\.(md|yaml|yml|json)$`), "tester.md",
+		`^\w[\w.-]{0,99}\.(md|yaml|yml|json)$`, "tester.md",
 		"---\ndescription: Writes the tests that a change lacks.\nskills: [testing]\nbudget: 4\n---\nYou write tests. See each one fail before you trust it.\n",
 	},
 	listenerKind: {
-		regexp.MustCompile(`^\w[\w.-]{0,99}\.(yaml|yml|json)$`), "nightly.yaml",
+		`^\w[\w.-]{0,99}\.(yaml|yml|json)$`, "nightly.yaml",
 		"enabled: false\nsource: {type: cron, schedule: \"30 2 * * mon-fri\"}\naction:\n  role: researcher\n" +
 			"  prompt_template: Find the dependencies of {{project_name}} that have security advisories.\n  budget: 2\n",
 	},
@@ -178,7 +178,7 @@ func (s *site) write(ctx context.Context, k kind, form url.Values) (saved verdic
 
 // vacancy returns the place of a new file. One that has that very text is a repeat's.
 func (f files) vacancy(k kind, name, text string) (string, error) {
-	if !newFiles[k].names.MatchString(name) {
+	if !regexp.MustCompile(newFiles[k].names).MatchString(name) {
 		return "", api.Errorf(api.CodeBadArgument, "%q will not do as the file's name; give one like %s, with no directory", api.Title(name), newFiles[k].name)
 	}
 	file := filepath.Join(".baton", string(k), name)
