@@ -11,6 +11,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/agent"
+	"github.com/baton/baton/internal/clock"
 	"github.com/baton/baton/internal/gateway"
 	"github.com/baton/baton/internal/process"
 	"github.com/baton/baton/internal/retry"
@@ -158,10 +159,7 @@ func (t till) store() error {
 func (t *attempt) vouch(at time.Time) { t.vouched.Store(&at) }
 
 // live is false from when a worker thaws, or its machine wakes, until its next heartbeat is answered.
-func (t *attempt) live() bool {
-	at := *t.vouched.Load()
-	return max(time.Since(at), time.Since(at.Round(0))) < vouchedFor
-}
+func (t *attempt) live() bool { return clock.Since(*t.vouched.Load()) < vouchedFor }
 
 func (t till) Exhausted() { t.stop(policy.OutOfMoney()) }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/board"
+	"github.com/baton/baton/internal/clock"
 	"github.com/baton/baton/internal/steer"
 	"github.com/baton/baton/internal/workspace"
 	"github.com/baton/baton/policy"
@@ -157,7 +158,7 @@ func (t *attempt) issueVars(ctx context.Context, vars *roles.Vars) (notice strin
 
 // issue does not ask the board for the card that a claim has brought a moment ago.
 func (t *attempt) issue(ctx context.Context, id int) (api.Issue, error) {
-	if card := t.claim.Card; card != nil && card.ID == id && time.Since(t.claimed) < time.Second {
+	if card := t.claim.Card; card != nil && card.ID == id && clock.Since(t.claimed) < time.Second {
 		return t.Board().Whole(ctx, t.claim.Board, *card)
 	}
 	return t.Board().Get(ctx, id)

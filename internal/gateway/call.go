@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/clock"
 	"github.com/baton/baton/internal/prices"
 )
 
@@ -160,7 +161,7 @@ func (c *call) likelyTokens() prices.Tokens {
 func (c *call) unfinished() api.Usage {
 	used, l := c.usage(c.likelyTokens()), c.limits
 	if c.stream && !c.adrift {
-		age := max(time.Since(c.began), time.Since(c.began.Round(0))) // Only the wall clock counts the time that the machine slept.
+		age := clock.Since(c.began)
 		l.output = min(l.output, max(c.heard.said, c.heard.used.Output, int64(age.Seconds())*tokensPerSecond)+tokensInTransit)
 	}
 	worst := c.worst(l)

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/baton/baton/api"
+	"github.com/baton/baton/internal/clock"
 	"github.com/baton/baton/internal/retry"
 )
 
@@ -74,9 +75,7 @@ func (p Pulse) start(ctx context.Context, info activity.Info, send func(api.Prog
 		}
 	}
 	due := func() bool {
-		// Only the wall clock counts the time that the machine slept.
-		silent := max(time.Since(sent), time.Since(sent.Round(0)))
-		return p.Urgent != nil && p.Urgent() || time.Since(began) < followAfter || silent > interval-glance/2 || p.Progress().Waiting != waiting
+		return p.Urgent != nil && p.Urgent() || time.Since(began) < followAfter || clock.Since(sent) > interval-glance/2 || p.Progress().Waiting != waiting
 	}
 	if time.Since(info.StartedTime).Abs() > fresh {
 		beat() // It ends ctx at once if the workflow gave up on the attempt before it got here.

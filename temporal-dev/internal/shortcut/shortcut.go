@@ -115,11 +115,11 @@ func (s *Shortcut) contextFor(caller context.Context, x *exchange) (context.Cont
 }
 
 // growStack makes room for a handler while the stack is still short. Left to itself, the
-// runtime would copy it four times on the way down, which costs more than most handlers.
+// runtime would copy it several times on the way down, each time with more frames to adjust.
 //
 //go:noinline
 func growStack() {
-	var room [24 << 10]byte
+	var room [48 << 10]byte
 	keep(room[:])
 }
 
