@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -41,6 +42,16 @@ func TestIssueCommands(t *testing.T) {
 	assert.Equal(t, []int{3}, issueIDs(w.issues("--status", "abandoned")))
 	assert.Equal(t, []int{4}, issueIDs(w.issues("--role", "Dev")))
 	assert.Equal(t, []int{4}, issueIDs(w.issues("--label", "BUG")))
+}
+
+func TestIssuesThatAreAddedAtOnceMakeOneBoard(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	added := lo.Map(lo.Times(6, func(int) *command { return w.start("issue", "add", "--json", "Work") }), func(c *command, _ int) int {
+		return decode[api.Issue](c.wait().ok()).ID
+	})
+	assert.ElementsMatch(t, []int{1, 2, 3, 4, 5, 6}, added)
+	assert.Equal(t, 6, team{w, w.boardClient()}.overview().Open)
 }
 
 func TestIssueBadInputChangesNothing(t *testing.T) {

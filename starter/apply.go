@@ -51,7 +51,7 @@ func (c *Client) Apply(ctx context.Context, project string) (report api.Applied,
 	return report, err
 }
 
-// withBoard runs f with a trusted project's board, which it makes if there is none.
+// withBoard runs f with a trusted project's board, which is made if a call finds none.
 // Files that have changed or broken since are only a warning: the board goes on
 // as it was last applied. If the engine is lost, f runs again.
 func (c *Client) withBoard(ctx context.Context, project string, f func(board.Client) error) error {
@@ -65,21 +65,20 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 	}
 	return c.persist(ctx, func(conn *connection) error {
 		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
-		// Without a board f changes nothing, so it need not wait to hear that there is one.
-		asked := lo.Async2(func() (api.BoardConfig, error) { return b.Config(ctx) })
-		err := f(b)
+		asked := lo.Async2(func() (api.BoardConfig, error) { return b.Config(ctx) }) // Only the warnings wait for it.
+		making := b
+		making.Apply = func(ctx context.Context) error {
+			if broken != nil {
+				return broken
+			}
+			return c.makeBoard(ctx, conn, b, setup)
+		}
+		err := f(making)
 		switch applied, unknown := (<-asked).Unpack(); {
 		case errors.Is(unknown, board.ErrNoBoard):
-			if err = broken; err == nil {
-				err = c.makeBoard(ctx, conn, b, setup)
-			}
-			if err == nil {
-				err = f(b)
-			}
-		case unknown != nil: // Whatever kept the answer away has met f too, or is over.
 		case broken != nil:
 			c.warn(fmt.Sprintf("the project's files no longer load, so the engine goes on as last applied; mend them and run `baton apply`: %v", broken))
-		case applied.Digest != setup.Board.Digest:
+		case unknown == nil && applied.Digest != setup.Board.Digest:
 			c.warn("the project's files differ from what the engine follows; run `baton apply`")
 		}
 		return err

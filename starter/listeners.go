@@ -37,10 +37,18 @@ type Listener struct {
 
 const noSchedule = "it has no Schedule on this engine; run `baton apply`"
 
+// appliedListeners asks for the board first, so that a project that has none is applied.
+func appliedListeners(ctx context.Context, b board.Client) ([]api.Listener, error) {
+	if _, err := b.Config(ctx); err != nil {
+		return nil, err
+	}
+	return b.Store.Listeners(ctx, b.Project)
+}
+
 // Listeners returns a project's listeners as they were last applied, by name.
 func (c *Client) Listeners(ctx context.Context, project string) (list []Listener, err error) {
 	err = c.withBoard(ctx, project, func(b board.Client) error {
-		applied, err := c.store.Listeners(ctx, b.Project)
+		applied, err := appliedListeners(ctx, b)
 		list = make([]Listener, len(applied))
 		setup, broken := machine.ReadSetup(c.home, c.projects().Dir(ctx, b.Project))
 		for i := 0; i < len(applied) && err == nil; i++ {
@@ -57,7 +65,7 @@ func (c *Client) Listeners(ctx context.Context, project string) (list []Listener
 // its pending events wait. The choice holds until its file's enabled key changes.
 func (c *Client) EnableListener(ctx context.Context, project, name string, enabled bool) (view Listener, err error) {
 	err = c.withBoard(ctx, project, func(b board.Client) error {
-		applied, err := c.store.Listeners(ctx, b.Project)
+		applied, err := appliedListeners(ctx, b)
 		if err != nil {
 			return err
 		}
