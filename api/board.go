@@ -247,10 +247,11 @@ type CardFilter struct {
 
 // CardPage answers a [CardFilter].
 type CardPage struct {
-	Board string `json:"board"` // its Key
-	Last  int    `json:"last"`
-	Cards []Card `json:"cards"`
-	More  bool   `json:"more,omitempty"`
+	Board  string `json:"board"`            // its Key
+	Digest string `json:"digest,omitempty"` // of its Config
+	Last   int    `json:"last"`
+	Cards  []Card `json:"cards"`
+	More   bool   `json:"more,omitempty"`
 }
 
 // Overview is a board at a glance.

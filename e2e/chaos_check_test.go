@@ -208,10 +208,34 @@ func (f *crew) checkNothingIsLeft() {
 		})
 		return len(left) == 0
 	})
+	unreplayed := false
 	for _, worker := range f.workers {
 		assert.True(f.t, worker.running(), "%s ended by itself", worker.name)
 		worker.stop(syscall.SIGTERM)
 		assert.Zero(f.t, worker.cmd.ProcessState.ExitCode(), worker.name)
-		assert.NotContains(f.t, worker.log(), "panic", worker.name)
+		for line := range strings.Lines(worker.log()) {
+			if strings.Contains(line, "[TMPRL1100]") {
+				unreplayed = true
+			} else {
+				assert.NotContains(f.t, line, "panic", worker.name)
+			}
+		}
+	}
+	if unreplayed {
+		f.checkDeterminism()
+	}
+}
+
+// checkDeterminism tells a workflow's fault, which fails a workflow task, from a query that the
+// server sent with a history newer than its state. A worker logs both alike.
+func (f *crew) checkDeterminism() {
+	for run, err := range tree.Runs(f.t.Context(), f.client, "") {
+		require.NoError(f.t, err)
+		id := run.GetExecution()
+		for events := f.client.GetWorkflowHistory(f.t.Context(), id.GetWorkflowId(), id.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+			event, err := events.Next()
+			require.NoError(f.t, err)
+			assert.NotContains(f.t, event.GetWorkflowTaskFailedEventAttributes().GetFailure().GetMessage(), "[TMPRL1100]", id.GetWorkflowId())
+		}
 	}
 }

@@ -54,6 +54,24 @@ func TestIssuesThatAreAddedAtOnceMakeOneBoard(t *testing.T) {
 	assert.Equal(t, 6, team{w, w.boardClient()}.overview().Open)
 }
 
+func TestIssueCommandsWarnOfFilesThatAreNotApplied(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	const broken = "members: 7"
+	w.settings(broken)
+	refusal := w.issue("add", "Work")
+	refusal.refused(2, api.CodeBadFile)
+	assert.NotContains(t, refusal.stderr, "goes on", "there is no board to go on")
+	w.team("ann:dev:external")
+	for _, c := range []struct{ settings, warning string }{{"", "^$"}, {"daily_budget: 7", "files differ"}, {broken, "no longer load"}} {
+		if c.settings != "" {
+			w.settings(c.settings)
+		}
+		assert.Regexp(t, c.warning, w.issue("add", "Work").ok().stderr)
+		assert.Regexp(t, c.warning, w.baton("listener", "list", "--json").ok().stderr, "it reads no card")
+	}
+}
+
 func TestIssueBadInputChangesNothing(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t).team("ann:dev:external")

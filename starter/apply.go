@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/samber/lo"
-
 	"github.com/baton/baton/api"
 	"github.com/baton/baton/internal/apply"
 	"github.com/baton/baton/internal/board"
@@ -64,21 +62,25 @@ func (c *Client) withBoard(ctx context.Context, project string, f func(board.Cli
 		return broken
 	}
 	return c.persist(ctx, func(conn *connection) error {
-		b := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
-		asked := lo.Async2(func() (api.BoardConfig, error) { return b.Config(ctx) }) // Only the warnings wait for it.
-		making := b
-		making.Apply = func(ctx context.Context) error {
+		plain := board.Client{Temporal: conn.Client, Store: c.store, Project: project}
+		b, applied := plain, ""
+		b.Follows = func(digest string) { applied = digest }
+		b.Apply = func(ctx context.Context) error {
 			if broken != nil {
 				return broken
 			}
-			return c.makeBoard(ctx, conn, b, setup)
+			return c.makeBoard(ctx, conn, plain, setup)
 		}
-		err := f(making)
-		switch applied, unknown := (<-asked).Unpack(); {
-		case errors.Is(unknown, board.ErrNoBoard):
+		err := f(b)
+		if applied == "" && !lost(err) {
+			config, _ := plain.Config(ctx) // It is only for a warning.
+			applied = config.Digest
+		}
+		switch {
+		case applied == "":
 		case broken != nil:
 			c.warn(fmt.Sprintf("the project's files no longer load, so the engine goes on as last applied; mend them and run `baton apply`: %v", broken))
-		case unknown == nil && applied.Digest != setup.Board.Digest:
+		case applied != setup.Board.Digest:
 			c.warn("the project's files differ from what the engine follows; run `baton apply`")
 		}
 		return err

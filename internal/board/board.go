@@ -33,6 +33,8 @@ type Client struct {
 	Project  string
 	// Apply, if set, is called to make the board when a call finds none.
 	Apply func(context.Context) error
+	// Follows, if set, is told the digest of the board's configuration when that comes with some cards.
+	Follows func(digest string)
 }
 
 // Configure makes the board follow a configuration, and starts it if there is none.

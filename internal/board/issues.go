@@ -68,12 +68,10 @@ func (c Client) Card(ctx context.Context, id int) (api.Card, error) {
 }
 
 // Index returns the board's key and its cards, of which a few may be closed.
-func (c Client) Index(ctx context.Context) (key string, cards []api.Card, _ error) {
+func (c Client) Index(ctx context.Context) (key string, cards []api.Card, err error) {
 	page := api.CardPage{More: true}
 	for page.More {
-		filter := api.CardFilter{After: lo.LastOrEmpty(cards).ID}
-		page = api.CardPage{}
-		if err := c.query(ctx, api.CardsQuery, &page, filter); err != nil {
+		if page, err = c.page(ctx, api.CardFilter{After: lo.LastOrEmpty(cards).ID}); err != nil {
 			return "", nil, err
 		}
 		cards = append(cards, page.Cards...)
@@ -122,8 +120,8 @@ func (c Client) Issues(ctx context.Context, ids ...int) ([]api.Issue, error) {
 // cards returns the board's key and the given issues, from the index or the store.
 func (c Client) cards(ctx context.Context, ids ...int) (key string, cards []api.Card, err error) {
 	for chunk := range slices.Chunk(ids, issues.PageCards) {
-		var page api.CardPage
-		if err := c.query(ctx, api.CardsQuery, &page, api.CardFilter{IDs: chunk}); err != nil {
+		page, err := c.page(ctx, api.CardFilter{IDs: chunk})
+		if err != nil {
 			return "", nil, err
 		}
 		key = page.Board
@@ -141,6 +139,13 @@ func (c Client) cards(ctx context.Context, ids ...int) (key string, cards []api.
 		}
 	}
 	return key, cards, nil
+}
+
+func (c Client) page(ctx context.Context, f api.CardFilter) (page api.CardPage, err error) {
+	if err = c.query(ctx, api.CardsQuery, &page, f); err == nil && c.Follows != nil {
+		c.Follows(page.Digest)
+	}
+	return page, err
 }
 
 // Whole returns the issue of a card, with its comments. The key is its board's.

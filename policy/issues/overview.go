@@ -22,7 +22,7 @@ const (
 
 // Page returns the cards that a filter selects.
 func Page(b *api.Board, f api.CardFilter) api.CardPage {
-	page := api.CardPage{Board: b.Key, Last: b.Last, Cards: []api.Card{}}
+	page := api.CardPage{Board: b.Key, Digest: b.Config.Digest, Last: b.Last, Cards: []api.Card{}}
 	for _, id := range f.IDs {
 		if c := Find(b, id); c != nil {
 			page.Cards = append(page.Cards, *c)

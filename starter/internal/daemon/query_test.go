@@ -13,25 +13,30 @@ import (
 	"google.golang.org/grpc"
 )
 
-func TestOnlyAQueryOfABusyWorkflowIsAskedAgainPromptly(t *testing.T) {
+func TestOnlyAQueryThatMetAWorkflowTaskIsAskedAgainPromptly(t *testing.T) {
 	t.Parallel()
 	const query, signal = workflowservice.WorkflowService_QueryWorkflow_FullMethodName, workflowservice.WorkflowService_SignalWorkflowExecution_FullMethodName
-	const busy, overloaded = enums.RESOURCE_EXHAUSTED_CAUSE_BUSY_WORKFLOW, enums.RESOURCE_EXHAUSTED_CAUSE_RPS_LIMIT
+	busy := &serviceerror.ResourceExhausted{Cause: enums.RESOURCE_EXHAUSTED_CAUSE_BUSY_WORKFLOW}
+	overloaded := &serviceerror.ResourceExhausted{Cause: enums.RESOURCE_EXHAUSTED_CAUSE_RPS_LIMIT}
+	unreplayed := serviceerror.NewQueryFailed("[TMPRL1100] lookup failed for scheduledEventID to activityID")
 	for name, c := range map[string]struct {
 		method          string
-		cause           enums.ResourceExhaustedCause
+		refusal         error
 		refusals, tries int
 		within          time.Duration
 	}{
-		"busy for a moment":    {query, busy, 2, 3, 10 * time.Millisecond},
-		"busy for long":        {query, busy, 1000, promptQueries, 1100 * time.Millisecond},
-		"an overloaded server": {query, overloaded, 2, 1, 0},
-		"another call":         {signal, busy, 2, 1, 0},
+		"busy for a moment":        {query, busy, 2, 3, 10 * time.Millisecond},
+		"busy for long":            {query, busy, 1000, promptQueries, 1100 * time.Millisecond},
+		"an overloaded server":     {query, overloaded, 2, 1, 0},
+		"a replay that fails once": {query, unreplayed, 1, 2, 10 * time.Millisecond},
+		"one that always fails":    {query, unreplayed, 1000, 3, 10 * time.Millisecond},
+		"a handler's refusal":      {query, serviceerror.NewQueryFailed("no"), 2, 1, 0},
+		"another call":             {signal, busy, 2, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				tries, began := 0, time.Now()
-				refusal := serviceerror.ToStatus(&serviceerror.ResourceExhausted{Cause: c.cause}).Err()
+				refusal := serviceerror.ToStatus(c.refusal).Err()
 				err := askAgainPromptly(t.Context(), c.method, nil, nil, nil, func(context.Context, string, any, any, *grpc.ClientConn, ...grpc.CallOption) error {
 					if tries++; tries <= c.refusals {
 						return refusal
