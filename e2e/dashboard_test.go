@@ -126,6 +126,8 @@ func TestDashboardAppliesFilesAndDecidesOnIssues(t *testing.T) {
 		return d.accepts("/issue", "id", id, "change", change, "text", text)
 	}
 
+	const offered = `(open|claimed|in.review)\.$` // The dispatcher does not wait for the answer.
+
 	w.settings("members: [{name: desk, role: critic, external: true}]")
 	d.accepts("/apply")
 	require.Contains(t, d.words("/board"), "desk external idle")
@@ -136,14 +138,14 @@ func TestDashboardAppliesFilesAndDecidesOnIssues(t *testing.T) {
 	assert.Equal(t, "/diff?id=1", d.workOn("/"))
 	assert.Equal(t, api.CodeBadArgument, d.submit("/issue", "id", "1", "change", "reject").Code, "a rejection needs a note")
 	assert.Equal(t, api.CodeBadArgument, d.submit("/issue", "id", "1", "change", "complete").Code)
-	assert.Equal(t, "Issue #1 is open.", decide("1", "reject", "Handle the empty case"))
+	assert.Regexp(t, `^Issue #1 is `+offered, decide("1", "reject", "Handle the empty case"))
 	w.awaitIssue(1, api.IssueInReview)
 	assert.Contains(t, w.marked("prompt"), "Handle the empty case")
 
 	w.add(api.Draft{DependsOn: []int{1}})
 	assert.Equal(t, "Issue #1 is abandoned.", decide("1", "abandon", ""))
 	assert.Contains(t, d.words("/"), "#2 Work 1 is blocked")
-	assert.Equal(t, "Issue #2 is open.", decide("2", "reopen", "Do without it"))
+	assert.Regexp(t, `^Issue #2 is `+offered, decide("2", "reopen", "Do without it"))
 	w.awaitIssue(2, api.IssueInReview)
 	assert.Equal(t, "Issue #2 is completed.", decide("2", "approve", ""))
 	assert.Equal(t, api.CodeNotAllowed, d.submit("/issue", "id", "2", "change", "reject", "text", "From an old page").Code)
