@@ -33,7 +33,7 @@ type Client struct {
 	Project  string
 	// Apply, if set, is called to make the board when a call finds none.
 	Apply func(context.Context) error
-	// Follows, if set, is told the digest of the board's configuration when that comes with some cards.
+	// Follows, if set, is told the digest of the board's configuration by a call that reads that or some cards.
 	Follows func(digest string)
 }
 
@@ -89,6 +89,9 @@ func (c Client) Overview(ctx context.Context) (o api.Overview, err error) {
 func (c Client) Config(ctx context.Context) (api.BoardConfig, error) {
 	var o api.Overview
 	err := c.query(ctx, api.OverviewQuery, &o)
+	if err == nil && c.Follows != nil {
+		c.Follows(o.Config.Digest)
+	}
 	return o.Config, err
 }
 
