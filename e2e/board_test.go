@@ -106,7 +106,7 @@ func TestPullQueueWakeList(t *testing.T) {
 		w.awaitIssue(id, api.IssueCompleted)
 	}
 	w.awaitQuiet()
-	assert.Len(t, w.tasks(), 4)
+	w.awaitTasks(4)
 	assert.Empty(t, w.marked("wrong"))
 }
 

@@ -132,7 +132,7 @@ func TestCtrlCDetaches(t *testing.T) {
 	w.awaitMark("runs")
 	require.NoError(t, run.Process.Signal(os.Interrupt))
 	r := run.wait().exits(1)
-	id := w.tasks()[0].ID
+	id := w.awaitTasks(1)[0].ID
 	assert.Contains(t, r.stderr+r.stdout, "baton wait "+id)
 	w.mark("finish")
 

@@ -36,7 +36,7 @@ func TestContinueKeepsTheBranchAndAddsABudget(t *testing.T) {
 	last := w.followUp(id, "three").done()
 	assert.Equal(t, []string{"README.md", "one", "slow", "three", "two"}, w.branchFiles(first.Branch))
 	assert.InDelta(t, 2, last.Usage.USD, 1e-9)
-	assert.Len(t, w.tasks(), 1)
+	w.awaitTasks(1)
 	w.followUp(id, " ").refused(2, api.CodeBadArgument)
 	w.followUp(id, "x", "--budget", "-1").refused(2, api.CodeBadArgument)
 	w.followUp("nobody", "x").refused(1, api.CodeUnknownTask)

@@ -100,5 +100,5 @@ func TestDispatchStopsIssuesThatBegetIssues(t *testing.T) {
 	w.awaitQuiet()
 
 	assert.Equal(t, []int{3}, issueIDs(w.issues("--status", "blocked")))
-	assert.Len(t, w.tasks(), 2)
+	w.awaitTasks(2)
 }

@@ -24,7 +24,7 @@ func TestFirstCommandsStartOneEngine(t *testing.T) {
 	}
 
 	assert.Len(t, lo.Uniq(w.lines("servers")), 1)
-	assert.Len(t, w.tasks(), 3)
+	w.awaitTasks(3)
 	status := decode[engineStatus](w.baton("status", "--json").ok())
 	assert.True(t, alive(status.PID))
 	assert.Regexp(t, `^127\.0\.0\.1:\d+$`, status.Address)

@@ -48,6 +48,18 @@ func (w *world) awaitTask(id, what string, holds func(api.Task) bool) (task api.
 	return task
 }
 
+// awaitTasks waits until the engine's index, which lags, has n of the project's roots,
+// and returns them. It fails if there are more.
+func (w *world) awaitTasks(n int, args ...string) (tasks []api.Task) {
+	w.t.Helper()
+	w.eventually(fmt.Sprintf("%d tasks to be listed", n), func() bool {
+		tasks = w.tasks(args...)
+		return len(tasks) >= n
+	})
+	require.Len(w.t, tasks, n)
+	return tasks
+}
+
 // mark leaves a mark, for an agent's await.
 func (w *world) mark(name string) { w.write(filepath.Join(w.marks, name), "") }
 

@@ -123,7 +123,7 @@ await finish$n`, "permissions: [create_pr, comment]")
 	assert.Equal(t, []string{"README.md", "file1", "file2", "file3", "file4"}, w.branchFiles("origin/main"))
 	assert.Len(t, f.Pulls(watchedRepo), 1)
 	assert.Len(t, w.lines("turns"), 4)
-	assert.Len(t, w.tasks(), 1, "each went back to the same task")
+	w.awaitTasks(1) // Each went back to the same task.
 	require.Len(t, f.Comments(watchedRepo, number), 1)
 	assert.Contains(t, f.Comments(watchedRepo, number)[0], "has started work")
 	assert.Len(t, w.issues(), 1)

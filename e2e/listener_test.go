@@ -84,7 +84,7 @@ func TestListenerIsSkippedWhileItsLastTaskRuns(t *testing.T) {
 	assert.Contains(t, l.WaitingOn, first)
 	assert.Equal(t, first, l.LastTask)
 	assert.Zero(t, l.Pending)
-	assert.Len(t, w.tasks(), 1)
+	w.awaitTasks(1)
 	_, err := time.Parse(time.RFC3339, w.awaitMark("times"))
 	require.NoError(t, err)
 
@@ -102,7 +102,7 @@ func TestListenerMayOverlap(t *testing.T) {
 	l := w.awaitListener("tick", "the money to run out", func(l starter.Listener) bool { return l.WaitingOn != "" })
 	assert.Contains(t, l.WaitingOn, "daily_budget")
 	assert.Equal(t, 1, l.Pending)
-	assert.Len(t, w.tasks(), 2)
+	w.awaitTasks(2)
 }
 
 func TestListenerFiresEachEventOnceAcrossAKill(t *testing.T) {
@@ -131,7 +131,7 @@ func TestListenerFiresEachEventOnceAcrossAKill(t *testing.T) {
 	w.awaitLines("events", 4)
 	w.awaitPoll()
 	assert.ElementsMatch(t, []string{"one", hostile, "three", "four"}, w.lines("events"))
-	assert.Len(t, w.tasks(), 4)
+	w.awaitTasks(4)
 	assert.NoFileExists(t, w.path("pwned"))
 }
 
@@ -153,7 +153,7 @@ func TestListenerEventsWaitForMoneyAndThenForEachOther(t *testing.T) {
 	w.settings("daily_budget: 50")
 	w.baton("apply").ok()
 	w.awaitListener("feed", "the second to wait", func(l starter.Listener) bool { return strings.Contains(l.WaitingOn, "still running") })
-	assert.Len(t, w.tasks(), 1)
+	w.awaitTasks(1)
 	w.mark("finish")
 	assert.Equal(t, []string{"c", "a", "b"}, w.awaitLines("events", 3))
 }
@@ -168,7 +168,7 @@ func TestListenerTaskGetsNoMoreThanTheDayHasLeft(t *testing.T) {
 	assert.Equal(t, api.Dollar, api.FromUSD(w.wait(w.awaitMark("started")).task().Grant.Budget))
 	l := w.awaitListener("feed", "the money to run out", func(l starter.Listener) bool { return strings.Contains(l.WaitingOn, "daily_budget") })
 	assert.Equal(t, 1, l.Pending)
-	assert.Len(t, w.tasks(), 1)
+	w.awaitTasks(1)
 }
 
 func TestListenerActionCarriesItsPolicyAndNoSecretReachesAHistory(t *testing.T) {

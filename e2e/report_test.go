@@ -60,14 +60,14 @@ func TestReportOfANightOfTasks(t *testing.T) {
 	assert.InDelta(t, 0.6, r.USD, 1e-6)
 	assert.ElementsMatch(t, []string{merged.ID, squashed.ID}, itemIDs(r.Ready))
 	assert.Contains(t, w.baton("list").ok().stdout, "done, unmerged")
-	assert.Len(t, w.tasks("--status", "failed,UNFINISHED", "--since", "1d"), 2)
+	w.awaitTasks(2, "--status", "failed,UNFINISHED", "--since", "1d")
 	t.Log(w.baton("report").ok().stdout)
 
 	d := w.dashboard()
 	assert.Regexp(t, "Needs you.*Which database.*the disk is on fire.*Ready to take 2", d.words("/"))
 	later := w.report("--since", "0s")
 	assert.Equal(t, []any{3, 0, 0.0}, []any{len(later.NeedsYou), len(later.Ready), later.USD}, "only what needs a person is of any age")
-	assert.Len(t, w.tasks("--since", "0s"), 1)
+	w.awaitTasks(1, "--since", "0s")
 
 	w.baton("dismiss", "--json", failed, question).refused(1, api.CodeNotAllowed)
 	w.awaitWanted(question, failed, poor)

@@ -55,7 +55,7 @@ func TestRetryRunsOnlyWhatIsNotDone(t *testing.T) {
 			assert.Equal(t, before.Branch, root.Branch)
 			assert.Equal(t, []string{"README.md", "draft", "first", "second", "third"}, w.branchFiles(root.Branch))
 			w.billed(root, 1)
-			assert.Equal(t, []ending{isDone}, endings(w.tasks()))
+			assert.Equal(t, []ending{isDone}, endings(w.awaitTasks(1)))
 			assert.Contains(t, w.retry(id).refused(1, api.CodeNotAllowed), "is done")
 		})
 	}
@@ -151,8 +151,7 @@ must queue_task '{"prompt": "job"}'`, "spawn_policy: {max_budget: 1}")
 	require.Equal(t, []ending{isOutOfMoney}, endings(root.Children))
 
 	assert.Equal(t, root.ID, w.retry(root.Children[0].ID, "--budget", "5").done().SpawnedBy)
-	listed := w.tasks()
-	require.Len(t, listed, 1)
+	listed := w.awaitTasks(1)
 	assert.Equal(t, []ending{isDone}, endings(listed[0].Children))
 }
 

@@ -58,7 +58,7 @@ func TestTaskFileRunsEveryTask(t *testing.T) {
 	assert.Contains(t, again.stdout, "## First ("+key+"-1)\n\nDo this")
 	assert.Equal(t, key+"-1\n"+key+"-2\n"+key+"-3\n", w.baton(append([]string{"run", "--detach"}, args...)...).ok().stdout)
 	assert.Len(t, w.lines("runs"), 1)
-	assert.Len(t, w.tasks(), 3)
+	w.awaitTasks(3)
 }
 
 func TestTaskFileKeepsItsKeysToOneTaskAndOutOfHistory(t *testing.T) {

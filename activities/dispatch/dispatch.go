@@ -19,6 +19,7 @@ import (
 	"github.com/baton/baton/internal/board"
 	"github.com/baton/baton/internal/entries"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/taskstate"
 	"github.com/baton/baton/internal/tree"
 	"github.com/baton/baton/policy"
 	"github.com/baton/baton/roles"
@@ -61,12 +62,10 @@ func (a *Activities) Launch(ctx context.Context, in api.Launch) (_ bool, err err
 	if request.Prompt, err = a.Store.PutText(ctx, roles.AutoPrompt(auto, issue)); err != nil {
 		return false, err
 	}
-	_, err = a.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: auto.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(auto.Role, request.Title),
-		// A repeat of this activity finds the task that it started, running or ended.
-		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		EnableEagerStart:      true, // This worker gets the first workflow task in the reply.
-	}, api.TaskWorkflow, api.TaskInput{Request: request})
+	options := taskstate.StartOptions(auto.Task, auto.Task, request)
+	options.WorkflowExecutionErrorWhenAlreadyStarted = false // A repeat of this activity finds the task that it started, running or ended.
+	options.EnableEagerStart = true                          // This worker gets the first workflow task in the reply.
+	_, err = a.Client.ExecuteWorkflow(ctx, options, api.TaskWorkflow, api.TaskInput{Request: request})
 	return err == nil, err
 }
 

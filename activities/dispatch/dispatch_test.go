@@ -33,6 +33,7 @@ func TestAnAutomaticTaskStartsOnce(t *testing.T) {
 	assert.Equal(t, api.Origin{Automatic: true, Generation: 2, Trigger: "dev", Seated: true, Issue: 7, Scope: 7}, request.Origin)
 	assert.Equal(t, new(0.5), request.Budget)
 	assert.Contains(t, request.Title, "Fix it")
+	assert.Equal(t, "/project", e.Runs()[0].Attributes[api.AttrProject], "it is listed before a worker has accepted it")
 }
 
 func TestAMemberIsNotConfinedToItsIssue(t *testing.T) {

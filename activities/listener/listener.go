@@ -25,6 +25,7 @@ import (
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/projects"
 	"github.com/baton/baton/internal/store"
+	"github.com/baton/baton/internal/taskstate"
 	"github.com/baton/baton/roles"
 )
 
@@ -206,11 +207,7 @@ func (f *firing) startTask(ctx context.Context, auto api.AutoTask, e store.Event
 	if request.Prompt, err = f.Store.PutText(ctx, prompt); err != nil {
 		return err
 	}
-	_, err = f.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: auto.Task, TaskQueue: api.TaskQueue, StaticSummary: api.Summary(request.Role, title),
-		WorkflowIDReusePolicy:                    enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, api.TaskWorkflow, api.TaskInput{Request: request})
+	_, err = f.Client.ExecuteWorkflow(ctx, taskstate.StartOptions(auto.Task, auto.Task, request), api.TaskWorkflow, api.TaskInput{Request: request})
 	return err
 }
 

@@ -23,6 +23,7 @@ func TestEachNewLineGetsOneTask(t *testing.T) {
 	assert.Len(t, f.fire().Started, 1)
 	assert.Empty(t, f.fire().Started)
 	assert.Equal(t, []string{"one", "two", "three"}, f.prompts())
+	assert.Equal(t, f.listener.Project, f.engine.Runs()[0].Attributes[api.AttrProject], "it is listed before a worker has accepted it")
 }
 
 func TestAnEventOutlastsWhatKeepsItsTaskFromStarting(t *testing.T) {

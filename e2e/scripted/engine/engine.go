@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
 )
 
 // Client has the calls that the tests need. Any other panics.
@@ -77,7 +78,10 @@ func (c *Client) ExecuteWorkflow(_ context.Context, o client.StartWorkflowOption
 	case c.Refusal != nil:
 		return nil, c.Refusal
 	case !used || earlier.Closed && o.WorkflowIDReusePolicy != enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE:
-		c.Add(&Run{ID: o.ID, Type: workflow.(string), Input: args[0]})
+		attributes := lo.MapEntries(o.TypedSearchAttributes.GetUntypedValues(), func(key temporal.SearchAttributeKey, value any) (string, string) {
+			return key.GetName(), value.(string)
+		})
+		c.Add(&Run{ID: o.ID, Type: workflow.(string), Input: args[0], Attributes: attributes})
 	case o.WorkflowExecutionErrorWhenAlreadyStarted:
 		return nil, serviceerror.NewWorkflowExecutionAlreadyStarted("it has been started", "", "")
 	}
