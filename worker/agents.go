@@ -108,7 +108,7 @@ func (q *agentQueues) stop() {
 // mostUrgent returns the queue whose next turn has the highest priority, and then
 // is the oldest. Temporal orders turns only within a queue. If the server does not
 // tell, it is the first, which has waited longest for a slot.
-func (q *agentQueues) mostUrgent(queues []string) string {
+func (q *agentQueues) mostUrgent(queues []string) (queue string, backlog bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	type head struct {
@@ -129,5 +129,6 @@ func (q *agentQueues) mostUrgent(queues []string) string {
 		}
 		return h
 	})
-	return slices.MinFunc(heads, func(a, b head) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.age, a.age)) }).queue
+	first := slices.MinFunc(heads, func(a, b head) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.age, a.age)) })
+	return first.queue, first.key != math.MaxInt32
 }

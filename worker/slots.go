@@ -10,8 +10,13 @@ import (
 	"go.temporal.io/sdk/worker"
 )
 
-// answerTime is how long a poll may take to bring a turn that was already waiting.
-const answerTime = 200 * time.Millisecond
+const (
+	// answerTime is how long a poll may take to bring a turn that was already waiting.
+	answerTime = 200 * time.Millisecond
+	// backlogTime replaces it when the server has said that one is. On a busy machine
+	// that turn would otherwise lose its slot to a less urgent one.
+	backlogTime = 2 * time.Second
+)
 
 // slots shares worker.max_agents among the agent queues, as their [worker.SlotSupplier].
 //
@@ -20,8 +25,9 @@ const answerTime = 200 * time.Millisecond
 // brings a turn later, when every slot is in use, the activity hands that back.
 type slots struct {
 	max int
-	// choose returns which of several queues has the turn that should run next.
-	choose func(queues []string) string
+	// choose returns which of several queues has the turn that should run next,
+	// and false if none is known to have a turn.
+	choose func(queues []string) (queue string, backlog bool)
 
 	mu       sync.Mutex
 	used     int
@@ -34,7 +40,7 @@ type slots struct {
 type poll struct {
 	queue   string
 	granted chan struct{}
-	idle    bool // it has outlasted answerTime
+	idle    bool // it has had its time to answer
 	used    bool
 }
 
@@ -100,16 +106,16 @@ func (s *slots) grant() {
 			s.granting = false
 			return
 		}
-		next := queues[0]
+		next, backlog := queues[0], false
 		if free := s.max - s.used - lo.CountBy(s.polls, func(p *poll) bool { return !p.idle }); free < len(queues) {
 			s.mu.Unlock()
-			next = s.choose(queues)
+			next, backlog = s.choose(queues)
 			s.mu.Lock()
 		}
 		if p, ok := lo.Find(s.waiting, func(p *poll) bool { return p.queue == next && s.mayBegin(p) }); ok {
 			s.waiting, s.polls = lo.Without(s.waiting, p), append(s.polls, p)
 			close(p.granted)
-			time.AfterFunc(answerTime, func() { s.change(func() { p.idle = true }) })
+			time.AfterFunc(lo.Ternary(backlog, backlogTime, answerTime), func() { s.change(func() { p.idle = true }) })
 		}
 	}
 }

@@ -43,10 +43,14 @@ func (p poller) polls() bool {
 	return len(p.permit) > 0
 }
 
+func byName(backlog bool) func([]string) (string, bool) {
+	return func(queues []string) (string, bool) { return slices.Min(queues), backlog }
+}
+
 func TestAnIdlePollKeepsTheOnlySlotFromNoOtherQueue(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := &slots{max: 1, choose: slices.Min[[]string]}
+		s := &slots{max: 1, choose: byName(false)}
 		first, twin, other := reserve(t.Context(), s, "a"), reserve(t.Context(), s, "a"), reserve(t.Context(), s, "b")
 		assert.True(t, first.polls())
 		assert.False(t, other.polls(), "the first may be about to bring a turn")
@@ -60,7 +64,7 @@ func TestAnIdlePollKeepsTheOnlySlotFromNoOtherQueue(t *testing.T) {
 func TestAFreedSlotGoesToTheMostUrgentQueue(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := &slots{max: 1, choose: slices.Min[[]string]}
+		s := &slots{max: 1, choose: byName(false)}
 		running := held{permit: <-reserve(t.Context(), s, "c").permit}
 		s.MarkSlotUsed(running)
 		stopped, stop := context.WithCancel(t.Context())
@@ -75,5 +79,22 @@ func TestAFreedSlotGoesToTheMostUrgentQueue(t *testing.T) {
 		assert.False(t, early.polls())
 		s.ReleaseSlot(held{permit: <-urgent.permit}) // Its poll came back empty.
 		assert.True(t, early.polls())
+	})
+}
+
+func TestASlowPollDoesNotCostAWaitingTurnItsPlace(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := &slots{max: 1, choose: byName(true)}
+		running := held{permit: <-reserve(t.Context(), s, "c").permit}
+		s.MarkSlotUsed(running)
+		other, urgent := reserve(t.Context(), s, "b"), reserve(t.Context(), s, "a")
+
+		s.ReleaseSlot(running)
+		assert.True(t, urgent.polls())
+		time.Sleep(time.Second)
+		assert.False(t, other.polls())
+		time.Sleep(backlogTime - time.Second)
+		assert.True(t, other.polls(), "another worker has taken that turn")
 	})
 }
