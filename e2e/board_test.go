@@ -143,9 +143,10 @@ func TestPullQueueBlockedRoundTrip(t *testing.T) {
 	assert.Equal(t, api.ReasonEmpty, w.claim("bob", "1").Reason)
 	require.Equal(t, 2, w.claim("ann").Issue.ID)
 
-	retryAt := *w.issue("release", "2", "--as", "ann", "--retry-in", "1s").issue().RetryAt
+	before = time.Now()
+	w.issue("release", "2", "--as", "ann", "--retry-in", "1s").ok()
 	w.eventually("the issue to be offered again", func() bool { return w.claim("bob").Issue != nil })
-	assert.True(t, time.Now().After(retryAt))
+	assert.Greater(t, time.Since(before), time.Second)
 	before = time.Now()
 	assert.WithinRange(t, *w.issue("release", "2", "--as", "bob").issue().RetryAt, before.Add(time.Minute), time.Now().Add(time.Minute))
 }

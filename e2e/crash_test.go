@@ -147,6 +147,7 @@ func TestAgentThatLeavesOnStaleAttemptHasNotFinished(t *testing.T) {
 	require.NoError(t, err)
 	turn := described.GetPendingActivities()[0].GetActivityId()
 	require.NoError(t, c.CompleteActivityByID(t.Context(), w.engine().Namespace, id, "", turn, nil, errors.New("given up")))
+	w.show(id) // A query is answered only after the workflow has had that news. A tool's Update could come with it.
 	w.mark("abandoned")
 
 	assert.Equal(t, "the real result", w.wait(id).done().Text)
