@@ -114,7 +114,7 @@ func TestListenerFiresEachEventOnceAcrossAKill(t *testing.T) {
 	w.listenerFile("feed", w.shellSource("cat $MARKS/feed"), echoAction, "allow_overlap: true")
 	w.baton("apply").ok()
 	w.awaitLines("events", 2)
-	for _, task := range w.tasks() {
+	for _, task := range w.awaitTasks(2) {
 		w.wait(task.ID).done()
 	}
 

@@ -157,8 +157,7 @@ func TestPlanFromAListener(t *testing.T) {
 	w.baton("apply").ok()
 
 	w.awaitMark("runs")
-	roots := w.tasks()
-	root := w.wait(roots[len(roots)-1].ID).done()
+	root := w.wait(w.awaitTasks(1)[0].ID).done()
 	assert.Equal(t, []string{"a", "b"}, titlesOf(root.Children))
 	assert.Contains(t, w.marked("told-b"), "the-event")
 	assert.Equal(t, []string{"README.md", "a.txt", "b.txt"}, w.branchFiles(root.Branch))
