@@ -173,7 +173,9 @@ func TestGCKeepsWhatIsStillNeeded(t *testing.T) {
 	w.git("clone", "--quiet", "--no-local", ".", unpushed)
 	w.git("-C", unpushed, "commit", "--quiet", "--allow-empty", "--message", "Work")
 	w.awaitListed("merged", "squashed", "open", "current", "issue", "live")
-	assert.Contains(t, w.baton("__complete", "logs", "live").ok().stdout, "live.1-writer\twriter: a\n")
+	w.eventually("the child to be offered", func() bool {
+		return strings.Contains(w.baton("__complete", "logs", "live").ok().stdout, "live.1-writer\twriter: a\n")
+	})
 	assert.Empty(t, w.gc("--dry-run").SetAside, "it is too new")
 	w.age("blobs", "scratch", "clones")
 

@@ -91,7 +91,7 @@ fi`)
 	first := term.exits(1)
 	assert.Regexp(t, colored, first)
 	assert.Equal(t, 1, strings.Count(first, "baton answer live-tree.1-dev TEXT"))
-	assert.Contains(t, first[strings.LastIndex(first, ansi.ShowCursor):], "The task goes on.")
+	assert.Contains(t, first[strings.LastIndex(first, ansi.ShowCursor):], "goes on. Attach with `baton wait live-tree`")
 	assert.Equal(t, strings.Count(first, ansi.HideCursor), strings.Count(first, ansi.ShowCursor))
 
 	w.answer("live-tree", "That one.").ok()

@@ -146,6 +146,7 @@ func TestHistoriesOfInterruptionsReplay(t *testing.T) {
 	for range 9 {
 		require.NoError(t, c.SignalWorkflow(t.Context(), id, "", "unheard-of", padding))
 	}
+	w.show(id) // It has heard them all.
 	w.baton("down").ok()
 	w.mark("finish")
 	w.wait(id).done()
