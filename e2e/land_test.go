@@ -213,8 +213,7 @@ func TestExampleOvernight(t *testing.T) {
 	assert.ElementsMatch(t, titles, strings.Split(w.git("log", "--format=%s", start+"..main"), "\n"))
 	assert.Empty(t, w.git("status", "--porcelain"))
 	assert.ElementsMatch(t, []string{"Tests", "Colours", "Sounds"}, strings.Fields(strings.ReplaceAll(strings.TrimPrefix(w.read("TODO.md"), "# To do"), "-", "")))
-	// A member that claims the issue that another was woken for leaves its own to wake one more.
-	tasks := lo.Reject(w.tasks(), func(task api.Task, _ int) bool { return strings.Contains(task.Text, "nothing to claim") })
+	tasks := w.tasks()
 	assert.Len(t, tasks, 5, "work goes back to the task that made it")
 	assert.Equal(t, 2, lo.CountBy(tasks, func(task api.Task) bool {
 		return strings.Contains(w.baton("logs", task.ID).ok().stdout, "has come back")

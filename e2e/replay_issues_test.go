@@ -56,6 +56,17 @@ var boardScenarios = map[string]func(world *world) []string{
 		w.issue("review", "1", "--approve").refused(1, api.CodeNotAllowed)
 		return []string{w.lockID(1), w.awaitMark("task")}
 	},
+	"spoken-for": func(world *world) []string {
+		world.role("dev", `case $BATON_TASK_ID in ann-*) await claimed ;; esac; `+claimNext+`mark claimed; echo work >file`)
+		w := world.team("ann:dev", "bob:dev", "cy:dev")
+		w.add(forDev(2)...)
+		for i, member := range []string{"ann", "bob"} {
+			require.Contains(w.t, w.awaitIssue(i+1, api.IssueCompleted).Branch, member+"-")
+		}
+		w.awaitQuiet()
+		w.awaitTasks(2)
+		return nil
+	},
 	"checked": func(world *world) []string {
 		world.role("dev", `mark task "$BATON_TASK_ID"; if [ $BATON_TURN = 1 ]; then `+claimNext+`touch broken; else `+sayBlocked+`; fi`)
 		w := world.teamWith("members: [{name: ann, role: dev}]\n" + world.projectCheck())

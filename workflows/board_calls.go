@@ -34,6 +34,9 @@ func (b *board) serve(ctx workflow.Context) error {
 			return issues.Change(&b.Board, c, workflow.Now(ctx))
 		}),
 		decideOn(ctx, b, api.ProposeUpdate, func(p api.Proposal) (func() api.Candidate, *api.Error) {
+			if theirs := issues.SpokenFor(&b.Board, p, workflow.Now(ctx)); theirs != nil && has(ctx, "skip-spoken-for") {
+				p.Skip = append(p.Skip, theirs...)
+			}
 			return issues.Propose(&b.Board, p, workflow.Now(ctx))
 		}),
 		decideOn(ctx, b, api.LandingUpdate, func(news api.LandingNews) (func() api.Landing, *api.Error) {

@@ -141,7 +141,11 @@ func dispatched(auto api.AutoTask, role string) bool { return auto.Role == role 
 
 // offered reports whether a task is on its way to claim the card.
 func offered(b *api.Board, c *api.Card) bool {
-	return slices.ContainsFunc(b.AutoTasks, func(j api.AutoTask) bool { return j.Issue == c.ID && !j.Claimed && untouched(c, j) })
+	return slices.ContainsFunc(b.AutoTasks, func(j api.AutoTask) bool { return onItsWay(j, c) })
+}
+
+func onItsWay(auto api.AutoTask, c *api.Card) bool {
+	return auto.Issue == c.ID && !auto.Claimed && untouched(c, auto)
 }
 
 func start(b *api.Board, auto api.AutoTask, now time.Time) bool {

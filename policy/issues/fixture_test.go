@@ -138,6 +138,7 @@ func (p *project) lock(id int) *api.Lock {
 
 func (p *project) propose(proposal api.Proposal) api.Candidate {
 	proposal.Request = lo.CoalesceOrEmpty(proposal.Request, p.request())
+	proposal.Skip = append(proposal.Skip, issues.SpokenFor(&p.Board, proposal, p.now)...)
 	apply, refusal := issues.Propose(&p.Board, proposal, p.now)
 	require.Nil(p.t, refusal)
 	return apply()

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/baton/baton/api"
 )
 
@@ -23,12 +25,9 @@ const (
 // about who gets it. apply reserves the claimant's seat for that try, which is
 // what holds a seat to one issue at a time.
 func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Candidate, _ *api.Error) {
-	if p.By.Member != "" {
-		m, err := Member(b.Config, p.By.Member)
-		if err != nil {
-			return nil, err
-		}
-		p.By.Member, p.By.Role, p.Reviews = m.Name, m.Role, m.Reviews
+	p, err := seated(b, p)
+	if err != nil {
+		return nil, err
 	}
 	candidate, err := candidateFor(b, p, now)
 	if err != nil {
@@ -44,6 +43,39 @@ func Propose(b *api.Board, p api.Proposal, now time.Time) (apply func() api.Cand
 		}
 		return candidate
 	}, nil
+}
+
+// seated gives a member's proposal the name and the role that the board has for it.
+func seated(b *api.Board, p api.Proposal) (api.Proposal, *api.Error) {
+	if p.By.Member == "" {
+		return p, nil
+	}
+	m, err := Member(b.Config, p.By.Member)
+	if err == nil {
+		p.By.Member, p.By.Role, p.Reviews = m.Name, m.Role, m.Reviews
+	}
+	return p, err
+}
+
+// SpokenFor returns the issues that a woken task's proposal should skip, because others were woken
+// for them. To take one would leave its own to wake one task more. It returns nil where that
+// would not change the answer, or would leave the task with nothing.
+func SpokenFor(b *api.Board, p api.Proposal, now time.Time) []int {
+	own := autoIndex(b, p.By.Task)
+	if p.Issue != 0 || own < 0 || b.AutoTasks[own].Issue == 0 || undecided(b, p) != nil {
+		return nil
+	}
+	p, _ = seated(b, p) // Propose refuses an unknown member.
+	theirs := lo.FilterMap(b.AutoTasks, func(j api.AutoTask, i int) (int, bool) {
+		c := live(b, j.Issue)
+		return j.Issue, i != own && c != nil && onItsWay(j, c)
+	})
+	if usual, _ := choose(b, p, now); usual.Reason != "" || !slices.Contains(theirs, usual.Card.ID) {
+		return nil
+	}
+	p.Skip = slices.Concat(p.Skip, theirs)
+	other, _ := choose(b, p, now)
+	return lo.Ternary(other.Reason == "", theirs, nil)
 }
 
 // Foresee answers the proposal that a dispatched task is about to make, or returns nil if it has

@@ -28,6 +28,43 @@ func TestQueueIsByPriorityThenAge(t *testing.T) {
 	assert.Equal(t, api.ReasonEmpty, p.claim(member("ann"), 0))
 }
 
+func TestAWokenMemberLeavesAnotherItsIssue(t *testing.T) {
+	t.Parallel()
+	// woken has ann on her way to issue 1 and bob on his to issue 2, and cy idle.
+	woken := func() (p *project, ann, bob api.Actor) {
+		p = newProject(t, func(c *api.BoardConfig) {
+			c.Members = append(c.Members, api.Member{Name: "cy", Role: "dev", Budget: api.Dollar}, api.Member{Name: "desk", Role: "dev", External: true})
+		})
+		p.change(adding(person, forDev, forDev))
+		autos := p.dispatch(false)
+		require.Len(t, autos, 2)
+		return p, agentOf(autos[0]), agentOf(autos[1])
+	}
+
+	p, ann, bob := woken()
+	assert.Equal(t, 2, p.claim(bob, 0))
+	assert.Empty(t, p.wakes())
+	assert.Equal(t, 1, p.claim(ann, 0))
+
+	p, _, bob = woken()
+	urgent := p.add(api.Draft{Role: "dev", Priority: new(40)})
+	assert.Equal(t, urgent, p.claim(bob, 0), "nobody was woken for it")
+
+	p, _, bob = woken()
+	p.do(person, api.ChangeComplete, 2)
+	assert.Equal(t, 1, p.claim(bob, 0), "there is no other")
+
+	p, _, _ = woken()
+	assert.Equal(t, 1, p.claim(member("desk"), 0), "one who was not woken goes by the queue")
+
+	p, _, bob = woken()
+	p.do(person, api.ChangeComplete, 2)
+	repeated := api.Proposal{By: bob, Request: "once"}
+	require.Equal(t, 1, p.propose(repeated).Card.ID)
+	p.add(forDev)
+	assert.Equal(t, 1, p.propose(repeated).Card.ID, "its bid may have been granted")
+}
+
 func TestOnlyAReadyIssueIsOffered(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
