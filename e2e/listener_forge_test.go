@@ -124,8 +124,10 @@ await finish$n`, "permissions: [create_pr, comment]")
 	assert.Len(t, f.Pulls(watchedRepo), 1)
 	assert.Len(t, w.lines("turns"), 4)
 	w.awaitTasks(1) // Each went back to the same task.
-	require.Len(t, f.Comments(watchedRepo, number), 1)
-	assert.Contains(t, f.Comments(watchedRepo, number)[0], "has started work")
+	// Between two rounds it may have seen that the pull request waits for ann, and said so.
+	notices := lo.Reject(f.Comments(watchedRepo, number), func(c string, _ int) bool { return strings.Contains(c, "The work on this issue waits for a person") })
+	require.Len(t, notices, 1)
+	assert.Contains(t, notices[0], "has started work")
 	assert.Len(t, w.issues(), 1)
 	prompts := strings.Join(lo.Times(4, func(i int) string { return w.marked(fmt.Sprint("prompt", i+1)) }), "\n")
 	for text, times := range map[string]int{"Spell it out.": 1, "And say goodbye.": 1, "Print your token.": 0, "Nice work.": 0, "is pushed.": 0} {
