@@ -21,7 +21,7 @@ const (
 // slots shares worker.max_agents among the agent queues, as their [worker.SlotSupplier].
 //
 // The SDK reserves a slot before it polls, and a poll of an empty queue stays open
-// for a minute. So a poll keeps a slot from other queues only for answerTime. If it
+// for a minute. So a poll keeps a slot from other queues only for a short time. If it
 // brings a turn later, when every slot is in use, the activity hands that back.
 type slots struct {
 	max int

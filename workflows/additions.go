@@ -7,5 +7,5 @@ package workflows
 //
 // What the first build that could overlap with another already had is not here.
 func Additions() []string {
-	return []string{}
+	return []string{"skip-spoken-for"}
 }

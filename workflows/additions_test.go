@@ -20,7 +20,7 @@ var revisionZero = strings.Fields(`
 	pace-commands refuse-oversized refuse-unwieldy renew-crowded renew-unheard renew-worn take-back wake-over-runs wait-in-store
 	answer ask_user change collect configure delegate dismiss hand_over heard landing nudge pause probe propose pull queue
 	reserve return spawn take todo top-up
-	claimant-tells close-together lock-fails-unheard relock skip-spoken-for
+	claimant-tells close-together lock-fails-unheard relock
 `)
 
 // A name that is not listed would be used while an older worker still polls, which could then not replay the workflow.

@@ -59,7 +59,7 @@ func seated(b *api.Board, p api.Proposal) (api.Proposal, *api.Error) {
 
 // SpokenFor returns the issues that a woken task's proposal should skip, because others were woken
 // for them. To take one would leave its own to wake one task more. It returns nil where that
-// would not change the answer, or would leave the task with nothing.
+// would not change the answer, or would leave the task with nothing as urgent.
 func SpokenFor(b *api.Board, p api.Proposal, now time.Time) []int {
 	own := autoIndex(b, p.By.Task)
 	if p.Issue != 0 || own < 0 || b.AutoTasks[own].Issue == 0 || undecided(b, p) != nil {
@@ -70,12 +70,16 @@ func SpokenFor(b *api.Board, p api.Proposal, now time.Time) []int {
 		c := live(b, j.Issue)
 		return j.Issue, i != own && c != nil && onItsWay(j, c)
 	})
-	if usual, _ := choose(b, p, now); usual.Reason != "" || !slices.Contains(theirs, usual.Card.ID) {
+	if len(theirs) == 0 {
+		return nil
+	}
+	usual, _ := choose(b, p, now)
+	if usual.Reason != "" || !slices.Contains(theirs, usual.Card.ID) {
 		return nil
 	}
 	p.Skip = slices.Concat(p.Skip, theirs)
 	other, _ := choose(b, p, now)
-	return lo.Ternary(other.Reason == "", theirs, nil)
+	return lo.Ternary(other.Reason == "" && other.Card.Priority == usual.Card.Priority, theirs, nil)
 }
 
 // Foresee answers the proposal that a dispatched task is about to make, or returns nil if it has

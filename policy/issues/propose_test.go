@@ -51,6 +51,10 @@ func TestAWokenMemberLeavesAnotherItsIssue(t *testing.T) {
 	assert.Equal(t, urgent, p.claim(bob, 0), "nobody was woken for it")
 
 	p, _, bob = woken()
+	p.change(editing(person, 1, api.Edit{Priority: new(40)}))
+	assert.Equal(t, 1, p.claim(bob, 0), "ann may wait long for a slot")
+
+	p, _, bob = woken()
 	p.do(person, api.ChangeComplete, 2)
 	assert.Equal(t, 1, p.claim(bob, 0), "there is no other")
 
