@@ -41,7 +41,8 @@ func TestSummariesReadNoResult(t *testing.T) {
 	w.role("writer", `yes "$BATON_TASK_ID" | head -n 500`)
 	w.role("lead", `if [ "$BATON_TURN" = 1 ]; then create a writer; else echo Summed up.; fi`, "team: [writer]", "after_fan_out: resume")
 	root, alone := w.run("--role", "lead", "go").done(), w.run("--role", "writer", "go").done()
-	listed := w.awaitTasks(2)
+	w.awaitListed(root.ID, alone.ID)
+	listed := w.tasks()
 	assert.Equal(t, api.Clip(alone.Text, 1<<10), listed[0].Text)
 	assert.Equal(t, api.Clip(root.Children[0].Text, 1<<10), listed[1].Children[0].Text)
 

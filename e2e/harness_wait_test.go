@@ -48,8 +48,8 @@ func (w *world) awaitTask(id, what string, holds func(api.Task) bool) (task api.
 	return task
 }
 
-// awaitTasks waits until the engine's index, which lags, has n of the project's roots,
-// and returns them. It fails if there are more.
+// awaitTasks waits until `baton list`, which can lag, has n of the project's roots, and returns
+// them. It fails if there are more. One that has ended may not be indexed yet; see [world.awaitListed].
 func (w *world) awaitTasks(n int, args ...string) (tasks []api.Task) {
 	w.t.Helper()
 	w.eventually(fmt.Sprintf("%d tasks to be listed", n), func() bool {
